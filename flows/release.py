@@ -8,6 +8,7 @@ from ..measures.verdict import Assessment
 from ..schemas.errors import safe_errors
 from ..tasks.conclude import conclude, look_for_release
 from ..tasks.copies import impute_copies
+from ..tasks.editions import profile
 from ..tasks.evaluate import consult_ledger, evaluate
 from ..tasks.gate import gate, record_tries
 from ..tasks.impute import impute
@@ -20,7 +21,7 @@ from ..tasks.split import split
 from ..tasks.stage import Run
 from ..tasks.synthesize import synthesize
 from ..tasks.train import train
-from ..tasks.validate import Edition, profile, validate
+from ..tasks.validate import Edition, validate
 
 
 @flow(name="release", persist_result=False)
@@ -50,7 +51,13 @@ def _stages(run: Run) -> State:
     else:
         copies = impute_copies(run, parts, trial) if run.spec.synthesis.copies > 1 else completed
         candidates = [
-            synthesize(run, version, copies, method, train(run, copies, method))
+            synthesize(
+                run,
+                version,
+                copies,
+                method,
+                [train(run, copies, method, copy) for copy in range(run.spec.synthesis.copies)],
+            )
             for method in run.spec.synthesis.methods
         ]
 

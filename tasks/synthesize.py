@@ -15,15 +15,15 @@ from .stage import Run, stage
 
 
 @stage
-def synthesize(run: Run, version: Path, completed: Artifact, method: Method, trained: Artifact) -> Artifact:
+def synthesize(run: Run, version: Path, completed: Artifact, method: Method, trained: list[Artifact]) -> Artifact:
     spec = run.spec
 
     def build(folder: Path) -> None:
         population = Population.of(load_version(version, spec.source, spec.columns), spec.columns, spec.synthesis)
         copies, notes = [], []
-        for copy in range(spec.synthesis.copies):
+        for copy, stored in enumerate(trained):
             model = Protected(training_of(completed, copy), spec.columns, method, spec.synthesis)
-            model.restore(trained.folder / str(copy))
+            model.restore(stored.folder)
             with progress_bar("Synthesizing") as progress:
                 copies.append(model.sample(population, run.stream("synthesize", str(method), copy), progress))
             notes += [note for note in model.notes if note not in notes]
@@ -32,4 +32,5 @@ def synthesize(run: Run, version: Path, completed: Artifact, method: Method, tra
         )
 
     settings = spec.synthesis.model_dump(exclude={"methods"})
-    return run.stored("synthesize", [version.name, completed, method, trained, settings, spec.output, spec.seed], build)
+    inputs = [version.name, completed, method, *trained, settings, spec.output, spec.seed]
+    return run.stored("synthesize", inputs, build)

@@ -1,4 +1,4 @@
-"""Stage 6: a synthesizer is fitted on the completed training part, once for each copy."""
+"""Stage 6: a synthesizer is fitted on one copy's completed training part."""
 
 from pathlib import Path
 
@@ -11,16 +11,14 @@ from .stage import Run, stage
 
 
 @stage
-def train(run: Run, completed: Artifact, method: Method) -> Artifact:
+def train(run: Run, completed: Artifact, method: Method, copy: int) -> Artifact:
     settings = run.spec.synthesis
 
     def build(folder: Path) -> None:
-        for copy in range(settings.copies):
-            model = Protected(training_of(completed, copy), run.spec.columns, method, settings)
-            with progress_bar(f"Training {method.name}") as progress:
-                model.fit(run.stream("train", str(method), copy), progress)
-            (folder / str(copy)).mkdir()
-            model.save(folder / str(copy))
+        model = Protected(training_of(completed, copy), run.spec.columns, method, settings)
+        with progress_bar(f"Training {method.name}") as progress:
+            model.fit(run.stream("train", str(method), copy), progress)
+        model.save(folder)
 
     shaping = settings.model_dump(include={"copies", "strata", "min_units", "partial"})
-    return run.stored("train", [completed, method, shaping, run.spec.seed], build)
+    return run.stored("train", [completed, method, copy, shaping, run.spec.seed], build)

@@ -1,4 +1,4 @@
-"""Stage 2: Pandera decides which rows may enter, and Great Expectations profiles the table."""
+"""Stage 2: Pandera decides which rows may enter."""
 
 import hashlib
 from pathlib import Path
@@ -7,7 +7,6 @@ import polars as pl
 from pydantic import BaseModel
 
 from ..measures.holdout import row_texts
-from ..schemas import expectations
 from ..schemas.set_aside import set_aside
 from ..storage.artifacts import Artifact, write_record
 from ..storage.versions import load_version
@@ -29,15 +28,6 @@ def validate(run: Run, version: Path) -> Artifact:
         write_record(folder, Edition(digest=content_digest(table), notes=notes))
 
     return run.stored("validate", [version.name, run.spec.policy.most_set_aside], build)
-
-
-@stage
-def profile(run: Run, version: Path, valid: Artifact) -> Artifact:
-    def build(folder: Path) -> None:
-        table = load_version(version, run.spec.source, run.spec.columns)
-        write_record(folder, expectations.profile(table, run.spec.columns))
-
-    return run.stored("profile", [valid], build)
 
 
 def content_digest(table: pl.DataFrame) -> str:
