@@ -6,7 +6,7 @@ import warnings
 import typer
 
 from ..schemas.errors import SynthgateError, safe_errors
-from . import imputing, reading, releasing, study_imputer, study_synthesizers, synthesizing
+from . import deciding, imputing, keeping, reading, releasing, serving, study_imputer, study_synthesizers, synthesizing
 
 app = typer.Typer(
     help="Synthetic microdata, released only through a measured risk gate.",
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (releasing, reading, synthesizing, imputing):
+for commands in (releasing, serving, deciding, keeping, reading, synthesizing, imputing):
     app.add_typer(commands.app)
 study = typer.Typer(help="Run a paper's experiments, as tables and plots.", no_args_is_help=True)
 for commands in (study_synthesizers, study_imputer):

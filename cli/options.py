@@ -1,10 +1,13 @@
 """Arguments and options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+BLOCKED = 3
+"""The exit status of a verdict against a file."""
 DEFAULT_HOME = Path("synthgate-home")
 
 Data = Annotated[Path, typer.Argument(help="The table to read.")]
@@ -13,3 +16,15 @@ SpecFile = Annotated[Path | None, typer.Option("--spec", help="Without one, a sp
 Seed = Annotated[int | None, typer.Option(min=0, help="Makes the output repeatable. Keep it secret.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 Home = Annotated[Path, typer.Option(envvar="SYNTHGATE_HOME", help="The folder that holds vault/ and releases/.")]
+Dask = Annotated[
+    str | None,
+    typer.Option(
+        envvar="SYNTHGATE_DASK", help="Run candidates, copies and study cells on Dask: `local`, or an address."
+    ),
+]
+
+
+def use_dask(address: str | None) -> None:
+    """Through the environment, which the processes of a server's runs inherit."""
+    if address:
+        os.environ["SYNTHGATE_DASK"] = address

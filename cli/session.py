@@ -1,14 +1,16 @@
-"""Running a flow from the command line: on the server at PREFECT_API_URL, or else on an embedded one."""
+"""Running a flow from the command line: on the home's `serve`, on the server at PREFECT_API_URL, or on its own."""
 
 import os
-import secrets
 import time
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .. import tasks as tasks  # switches telemetry off before Prefect loads
-from ..schemas.errors import SynthgateError
+from ..schemas.errors import InputError, SynthgateError
 from ..storage.home import Home
+from .server import own_server, point_prefect_at, serving_address
 
 if TYPE_CHECKING:
     from prefect import Flow, State
@@ -16,42 +18,73 @@ if TYPE_CHECKING:
 RECORDING_SECONDS = 10
 
 
-def configure_prefect(home: Path) -> None:
-    """Call before Prefect is imported: it reads its settings then."""
-    # Prefect's own files go in the vault, which also keeps a profile that points elsewhere from being picked up.
-    os.environ.setdefault("PREFECT_HOME", str(Home.open(home).vault / "prefect"))
+def join_server(home: Home) -> bool:
+    """Points Prefect at a server that is up, if there is one. Call before Prefect is imported."""
     os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
-    if not os.environ.get("PREFECT_API_URL"):
-        password = f"synthgate:{secrets.token_hex(16)}"
-        os.environ.update(
-            PREFECT_SERVER_EPHEMERAL_ENABLED="true",
-            PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS="180",
-            PREFECT_SERVER_API_AUTH_STRING=password,
-            PREFECT_API_AUTH_STRING=password,
-            PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS="http://127.0.0.1",
-            PREFECT_SERVER_LOGGING_LEVEL="CRITICAL",
-        )
+    if address := serving_address(home):
+        point_prefect_at(home, address)
+    elif os.environ.get("PREFECT_API_URL"):
+        os.environ.setdefault("PREFECT_HOME", str(home.vault / "prefect"))
+    return bool(os.environ.get("PREFECT_API_URL"))
 
 
-def run_flow(flow: "Flow[..., Any]", **parameters: Any) -> "State":
-    """The flow's final state. A failure is raised, unless it is the gate's verdict."""
-    state = flow(return_state=True, **parameters)
-    if not os.environ.get("PREFECT_API_URL"):
-        _await_records(state)
-    if not state.is_completed() and state.name != "Blocked":
-        error = state.result(raise_on_failure=False)
-        raise error if isinstance(error, BaseException) else SynthgateError(f"The flow ended as {state.name}.")
-    return state
+def check_server() -> None:
+    from prefect import get_client
+
+    with get_client(sync_client=True) as client:
+        if client.api_healthcheck():
+            raise InputError("The Prefect server at PREFECT_API_URL does not answer. Start it, or unset the variable.")
+        try:
+            client.api_version()
+        except Exception:
+            raise InputError("The Prefect server refused the login. Check PREFECT_API_AUTH_STRING.") from None
+
+
+def run_flow(module: str, home: Home, **parameters: Any) -> tuple[str, "State"]:
+    """Runs the flow of that name in `flows/`, and gives the run's name and final state. A failure is raised."""
+
+    def load() -> "Flow[..., Any]":
+        return getattr(import_module(f"..flows.{module}", __package__), module)
+
+    with _any_server(home, load) as is_temporary:
+        from prefect import get_client
+
+        state = load()(return_state=True, home=home.root, **parameters)
+        if not state.is_completed() and state.name != "Blocked":
+            error = state.result(raise_on_failure=False)
+            failure = error if isinstance(error, BaseException) else SynthgateError(f"The flow ended as {state.name}.")
+        else:
+            failure = None
+        if is_temporary:
+            _await_records(state)
+        if failure:
+            raise failure
+        with get_client(sync_client=True) as client:
+            return client.read_flow_run(state.state_details.flow_run_id).name, state  # pyright: ignore[reportArgumentType]
+
+
+@contextmanager
+def _any_server(home: Home, load: Any) -> Iterator[bool]:
+    if join_server(home):
+        check_server()
+        yield False
+    else:
+        with own_server(home, None, meanwhile=load):
+            yield True
 
 
 def _await_records(state: "State") -> None:
-    """The embedded server stops with this process, and would lose the task records that it has not yet written."""
+    """A temporary server would lose the task records that it has not yet written."""
     from prefect import get_client
-    from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
+    from prefect.client.schemas.filters import FlowRunFilter
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
 
     from ..tasks.stage import STARTED
 
-    own = FlowRunFilter(id=FlowRunFilterId(any_=[state.state_details.flow_run_id]))  # pyright: ignore[reportArgumentType]
+    APILogWorker.drain_all(timeout=RECORDING_SECONDS)
+    EventsWorker.drain_all(timeout=RECORDING_SECONDS)
+    own = FlowRunFilter.model_validate({"id": {"any_": [state.state_details.flow_run_id]}})
     deadline = time.monotonic() + RECORDING_SECONDS
     with get_client(sync_client=True) as client:
         while time.monotonic() < deadline:

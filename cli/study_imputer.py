@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from .options import DEFAULT_HOME, AsJson, Home
-from .study_synthesizers import StudySeed, prepare_study, run_study
+from .options import DEFAULT_HOME, AsJson, Dask, Home
+from .study_synthesizers import StudySeed, run_study
 
 app = typer.Typer()
 
@@ -24,12 +24,8 @@ def imputer(
     seed: StudySeed = 0,
     home: Home = DEFAULT_HOME,
     as_json: AsJson = False,
+    dask: Dask = None,
 ) -> None:
     """Muraoka and Kimura's experiments: MCAR, MAR and MNAR, rates from 10% to 80%, and the tokenizer ablation."""
-    prepare_study(data, home)
-    from ..flows.study_imputer import study_imputer
-
     options = {"drop": drop, "baselines": baseline, "rows": rows, "repeats": repeats, "max_steps": max_steps}
-    run_study(
-        study_imputer, as_json, data=[path.absolute() for path in data], home=home.absolute(), seed=seed, **options
-    )
+    run_study("study_imputer", data, home, as_json, dask, seed=seed, **options)

@@ -1,14 +1,11 @@
 """`study vae` and `study stasy`: each paper's experiments, with its published figures beside ours."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from .options import DEFAULT_HOME, AsJson, Data, Home
-
-if TYPE_CHECKING:
-    from prefect import Flow
+from .options import DEFAULT_HOME, AsJson, Dask, Data, Home, use_dask
 
 StudySeed = Annotated[int, typer.Option(min=0, help="Another seed gives other runs.")]
 
@@ -26,13 +23,11 @@ def vae(
     seed: StudySeed = 0,
     home: Home = DEFAULT_HOME,
     as_json: AsJson = False,
+    dask: Dask = None,
 ) -> None:
     """Sano and Minami's Tables 2 to 4, then the same for the tuned VAE and the default synthesizer."""
-    prepare_study([data], home)
-    from ..flows.study_vae import study_vae
-
     options = {"latents": latent, "regression": regression, "max_steps": max_steps, "seed": seed}
-    run_study(study_vae, as_json, data=data.absolute(), home=home.absolute(), **options)
+    run_study("study_vae", data, home, as_json, dask, **options)
 
 
 @app.command()
@@ -50,28 +45,23 @@ def stasy(
     seed: StudySeed = 0,
     home: Home = DEFAULT_HOME,
     as_json: AsJson = False,
+    dask: Dask = None,
 ) -> None:
     """The STaSy paper's evaluation, ablation and sensitivity study, at a reduced training budget."""
-    prepare_study(data, home)
-    from ..flows.study_stasy import study_stasy
-
     options = {"target": target, "hidden": hidden, "steps": steps, "repeats": repeats, "sensitivity": sensitivity}
-    run_study(study_stasy, as_json, data=[path.absolute() for path in data], home=home.absolute(), seed=seed, **options)
+    run_study("study_stasy", data, home, as_json, dask, seed=seed, **options)
 
 
-def prepare_study(data: list[Path], home: Path) -> None:
+def run_study(flow: str, data: Path | list[Path], home: Path, as_json: bool, dask: str | None, **options: Any) -> None:
     from ..schemas.source import Source
-    from .session import configure_prefect
-
-    for path in data:
-        Source(path=path).files()  # a slip is reported at once, not after Prefect has started
-    configure_prefect(home)
-
-
-def run_study(flow: "Flow[..., Any]", as_json: bool, **options: Any) -> None:
+    from ..storage import home as homes
     from .session import run_flow
 
-    study: Any = run_flow(flow, **{name: value for name, value in options.items() if value is not None}).result()
+    Source(path=data).files()  # a slip is reported at once, not after Prefect has started
+    use_dask(dask)
+    given = {name: value for name, value in options.items() if value is not None}
+    paths = [path.absolute() for path in data] if isinstance(data, list) else data.absolute()
+    study: Any = run_flow(flow, homes.Home.open(home), data=paths, **given)[1].result()
     if as_json:
         typer.echo(study.as_json())
     else:

@@ -2,28 +2,21 @@
 
 from pathlib import Path
 
-from prefect import State, flow
+from prefect import State
 
 from ..schemas.errors import safe_errors
-from ..storage.home import Home
 from ..tasks.audit import judge, read_files, report
-from ..tasks.conclude import conclude
-from ..tasks.stage import run_name
+from ..tasks.conclude import conclude_audit
+from ..tasks.lifecycle import current_run, vault_flow
 
 
-@flow(name="audit", persist_result=False)
+@vault_flow("audit")
 def audit(
-    file: Path,
-    training: Path,
-    holdout: Path,
-    home: Path,
-    spec: Path | None = None,
-    row_linked: bool = False,
-    name: str | None = None,
+    file: Path, training: Path, holdout: Path, home: Path, spec: Path | None = None, row_linked: bool = False
 ) -> State:
     with safe_errors():
-        vault, run = Home.open(home), run_name(name)
+        vault, run = current_run(home)
         files = read_files(file, training, holdout, spec, row_linked)
         assessment, completed = judge(files)
         report(vault, run, file, files, assessment, completed)
-        return conclude(vault, run, "passed" if assessment.passed else "blocked")
+        return conclude_audit(vault, run)

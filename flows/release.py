@@ -2,71 +2,80 @@
 
 from pathlib import Path
 
-from prefect import State, flow
+from prefect import State
 
-from ..measures.verdict import Assessment
 from ..schemas.errors import safe_errors
-from ..tasks.conclude import conclude, look_for_release
+from ..tasks.conclude import conclude, look_for_release, stop_at_break
 from ..tasks.copies import impute_copies
-from ..tasks.editions import profile
+from ..tasks.editions import compare_editions, profile
 from ..tasks.evaluate import consult_ledger, evaluate
-from ..tasks.gate import gate, record_tries
+from ..tasks.gate import gate
 from ..tasks.impute import impute
 from ..tasks.ingest import ingest
 from ..tasks.inject import inject
+from ..tasks.lifecycle import vault_flow
 from ..tasks.mask import mask
-from ..tasks.prepare import read_spec
+from ..tasks.prepare import open_run
 from ..tasks.publish import publish
+from ..tasks.records import Entry, record_tries
+from ..tasks.sign_off import waive_sign_off
 from ..tasks.split import split
-from ..tasks.stage import Run
+from ..tasks.stage import Artifact, Run
 from ..tasks.synthesize import synthesize
 from ..tasks.train import train
 from ..tasks.validate import Edition, validate
 
 
-@flow(name="release", persist_result=False)
-def release(spec: Path, home: Path, data: Path | None = None, name: str | None = None) -> State:
-    """Takes paths, never contents: Prefect stores a flow's parameters."""
-    with safe_errors():
-        run = read_spec(spec, home, data, name)
-        with run.home.lock(f"spec-{run.spec.name}"):
-            return _stages(run)
+@vault_flow("release")
+def release(spec: Path, home: Path, data: Path | None = None) -> State:
+    """Makes a candidate from a spec, and releases it if it passes the gate and is signed off.
+
+    Args:
+        spec: The release's YAML spec.
+        home: The folder that holds the vault and the releases.
+        data: A file to read in place of the spec's source.
+    """
+    with safe_errors(), open_run(spec, home, data) as run:
+        version = ingest(run)
+        valid = validate(run, version)
+        edition = valid.record(Edition)
+        if standing := look_for_release(run, edition):
+            return _signed_off(run, standing) if standing.event == "cleared" else conclude(run, "unchanged", standing)
+
+        profiled = profile(run, version, valid)
+        comparison = compare_editions(run, version, edition, profiled)
+        if comparison.breaks:
+            return stop_at_break(run, edition, comparison)
+
+        parts = split(run, version, valid)
+        trial = inject(run, parts)
+        completed = impute(run, parts, trial)
+        candidates = _candidates(run, version, parts, trial, completed)
+
+        # One run at a time is judged, so that each counts the tries and the releases of all before it.
+        with run.home.lock("gate"):
+            history = consult_ledger(run, edition.digest, parts, candidates)
+            evaluations = evaluate.each((run, parts, completed, profiled, one, history) for one in candidates)
+            record_tries(run, edition, candidates, evaluations)
+            decision = gate(run, edition, comparison, completed, profiled, trial, candidates, evaluations)
+            if not decision.passed:
+                return conclude(run, "blocked")
+            return _signed_off(run, publish(run, edition, parts, decision, history))
 
 
-def _stages(run: Run) -> State:
-    version = ingest(run)
-    valid = validate(run, version)
-    edition = valid.record(Edition)
-    if standing := look_for_release(run, edition.digest):
-        return conclude(
-            run.home, run.name, "unchanged" if standing.event == "released" else "awaiting_sign_off", standing
-        )
-    baseline = profile(run, version, valid)
-
-    parts = split(run, version, valid)
-    trial = inject(run, parts)
-    completed = impute(run, parts, trial)
+def _candidates(run: Run, version: Path, parts: Artifact, trial: Artifact, completed: Artifact) -> list[Artifact]:
     if masking := run.spec.imputation.release:
-        candidates = [mask(run, parts, completed, masking)]
-    else:
-        copies = impute_copies(run, parts, trial) if run.spec.synthesis.copies > 1 else completed
-        candidates = [
-            synthesize(
-                run,
-                version,
-                copies,
-                method,
-                [train(run, copies, method, copy) for copy in range(run.spec.synthesis.copies)],
-            )
-            for method in run.spec.synthesis.methods
-        ]
+        return [mask(run, parts, completed, masking)]
+    methods, copies = run.spec.synthesis.methods, run.spec.synthesis.copies
+    training = impute_copies(run, parts, trial) if copies > 1 else completed
+    models = train.each((run, training, method, copy) for method in methods for copy in range(copies))
+    return synthesize.each(
+        (run, version, training, method, models[place * copies : (place + 1) * copies])
+        for place, method in enumerate(methods)
+    )
 
-    history = consult_ledger(run, edition.digest, parts, candidates)
-    evaluations = [evaluate(run, parts, completed, baseline, candidate, history) for candidate in candidates]
-    record_tries(run, edition.digest, candidates, evaluations)
-    chosen = gate(run, edition, completed, baseline, trial, candidates, evaluations)
-    if not evaluations[chosen].record(Assessment).passed:
-        return conclude(run.home, run.name, "blocked")
 
-    entry = publish(run, edition.digest, parts, candidates[chosen], evaluations[chosen], history)
-    return conclude(run.home, run.name, "released" if entry.event == "released" else "awaiting_sign_off", entry)
+def _signed_off(run: Run, cleared: Entry) -> State:
+    if run.spec.policy.sign_off:
+        return conclude(run, "awaiting_sign_off", cleared)
+    return conclude(run, "released", waive_sign_off(run, cleared))

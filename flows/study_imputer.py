@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-from prefect import flow
-
 from ..schemas.errors import safe_errors
-from ..storage.home import Home
+from ..tasks.lifecycle import current_run, vault_flow
 from ..tasks.study_imputer import Study, design, impute_and_score, read_table, report
 
 
-@flow(name="study-imputer", persist_result=False)
+@vault_flow("study-imputer")
 def study_imputer(
     data: list[Path],
     home: Path,
@@ -21,9 +19,7 @@ def study_imputer(
     seed: int = 0,
 ) -> Study:
     with safe_errors():
-        vault, results = Home.open(home), []
-        tables = [read_table(path, drop) for path in data]
-        for experiment in design(tables, drop, baselines, rows, max_steps):
-            for repeat in range(repeats):
-                results += impute_and_score(vault, experiment, seed, repeat)
-        return report(vault, results, rows, repeats)
+        vault, _ = current_run(home)
+        experiments = design([read_table(path, drop) for path in data], drop, baselines, rows, max_steps)
+        cells = impute_and_score.each((vault, one, seed, repeat) for one in experiments for repeat in range(repeats))
+        return report(vault, [result for cell in cells for result in cell], rows, repeats)

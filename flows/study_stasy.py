@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from prefect import flow
-
 from ..schemas.errors import InputError, safe_errors
-from ..storage.home import Home
+from ..tasks.lifecycle import current_run, vault_flow
 from ..tasks.study_stasy import Study, report, sample_and_score, score_real_rows, split_table, stored_scores, train
 
 FINE_TUNED = {"fine_tune_epochs": 5, "fine_tune_rate": 2e-6}
@@ -21,7 +19,7 @@ class Variant(NamedTuple):
     afterwards: dict[str, Any] = {}
 
 
-@flow(name="study-stasy", persist_result=False)
+@vault_flow("study-stasy")
 def study_stasy(
     data: list[Path],
     home: Path,
@@ -35,18 +33,22 @@ def study_stasy(
     with safe_errors():
         if len({path.stem for path in data}) < len(data):
             raise InputError("Two of the tables have the same name, so their results would be mixed. Rename one.")
-        vault, results = Home.open(home), []
-        splits = [split_table(path, target, seed) for path in data]
+        vault, _ = current_run(home)
+        splits, results = [split_table(path, target, seed) for path in data], []
         for split in splits:
             results.append({"table": split.name, "part": "evaluation", "variant": "real rows"} | score_real_rows(split))
             paced = {"preset": "paper", "hidden": hidden, "max_steps": steps, "fine_tune_epochs": 0} | split.chosen
-            for variant in [*_ablation(paced), *(_sensitivity(paced) if sensitivity else [])]:
-                for repeat in range(repeats):
-                    model = train(vault, split, variant.trained, repeat)
-                    scored = sample_and_score(vault, split, model, variant.trained | variant.afterwards, repeat)
-                    results.append(
-                        {"table": split.name, "part": variant.part, "variant": variant.name} | stored_scores(scored)
-                    )
+            variants = [*_ablation(paced), *(_sensitivity(paced) if sensitivity else [])]
+            cells = [(variant, repeat) for variant in variants for repeat in range(repeats)]
+            models = train.each((vault, split, variant.trained, repeat) for variant, repeat in cells)
+            scores = sample_and_score.each(
+                (vault, split, model, variant.trained | variant.afterwards, repeat)
+                for (variant, repeat), model in zip(cells, models, strict=True)
+            )
+            results += [
+                {"table": split.name, "part": variant.part, "variant": variant.name} | stored_scores(scored)
+                for (variant, _), scored in zip(cells, scores, strict=True)
+            ]
         return report(vault, splits, results, hidden, steps, repeats)
 
 

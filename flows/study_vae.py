@@ -1,16 +1,22 @@
 """Sano and Minami's experiment, then the same measures for the tuned VAE and the default synthesizer."""
 
 from pathlib import Path
-
-from prefect import flow
+from typing import Any, NamedTuple
 
 from ..schemas.errors import safe_errors
 from ..schemas.section import Method
-from ..storage.home import Home
+from ..tasks.lifecycle import current_run, vault_flow
 from ..tasks.study_vae import Study, measure, read_numbers, report, synthesize
 
 
-@flow(name="study-vae", persist_result=False)
+class Cell(NamedTuple):
+    label: str
+    latent: int | None
+    method: dict[str, Any]
+    outputs: list[str]
+
+
+@vault_flow("study-vae")
 def study_vae(
     data: Path,
     home: Path,
@@ -20,19 +26,23 @@ def study_vae(
     seed: int = 0,
 ) -> Study:
     with safe_errors():
-        vault, results = Home.open(home), []
+        vault, _ = current_run(home)
         numbers = read_numbers(data, regression)
         vae = {"name": "vae"} | ({"max_steps": max_steps} if max_steps else {})
-        for k in latents:
-            method = Method.model_validate(vae | {"preset": "paper", "latent": k})
-            made = synthesize(vault, numbers, method, ["reconstructed", "generated"], seed)
-            results += measure(numbers, made, "paper VAE", k)
-        results.sort(key=lambda result: result["output"] == "generated")
-        for label, method, outputs in (
-            ("tuned VAE", vae | {"output": "reconstructed"}, ["reconstructed"]),
-            ("tuned VAE", vae, ["generated", "calibrated"]),
-            ("boosted", "boosted", ["generated", "calibrated"]),
-        ):
-            made = synthesize(vault, numbers, Method.model_validate(method), outputs, seed)
-            results += measure(numbers, made, label, None)
+        paper = [
+            Cell("paper VAE", k, vae | {"preset": "paper", "latent": k}, ["reconstructed", "generated"])
+            for k in latents
+        ]
+        cells = [
+            *paper,
+            Cell("tuned VAE", None, vae | {"output": "reconstructed"}, ["reconstructed"]),
+            Cell("tuned VAE", None, vae, ["generated", "calibrated"]),
+            Cell("boosted", None, {"name": "boosted"}, ["generated", "calibrated"]),
+        ]
+        files = synthesize.each((vault, numbers, Method.model_validate(c.method), c.outputs, seed) for c in cells)
+        measured = measure.each((numbers, made, c.label, c.latent) for c, made in zip(cells, files, strict=True))
+        results = [result for cell in measured for result in cell]
+        results.sort(
+            key=lambda result: (result["k"] is None, result["k"] is not None and result["output"] == "generated")
+        )
         return report(vault, numbers, results)

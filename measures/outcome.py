@@ -18,6 +18,10 @@ class Outcome(BaseModel):
     """The internal report, in the vault."""
     checks: list[Check]
 
+    @property
+    def blocked_by(self) -> list[str]:
+        return [check.name for check in self.checks if check.verdict != "pass"]
+
 
 def choose(assessments: list[Assessment]) -> int:
     """The most useful candidate that passed or, if none did, the one that came nearest."""

@@ -13,7 +13,8 @@ from ..measures.cells import Cells
 from ..measures.utility.regression import Coefficient
 from ..measures.verdict import Assessment
 from ..schemas.encoding import Encoding, Indices, Matrix
-from .pages import FLOOR, REAL, SYNTHETIC, number, svg
+from .figures import number
+from .pages import FLOOR, REAL, SYNTHETIC, svg
 
 MOST_PANELS = 24
 MOST_BARS = 8

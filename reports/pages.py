@@ -9,6 +9,8 @@ import vl_convert
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from .figures import number
+
 REAL, SYNTHETIC, FLOOR = "#44546a", "#d9822b", "#b8bec7"
 STYLE = {
     "font": "Helvetica, Arial, sans-serif",
@@ -27,15 +29,6 @@ def svg(chart: alt.TopLevelMixin) -> Markup:
     """Users' text must enter a chart as data, never as a field name or an expression."""
     described = chart.to_dict(validate=False) | {"config": STYLE}
     return Markup(vl_convert.vegalite_to_svg(described, allowed_base_urls=[]))
-
-
-def number(value: float | None) -> str:
-    """Three significant digits, and a dash for what was not measured."""
-    if value is None:
-        return "–"
-    if value == round(value) or abs(value) >= 1000:
-        return f"{value:,.0f}"
-    return f"{value:.3g}" if abs(value) >= 0.01 else f"{value:.4f}" if abs(value) >= 5e-5 else f"{value:.0e}"
 
 
 @cache

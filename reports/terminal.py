@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..measures.outcome import Outcome
-from .pages import number
+from .figures import number
 
 COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 
@@ -16,7 +16,9 @@ COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 def show_outcome(outcome: Outcome, home: Path | None) -> None:
     """`home` is given where the next command will need --home."""
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    if outcome.status != "unchanged":
+    where = f" --home {shlex.quote(str(home))}" if home else ""
+    is_break = any(name.startswith("edition:") for name in outcome.blocked_by)
+    if outcome.status != "unchanged" and not is_break:
         table = Table("check", box=None, pad_edge=False)
         for heading in ("value", "at most", "limit"):
             table.add_column(heading, justify="right")
@@ -29,15 +31,21 @@ def show_outcome(outcome: Outcome, home: Path | None) -> None:
             )
         console.print("", table, "", sep="\n")
     blocking = [check for check in outcome.checks if check.verdict != "pass"]
-    approve = f"synthgate approve {outcome.run} --by NAME" + (f" --home {shlex.quote(str(home))}" if home else "")
+    approve = f"synthgate approve {outcome.run} --by NAME{where}"
+    standing = f"the release stands: {outcome.release}" if outcome.release else f"run {outcome.run} stays withdrawn."
+    cause = "a break with the last edition" if is_break else ", ".join(outcome.blocked_by)
     endings = {
         "released": f"Released to {outcome.release}",
-        "unchanged": f"The data and the spec are unchanged, so the release stands: {outcome.release}",
+        "unchanged": f"The data and the spec are unchanged, so {standing}",
         "awaiting_sign_off": f"Passed, and awaiting sign-off. Read the report, then run: {approve}",
         "passed": "Passed.",
-        "blocked": f"Blocked by {', '.join(check.name for check in blocking)}. Nothing was released.",
+        "blocked": f"Blocked by {cause}. Nothing was released.",
     }
     console.print(endings[outcome.status], style="bold red" if blocking else "bold green")
     for advice in dict.fromkeys(check.advice for check in blocking):
         console.print(f"  {', '.join(check.name for check in blocking if check.advice == advice)}: {advice}")
+    if is_break:
+        console.print(
+            f"Correct the data or, if the change is real: synthgate accept {outcome.run} --reason TEXT{where}"
+        )
     console.print(f"Internal report (confidential): {outcome.report}")

@@ -1,11 +1,14 @@
 """The errors that may be shown. Their text never holds a cell value; any other exception's text might."""
 
+import errno
+import os
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 ROWS_LISTED = 5
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class SynthgateError(Exception):
@@ -38,6 +41,10 @@ def describe_safely(error: BaseException) -> str:
     """What went wrong and where, without a foreign message: libraries quote the cells they fail on."""
     if isinstance(error, SynthgateError):
         return str(error)
+    if any(os.strerror(number) in str(error) for number in NO_ROOM):  # each library has its own type for it
+        return (
+            "There is no room left on the disk. Free some, as with `synthgate prune`, and run again: nothing is lost."
+        )
     if isinstance(error, OSError) and error.errno and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     frames = traceback.extract_tb(error.__traceback__)[-6:]

@@ -11,6 +11,7 @@ from .columns import Column, modelled, with_role
 from .errors import InputError
 from .formulas import Formula
 from .imputation import Imputation
+from .operations import Editions, NewData, Schedule
 from .output import Output
 from .policy import Policy
 from .section import Section, did_you_mean
@@ -49,6 +50,11 @@ class Spec(Section):
     analysis: Analysis = Analysis()
     policy: Policy = Policy()
     output: Output = Output()
+    schedule: Schedule | None = None
+    new_data: NewData = NewData()
+    editions: Editions = Editions()
+    webhook: str | None = Field(default=None, pattern=r"^(https?://|\$)\S+$")
+    """An address that hears of each outcome. $NAME stands for an environment variable, which keeps a token out."""
 
 
 def load_spec(path: Path, data: Path | None = None) -> Spec:
@@ -76,6 +82,7 @@ def _broken_references(spec: Spec) -> Iterator[str]:
     if not usable:
         yield "columns: every column is an identifier or dropped. Keep at least one to release."
     named = [("analysis.target", spec.analysis.target)] if spec.analysis.target else []
+    named += [("editions.may_change", name) for name in spec.editions.may_change]
     for formula in map(Formula.parse, spec.analysis.regressions):
         named += [("analysis.regressions", name) for name in formula.columns]
     for name, column in spec.columns.items():

@@ -13,6 +13,7 @@ from .hashes import code_version, digest, folder_digests
 from .home import Home
 
 FORMAT_VERSION = 1
+USED = "used.txt"
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -39,6 +40,17 @@ def read_record(folder: Path, kind: type[Model]) -> Model:
     return kind.model_validate_json((folder / f"{kind.__name__}.json").read_bytes())
 
 
+def note_use(home: Home, run: str, stored: Path) -> None:
+    """Records that a run used an artifact or a data version, which `prune` then knows."""
+    home.run_folder(run).mkdir(parents=True, exist_ok=True)
+    with (home.run_folder(run) / USED).open("a") as file:
+        file.write(f"{stored.with_suffix('').relative_to(home.vault).as_posix()}\n")
+
+
+def used_by(home: Home, run: str) -> list[str]:
+    return file.read_text().split() if (file := home.run_folder(run) / USED).exists() else []
+
+
 def obtain(home: Home, stage: str, inputs: list[object], build: Callable[[Path], None]) -> Artifact:
     """The stored artifact if it is whole and untouched; otherwise `build` fills a new folder."""
     named = [item.digest if isinstance(item, Artifact) else item for item in inputs]
@@ -59,7 +71,11 @@ def obtain(home: Home, stage: str, inputs: list[object], build: Callable[[Path],
         for stale in (folder, draft):
             shutil.rmtree(stale, ignore_errors=True)
         draft.mkdir(parents=True)
-        build(draft)
+        try:
+            build(draft)
+        except BaseException:
+            shutil.rmtree(draft, ignore_errors=True)  # the disk may be full
+            raise
         content = digest(folder_digests(draft))
         draft.rename(folder)
         seal.write_bytes(sealed(content))

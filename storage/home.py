@@ -3,15 +3,16 @@
 import hmac
 import secrets
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from ..schemas.errors import InputError
 
 KEY_BYTES = 32
+REPORT = "internal-report.html"
+"""In a run's folder."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,13 @@ class Home:
                 (home.vault / "key.new").replace(home.vault / "key")
         return home
 
+    @classmethod
+    def existing(cls, root: Path) -> Self:
+        """For commands that only consult a home: a slip in its path must not make an empty one."""
+        if not (root.expanduser() / "vault").is_dir():
+            raise InputError(f"{root}: not a synthgate home. Name yours with --home or SYNTHGATE_HOME.")
+        return cls.open(root)
+
     @property
     def vault(self) -> Path:
         return self.root / "vault"
@@ -61,9 +69,18 @@ class Home:
         """A key or seed for one purpose, which nobody can work out without the vault."""
         return hmac.digest(self._key, repr(purpose).encode(), "sha256")
 
-    @cached_property
+    @property
     def _key(self) -> bytes:
+        """Read each time, so that it does not travel when a home is sent to another process."""
         key = (self.vault / "key").read_bytes()
         if len(key) != KEY_BYTES:
             raise InputError(f"{self.vault / 'key'} is damaged. Restore it from a backup of the vault.")
         return key
+
+
+def is_held(lock_file: str | Path) -> bool:
+    try:
+        with FileLock(lock_file, blocking=False):
+            return False
+    except Timeout:
+        return True

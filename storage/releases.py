@@ -1,14 +1,17 @@
-"""The way from a candidate that passed to a folder under `releases/`. Nothing else writes there."""
+"""The way from a candidate that passed to a folder under `releases/`, and back. Nothing else writes there."""
 
+import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import polars as pl
 
 from ..schemas.errors import InputError
-from .hashes import digest, folder_digests
+from ..schemas.spec import load_spec
+from .hashes import digest, folder_digests, spec_digest
 from .home import Home
-from .ledger import Entry, append, read_ledger
+from .ledger import Entry, append, entries_of, read_ledger
 
 PACKAGE = "package"
 """In a run's folder: exactly what a release will hold."""
@@ -17,6 +20,7 @@ PEOPLE = "people.parquet"
 """In a run's folder: the source with its marks, by which a later split knows the same people."""
 MEMBERS = "members.parquet"
 """In a run's folder: the marks of the units that the file was made from."""
+INCOMING = ".incoming"
 
 
 def release_folder(home: Home, entry: Entry) -> Path:
@@ -28,55 +32,108 @@ def members(home: Home, run: str) -> pl.Series:
 
 
 def releases_on(home: Home, marks: pl.Series) -> list[Entry]:
-    """The releases that were made from any of these units, under whatever name."""
+    """The releases that were made from any of these units. A withdrawn one counts: somebody may have kept a copy."""
     released = (entry for entry in read_ledger(home) if entry.event == "released")
     return [entry for entry in released if members(home, entry.run).is_in(marks.implode()).any()]
 
 
 def standing_result(home: Home, name: str, data: str, spec: str) -> Entry | None:
-    """The release, or the candidate that still awaits sign-off, that this data and spec have already led to."""
+    """What this data and spec have already led to: a release, its withdrawal, or a candidate that awaits sign-off."""
     same = [one for one in read_ledger(home) if (one.name, one.data, one.spec) == (name, data, spec)]
-    if released := [one for one in same if one.event == "released"]:
-        return released[-1]
-    return next((one for one in reversed(same) if one.event == "cleared" and not _obstacle(home, one)), None)
+    if settled := [one for one in same if one.event in ("released", "withdrawn")]:
+        return settled[-1]
+    return next((one for one in reversed(same) if one.event == "cleared" and not obstacle(home, one)), None)
 
 
 def release(home: Home, run: str, by: str) -> Entry:
     """Signs off the candidate that a run cleared, and puts it under `releases/`."""
+    if not (by := by.strip()):
+        raise InputError("The signer's name is empty. Give the name of the person who signs.")
     with home.lock("release"):
-        own = {entry.event: entry for entry in read_ledger(home) if entry.run == run}
+        own = entries_of(home, run)
+        if "withdrawn" in own:
+            raise InputError(f"Run {run} was withdrawn, and cannot be released. Correct the data or the spec.")
         if "released" in own:
-            raise InputError(f"Run {run} is already released, in {put_in_place(home, own['released'])}.")
+            raise InputError(f"Run {run} is already released, in {_put_back(home, own['released'])}.")
         if "cleared" not in own:
-            raise InputError(
-                f"Run {run} has no candidate that passed the gate in {home.root}. Check the run and --home."
-            )
-        if obstacle := _obstacle(home, own["cleared"]):
-            raise InputError(f"Run {run} cannot be released: {obstacle}. Run the spec again.")
-        # The ledger comes first: a release that it lacks would escape later checks, while a lost folder is restored.
+            raise InputError(f"Run {run} has no candidate that passed the gate, so there is nothing to approve.")
+        if problem := obstacle(home, own["cleared"]):
+            raise InputError(f"Run {run} cannot be released: {problem}. Run the spec again.")
+        # A full disk stops the copy, before anything is on record. The ledger then comes before the folder: a
+        # release that it lacks would escape later checks, while a folder that is missing is put back.
+        draft = _copy_package(home, own["cleared"])
         entry = append(home, own["cleared"].model_copy(update={"event": "released", "by": by}))
-        put_in_place(home, entry)
+        _move_into_place(draft, release_folder(home, entry))
         return entry
 
 
-def put_in_place(home: Home, entry: Entry) -> Path:
-    """A release's folder, copied whole from the vault if it is not there."""
-    folder, draft = release_folder(home, entry), home.run_folder(entry.run) / "leaving"
-    if not folder.exists():
-        shutil.rmtree(draft, ignore_errors=True)
-        shutil.copytree(home.run_folder(entry.run) / PACKAGE, draft)
-        if digest(folder_digests(draft)) != entry.package:
-            raise InputError(f"The vault's copy of release {entry.run} was altered. Restore it from a backup.")
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(draft, folder)
-    return folder
+def put_in_place(home: Home, entry: Entry) -> Path | None:
+    """A release's folder, copied whole from the vault if it is not there. None unless the release is in force."""
+    with home.lock("release"):
+        own = entries_of(home, entry.run)
+        return _put_back(home, entry) if "released" in own and "withdrawn" not in own else None
 
 
-def _obstacle(home: Home, cleared: Entry) -> str | None:
-    folder = home.run_folder(cleared.run)
+def withdraw(home: Home, run: str, reason: str, by: str) -> Entry:
+    """Takes a release back, or turns down a candidate that awaits sign-off. The vault keeps what it held."""
+    with home.lock("release"):
+        own = entries_of(home, run)
+        if "cleared" not in own:
+            raise InputError(f"Run {run} made no release and no candidate for one, so there is nothing to withdraw.")
+        if (folder := release_folder(home, own["cleared"])).exists():
+            # Moved, not deleted, since somebody may have put files of their own there.
+            leaving = folder.rename(folder.with_name(f".withdrawn-{run}"))
+            shutil.move(leaving, tempfile.mkdtemp(prefix="withdrawn-", dir=home.run_folder(run)))
+        if "withdrawn" in own:
+            raise InputError(f"Run {run} is already withdrawn.")
+        return append(home, own["cleared"].model_copy(update={"event": "withdrawn", "reason": reason, "by": by}))
+
+
+def obstacle(home: Home, cleared: Entry) -> str | None:
+    """Why a candidate that passed can no longer be signed off."""
+    folder, entries = home.run_folder(cleared.run), read_ledger(home)
+    later = {one.run for one in entries[entries.index(cleared) + 1 :] if one.event == "cleared"}
+    if any(one.event == "released" and one.name == cleared.name and one.run in later for one in entries):
+        return "a later candidate of the same spec has been released"
     kept = all((folder / name).is_file() for name in (MEMBERS, PEOPLE, JUDGED_ROWS))
     if not kept or digest(folder_digests(folder / PACKAGE)) != cleared.package:
         return "its files were changed or deleted after the gate judged them"
+    if _spec_on_disk(Path(cleared.spec_file)) != cleared.spec:
+        return f"{cleared.spec_file} was changed or moved after the gate judged the candidate"
     if {entry.run for entry in releases_on(home, members(home, cleared.run))} - set(cleared.judged_with):
         return "another file on the same people was released since, and the two have not been judged together"
     return None
+
+
+def _spec_on_disk(path: Path) -> str | None:
+    try:
+        return spec_digest(load_spec(path))
+    except InputError:
+        return None
+
+
+def _put_back(home: Home, entry: Entry) -> Path:
+    if not (folder := release_folder(home, entry)).exists():
+        _move_into_place(_copy_package(home, entry), folder)
+    return folder
+
+
+def _copy_package(home: Home, entry: Entry) -> Path:
+    draft = home.run_folder(entry.run) / "leaving"
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir()
+    for file in (home.run_folder(entry.run) / PACKAGE).iterdir():
+        with shutil.copyfile(file, draft / file.name).open("r+b") as copy:
+            os.fsync(copy.fileno())
+    if digest(folder_digests(draft)) != entry.package:
+        raise InputError(f"The vault's copy of release {entry.run} was altered. Restore it from a backup.")
+    return draft
+
+
+def _move_into_place(draft: Path, folder: Path) -> None:
+    """By way of a hidden name: where `releases/` is another disk, a move is a copy, and can stop half-way."""
+    incoming = folder.with_name(INCOMING)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(incoming, ignore_errors=True)
+    shutil.move(draft, incoming)
+    incoming.rename(folder)

@@ -20,10 +20,9 @@ from ..schemas.source import Source
 from ..schemas.spec import Spec
 from ..storage.artifacts import write_record
 from ..storage.hashes import code_version, file_digest
-from ..storage.home import Home
+from ..storage.home import REPORT, Home
 from ..storage.ledger import Entry, append, read_ledger
 from ..storage.tables import open_table, read_like
-from .gate import REPORT
 from .prepare import checked_spec
 from .stage import stage
 from .validate import content_digest

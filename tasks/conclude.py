@@ -1,35 +1,89 @@
-"""How a run ends: an outcome in the vault, and a Prefect state that is named after it."""
+"""How a run ends: an outcome in the vault, word to the webhook, and a Prefect state that is named after it."""
 
 from prefect import State
 from prefect.states import Completed, Failed
 
+from ..measures.editions import Comparison
 from ..measures.outcome import Outcome, Status
-from ..measures.verdict import Assessment
+from ..measures.outline import Outline
+from ..measures.verdict import Assessment, Check
+from ..reports.webhook import send_word
 from ..storage.artifacts import read_record, write_record
-from ..storage.home import Home
-from ..storage.ledger import Entry
+from ..storage.editions import last_accepted
+from ..storage.hashes import spec_digest
+from ..storage.home import REPORT, Home
+from ..storage.ledger import Entry, append
 from ..storage.releases import put_in_place, standing_result
-from .gate import REPORT
+from .display import show_outcome
+from .lifecycle import BLOCKED
+from .records import ledger_entry
 from .stage import Run, stage
+from .validate import Edition
+
+STATE_NAMES = {
+    "released": "Released",
+    "awaiting_sign_off": "Awaiting sign-off",
+    "unchanged": "Unchanged",
+    "passed": "Passed",
+}
 
 
 @stage
-def look_for_release(run: Run, data: str) -> Entry | None:
+def look_for_release(run: Run, edition: Edition) -> Entry | None:
     """Each new draw on the same people adds risk, so unchanged data and spec make none."""
-    return standing_result(run.home, run.spec.name, data, run.spec_digest)
+    return standing_result(run.home, run.spec.name, edition.digest, spec_digest(run.spec))
 
 
-def conclude(home: Home, run: str, status: Status, entry: Entry | None = None) -> State:
-    """`entry` is the cleared or released candidate, which may be an earlier run's."""
-    judged = entry.run if entry else run
-    assessment = read_record(home.run_folder(judged), Assessment)
-    release = put_in_place(home, entry) if entry and entry.event == "released" else None
-    report = home.run_folder(judged) / REPORT
-    home.run_folder(run).mkdir(parents=True, exist_ok=True)
-    write_record(
-        home.run_folder(run),
-        Outcome(status=status, run=judged, release=release, report=report, checks=assessment.checks),
-    )
-    if status == "blocked":
-        return Failed(name="Blocked", message=f"Blocked by {', '.join(check.name for check in assessment.blocking)}.")
-    return Completed(name=status.replace("_", " ").capitalize(), message=f"Run {judged}.")
+def stop_at_break(run: Run, edition: Edition, comparison: Comparison) -> State:
+    from ..reports.editions import edition_report
+
+    baseline = last_accepted(run.home, run.spec.name)
+    assert baseline is not None
+    before, now = (read_record(run.home.run_folder(name), Outline) for name in (baseline.run, run.name))
+    page = edition_report(run.spec.title or run.spec.name, run.name, baseline.run, before, now, comparison)
+    (run.folder / REPORT).write_text(page, encoding="utf-8")
+    checks = [
+        Check(
+            name=f"edition:{found.column or 'rows'}",
+            value=1,
+            low=1,
+            high=1,
+            limit=0,
+            verdict="fail",
+            advice=f"{found.problem}.",
+        )
+        for found in comparison.breaks
+    ]
+    stopped = {"event": "stopped", "blocked_by": [check.name for check in checks]}
+    append(run.home, ledger_entry(run, edition).model_copy(update=stopped))
+    return _announce(run, Outcome(status="blocked", run=run.name, report=run.folder / REPORT, checks=checks))
+
+
+def conclude(run: Run, status: Status, entry: Entry | None = None) -> State:
+    """`entry` is the candidate that passed, which may be an earlier run's."""
+    outcome = _outcome(run.home, entry.run if entry else run.name, status)
+    return _announce(run, outcome.model_copy(update={"release": entry and put_in_place(run.home, entry)}))
+
+
+def conclude_audit(home: Home, run: str) -> State:
+    passed = read_record(home.run_folder(run), Assessment).passed
+    return _final_state(home, run, _outcome(home, run, "passed" if passed else "blocked"))
+
+
+def _outcome(home: Home, judged: str, status: Status) -> Outcome:
+    checks = read_record(home.run_folder(judged), Assessment).checks
+    return Outcome(status=status, run=judged, report=home.run_folder(judged) / REPORT, checks=checks)
+
+
+def _announce(run: Run, outcome: Outcome) -> State:
+    state = _final_state(run.home, run.name, outcome)
+    send_word(run.spec_file, outcome.run, outcome.status, outcome.blocked_by)
+    return state
+
+
+def _final_state(home: Home, run: str, outcome: Outcome) -> State:
+    write_record(home.run_folder(run), outcome)
+    show_outcome(outcome)
+    if outcome.status == "blocked":
+        return Failed(name=BLOCKED, message=f"Blocked by {', '.join(outcome.blocked_by)}.")
+    return Completed(name=STATE_NAMES[outcome.status], message=f"Run {outcome.run}.")

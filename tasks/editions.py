@@ -1,11 +1,15 @@
-"""Great Expectations profiles the table, and compares it with the last edition that was accepted."""
+"""Great Expectations compares the edition with the last accepted one, and profiles it for the candidate's checks."""
 
 from pathlib import Path
 
+from ..measures.editions import Comparison, compare
+from ..measures.outline import Outline
 from ..schemas import expectations
-from ..storage.artifacts import Artifact, write_record
+from ..storage.artifacts import Artifact, note_use, read_record, write_record
+from ..storage.editions import last_accepted
 from ..storage.versions import load_version
 from .stage import Run, stage
+from .validate import Edition
 
 
 @stage
@@ -13,5 +17,17 @@ def profile(run: Run, version: Path, valid: Artifact) -> Artifact:
     def build(folder: Path) -> None:
         table = load_version(version, run.spec.source, run.spec.columns)
         write_record(folder, expectations.profile(table, run.spec.columns))
+        write_record(folder, Outline.of(table, run.spec.columns))
 
-    return run.stored("profile", [valid], build)
+    return run.stored("profile", [version.name, valid], build)
+
+
+@stage
+def compare_editions(run: Run, version: Path, edition: Edition, profiled: Artifact) -> Comparison:
+    note_use(run.home, run.name, version)
+    write_record(run.folder, profiled.record(Outline))
+    baseline = last_accepted(run.home, run.spec.name)
+    if baseline is None or baseline.data == edition.digest:
+        return Comparison()
+    table = load_version(version, run.spec.source, run.spec.columns)
+    return compare(read_record(run.home.run_folder(baseline.run), Outline), table, run.spec.columns, run.spec.editions)

@@ -1,43 +1,43 @@
-"""Stage 9: the verdict is put on record and explained."""
+"""Stage 9: the candidate that the run stands or falls by is picked, and the verdict is explained."""
 
-from ..measures.drift import changes
+from dataclasses import dataclass
+
+from ..measures.editions import Comparison
 from ..measures.outcome import choose
 from ..measures.verdict import Assessment
-from ..reports.internal import Dossier, internal_report
 from ..schemas.expectations import Profile
 from ..schemas.imputation import ImputerTrial
-from ..storage.artifacts import Artifact, read_record, write_record
+from ..storage.artifacts import Artifact, write_record
 from ..storage.candidates import Origin, read_candidate
-from ..storage.hashes import code_version
-from ..storage.ledger import Entry, append, read_ledger
+from ..storage.home import REPORT
+from .display import show_risk_map
 from .stage import Run, stage
 from .validate import Edition
 
-REPORT = "internal-report.html"
 
-
-@stage
-def record_tries(run: Run, data: str, candidates: list[Artifact], evaluations: list[Artifact]) -> None:
-    known = {entry.candidate for entry in read_ledger(run.home) if (entry.event, entry.data) == ("judged", data)}
-    for candidate, evaluation in zip(candidates, evaluations, strict=True):
-        if (entry := ledger_entry(run, data, candidate, evaluation)).candidate not in known:
-            append(run.home, entry)
-            known.add(entry.candidate)
+@dataclass(frozen=True)
+class Decision:
+    candidate: Artifact
+    evaluation: Artifact
+    passed: bool
 
 
 @stage
 def gate(
     run: Run,
     edition: Edition,
+    comparison: Comparison,
     completed: Artifact,
-    baseline: Artifact,
+    profiled: Artifact,
     trial: Artifact,
     candidates: list[Artifact],
     evaluations: list[Artifact],
-) -> int:
-    """Picks the candidate that the run stands or falls by, and writes the internal report."""
+) -> Decision:
+    from ..reports.internal import Dossier, internal_report
+
     assessments = [evaluation.record(Assessment) for evaluation in evaluations]
     origins, chosen = [candidate.record(Origin) for candidate in candidates], choose(assessments)
+    changes = [f"Since the last accepted edition: {'; '.join(comparison.changes)}."] if comparison.changes else []
     dossier = Dossier(
         title=run.spec.title or run.spec.name,
         run=run.name,
@@ -48,35 +48,12 @@ def gate(
         candidate=read_candidate(candidates[chosen].folder).stacked,
         columns=run.spec.columns,
         confidence=run.spec.policy.confidence,
-        protections=_drift(run, baseline.record(Profile)) + edition.notes + origins[chosen].notes,
+        protections=changes + edition.notes + origins[chosen].notes,
         trial=trial.record(ImputerTrial),
-        profile=baseline.record(Profile),
+        profile=profiled.record(Profile),
     )
-    run.folder.mkdir(parents=True, exist_ok=True)
     write_record(run.folder, assessments[chosen])
-    write_record(run.folder, baseline.record(Profile))
     (run.folder / REPORT).write_text(internal_report(dossier), encoding="utf-8")
-    return chosen
-
-
-def _drift(run: Run, now: Profile) -> list[str]:
-    released = [entry for entry in read_ledger(run.home) if (entry.event, entry.name) == ("released", run.spec.name)]
-    found = list(changes(read_record(run.home.run_folder(released[-1].run), Profile), now)) if released else []
-    return [f"Since the edition of release {released[-1].run}: {'; '.join(found)}."] if found else []
-
-
-def ledger_entry(run: Run, data: str, candidate: Artifact, evaluation: Artifact) -> Entry:
-    origin = candidate.record(Origin)
-    return Entry(
-        event="judged",
-        run=run.name,
-        name=run.spec.name,
-        data=data,
-        candidate=origin.digest,
-        spec=run.spec_digest,
-        code=code_version(),
-        method=origin.method,
-        is_partial=origin.is_partial,
-        masking=run.masking_digest,
-        blocked_by=[check.name for check in evaluation.record(Assessment).blocking],
-    )
+    if assessments[chosen].kind != "imputed":
+        show_risk_map(dossier.assessments)
+    return Decision(candidates[chosen], evaluations[chosen], assessments[chosen].passed)

@@ -1,13 +1,24 @@
-"""Opening a run: the spec is read and checked before any data is touched."""
+"""Opening a run: its turn is awaited, and the spec is read and checked before any data is touched."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from prefect.runtime import deployment
 
 from ..models.imputation import check_methods
 from ..models.imputed_release import check_imputed_release
 from ..models.synthesizers import find_synthesizer
 from ..schemas.spec import Spec, load_spec
-from ..storage.home import Home
-from .stage import Run, run_name, stage
+from ..storage.arrival import await_complete, fingerprint, mark_seen
+from ..storage.home import is_held
+from .lifecycle import current_run
+from .stage import Run
+from .upkeep import close_dead_runs
+
+UNATTENDED_PATIENCE = 3600
+ATTENDED_PATIENCE = 10
 
 
 def checked_spec(spec: Path, data: Path | None) -> Spec:
@@ -20,6 +31,22 @@ def checked_spec(spec: Path, data: Path | None) -> Spec:
     return described
 
 
-@stage
-def read_spec(spec: Path, home: Path, data: Path | None, name: str | None) -> Run:
-    return Run(run_name(name), Home.open(home), checked_spec(spec, data))
+@contextmanager
+def open_run(spec: Path, home: Path, data: Path | None) -> Iterator[Run]:
+    """Runs of one spec take turns. Each reads the spec and the source once it has its turn, so none is out of date."""
+    vault, name = current_run(home)
+    close_dead_runs(vault)
+    turn = vault.lock(f"spec-{load_spec(spec).name}")
+    if is_held(turn.lock_file):
+        print("  Waiting for another run of this spec to end.", file=sys.stderr)
+    with turn:
+        run = Run(name, vault, checked_spec(spec, data), spec.absolute())
+        if deployment.id:
+            await_complete(run.spec.source, run.spec.new_data.settle_seconds, UNATTENDED_PATIENCE)
+        else:  # whoever starts a run by hand has just saved the file, and should not be kept waiting
+            await_complete(run.spec.source, 0, ATTENDED_PATIENCE)
+        source = None if data else fingerprint(run.spec.source)
+        run.folder.mkdir(parents=True)
+        yield run
+        if source:
+            mark_seen(vault, run.spec.name, source)

@@ -1,4 +1,4 @@
-"""Stage 10: a candidate that passed is packed with its documents, and released once it is signed off."""
+"""Stage 10: a candidate that passed is packed with its documents, and cleared for sign-off."""
 
 import json
 import shutil
@@ -6,23 +6,27 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 
 from ..measures.verdict import Assessment
-from ..reports.codebook import codebook, codebook_page
-from ..reports.public import Notice, public_report
 from ..schemas.errors import SynthgateError
 from ..schemas.released import as_released
 from ..storage.artifacts import Artifact
 from ..storage.candidates import FILES, LABELS, Origin, read_candidate
 from ..storage.hashes import digest, folder_digests
 from ..storage.ledger import Entry, append
-from ..storage.releases import JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE, release
+from ..storage.releases import JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE
 from .evaluate import History
-from .gate import ledger_entry
+from .gate import Decision
+from .records import judged_entry
 from .stage import Run, stage
+from .validate import Edition
 
 
 @stage
-def publish(run: Run, data: str, parts: Artifact, candidate: Artifact, evaluation: Artifact, history: History) -> Entry:
-    assessment, entry = evaluation.record(Assessment), ledger_entry(run, data, candidate, evaluation)
+def publish(run: Run, edition: Edition, parts: Artifact, decision: Decision, history: History) -> Entry:
+    from ..reports.codebook import codebook, codebook_page
+    from ..reports.public import Notice, public_report
+
+    candidate, assessment = decision.candidate, decision.evaluation.record(Assessment)
+    entry = judged_entry(run, edition, candidate, decision.evaluation)
     if not assessment.passed:
         raise SynthgateError("A candidate that did not pass the gate cannot be published.")
     file, package = read_candidate(candidate.folder), run.folder / PACKAGE
@@ -30,7 +34,7 @@ def publish(run: Run, data: str, parts: Artifact, candidate: Artifact, evaluatio
     notice = Notice(
         title=run.spec.title or run.spec.name,
         credit=run.spec.credit,
-        release=run.name,
+        release=f"{run.spec.name}-{entry.candidate[:12]}",  # not the run, so that a resumed run gives the same bytes
         kind=file.kind,
         label=LABELS[file.kind],
         method=entry.method.split()[0],
@@ -66,5 +70,4 @@ def publish(run: Run, data: str, parts: Artifact, candidate: Artifact, evaluatio
         "package": digest(folder_digests(package)),
         "judged_with": [one.run for one in history.releases],
     }
-    entry = append(run.home, entry.model_copy(update=cleared))
-    return entry if run.spec.policy.sign_off else release(run.home, run.name, by="sign-off waived by the spec")
+    return append(run.home, entry.model_copy(update=cleared))

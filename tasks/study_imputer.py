@@ -23,7 +23,8 @@ from ..storage.artifacts import obtain
 from ..storage.hashes import file_digest
 from ..storage.home import Home
 from ..storage.tables import open_table
-from .stage import run_name, stage
+from .lifecycle import run_name
+from .stage import stage
 
 PAPER_LABELS = {
     "breast": "diagnosis",
@@ -147,7 +148,7 @@ def report(home: Home, results: Results, rows: int, repeats: int) -> Study:
         INTRODUCTION.format(rows=rows, masks="one mask" if repeats == 1 else f"the mean over {repeats} masks"),
         exhibits(results),
         results,
-        home.vault / "studies" / f"imputer-{run_name()}",
+        home.vault / "studies" / run_name("imputer"),
     )
     study.write()
     return study

@@ -25,7 +25,8 @@ from ..storage.artifacts import Artifact, obtain
 from ..storage.hashes import digest, file_digest
 from ..storage.home import Home
 from ..storage.tables import open_table
-from .stage import run_name, stage
+from .lifecycle import run_name
+from .stage import stage
 
 FEWEST_ROWS = 100
 LIKELIHOOD_ROWS = 200
@@ -122,7 +123,7 @@ def report(
         INTRODUCTION.format(hidden=", ".join(map(str, hidden)), steps=steps, repeats=repeats),
         exhibits(results, {split.name: split.published for split in splits}),
         results,
-        home.vault / "studies" / f"stasy-{run_name()}",
+        home.vault / "studies" / run_name("stasy"),
     )
     study.write()
     return study

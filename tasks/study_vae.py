@@ -25,7 +25,8 @@ from ..storage.artifacts import Artifact, obtain
 from ..storage.hashes import file_digest
 from ..storage.home import Home
 from ..storage.tables import open_table
-from .stage import run_name, stage
+from .lifecycle import run_name
+from .stage import stage
 
 PAPER_REGRESSION = Formula.parse("D320101 ~ A1302 + C2108 + F2201 + F2211 + F2221")
 PAPER_SHAPE = (1741, 125)
@@ -103,7 +104,7 @@ def report(home: Home, numbers: Numbers, results: Results) -> Study:
         INTRODUCTION.format(numbers=numbers.rows.shape[1]),
         exhibits(results, is_papers_data, numbers.formula == PAPER_REGRESSION),
         results,
-        home.vault / "studies" / f"vae-{run_name()}",
+        home.vault / "studies" / run_name("vae"),
     )
     study.write()
     return study

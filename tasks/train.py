@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from ..models.synthesis import Protected
-from ..reports.progress import progress_bar
 from ..schemas.section import Method
 from ..storage.artifacts import Artifact
 from .copies import training_of
+from .display import shown_progress
 from .stage import Run, stage
 
 
@@ -16,7 +16,7 @@ def train(run: Run, completed: Artifact, method: Method, copy: int) -> Artifact:
 
     def build(folder: Path) -> None:
         model = Protected(training_of(completed, copy), run.spec.columns, method, settings)
-        with progress_bar(f"Training {method.name}") as progress:
+        with shown_progress(f"Training {method.name}") as progress:
             model.fit(run.stream("train", str(method), copy), progress)
         model.save(folder)
 

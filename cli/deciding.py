@@ -1,0 +1,63 @@
+"""`approve`, `accept` and `withdraw`: a person's decisions, each of which goes into the ledger."""
+
+import getpass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..schemas.errors import InputError
+from .options import DEFAULT_HOME, Home
+
+Run = Annotated[str, typer.Argument(help="The run's name, as `history` shows it.")]
+Reason = Annotated[str, typer.Option(help="Why. It goes into the ledger, so quote no confidential value.")]
+By = Annotated[str | None, typer.Option(help="Who decides. By default, your login name.")]
+
+app = typer.Typer()
+
+
+@app.command()
+def approve(
+    run: Run,
+    by: Annotated[str, typer.Option(help="Who signs. The name goes into the ledger.")],
+    home: Home = DEFAULT_HOME,
+) -> None:
+    """Sign off a candidate that passed, and release it."""
+    from ..reports.webhook import send_word
+    from ..storage import home as homes
+    from ..storage.releases import release, release_folder
+
+    opened = homes.Home.existing(home)
+    entry = release(opened, run, by)
+    typer.echo(f"Released to {release_folder(opened, entry)}")
+    send_word(Path(entry.spec_file), run, "released")
+
+
+@app.command()
+def accept(run: Run, reason: Reason, by: By = None, home: Home = DEFAULT_HOME) -> None:
+    """A break in the data is real: make that run's edition the new baseline."""
+    from ..storage import editions
+    from ..storage import home as homes
+
+    entry = editions.accept(homes.Home.existing(home), run, _given(reason), by or getpass.getuser())
+    typer.echo(f"That edition is now the baseline of {entry.name}. Run the spec again; `serve` does so by itself.")
+
+
+@app.command()
+def withdraw(run: Run, reason: Reason, by: By = None, home: Home = DEFAULT_HOME) -> None:
+    """Take a release back, or turn down a candidate that awaits sign-off."""
+    from ..reports.webhook import send_word
+    from ..storage import home as homes
+    from ..storage import releases
+
+    entry = releases.withdraw(homes.Home.existing(home), run, _given(reason), by or getpass.getuser())
+    typer.echo(
+        f"Run {run} is withdrawn. Copies that have left releases/ are yours to recall; `verify` now refuses them."
+    )
+    send_word(Path(entry.spec_file), run, "withdrawn")
+
+
+def _given(reason: str) -> str:
+    if not reason.strip():
+        raise InputError("--reason is empty. Say why, for whoever reads the ledger.")
+    return reason.strip()

@@ -1,0 +1,119 @@
+"""A home's own Prefect server: on loopback, behind a password, and never outliving the command that started it."""
+
+import multiprocessing
+import os
+import secrets
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from multiprocessing.synchronize import Event
+from pathlib import Path
+
+from ..schemas.errors import InputError, SynthgateError
+from ..storage.home import Home, is_held
+
+LOOPBACK = "127.0.0.1"
+STOP_SECONDS = 10
+
+
+def login_file(home: Home) -> Path:
+    with home.lock("key"):
+        if not (file := home.vault / "login").exists() or not file.read_text().strip():
+            file.write_text(f"synthgate:{secrets.token_urlsafe(18)}\n")
+    return file
+
+
+def serving_address(home: Home) -> str | None:
+    """Where `serve` is listening. The file alone is not trusted: another program may have the port by now."""
+    file = home.vault / "address"
+    return file.read_text() if is_held(home.lock("serving").lock_file) and file.exists() else None
+
+
+def point_prefect_at(home: Home, address: str) -> None:
+    """Call before Prefect is imported: it reads its settings then."""
+    os.environ.pop("PREFECT_API_KEY", None)
+    os.environ.update(
+        PREFECT_HOME=str(home.vault / "prefect"),
+        PREFECT_API_URL=f"{address}/api",
+        PREFECT_API_AUTH_STRING=login_file(home).read_text().strip(),
+    )
+    for name in ("no_proxy", "NO_PROXY"):  # an office's proxy must not see the password
+        os.environ[name] = ",".join(filter(None, [os.environ.get(name, os.environ.get("NO_PROXY")), LOOPBACK]))
+
+
+@contextmanager
+def own_server(home: Home, port: int | None, meanwhile: Callable[[], object]) -> Iterator[str]:
+    """The server's address, once it answers. Without a port it serves one run, and has no UI and no scheduler.
+
+    `meanwhile` is called while the server starts, which takes seconds.
+    """
+    try:
+        listener = socket.create_server((LOOPBACK, port or 0))
+    except OSError as error:
+        raise InputError(f"Port {port}: {os.strerror(error.errno or 0)}. Choose another with --port.") from None
+    address = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
+    point_prefect_at(home, address)
+    processes = multiprocessing.get_context("spawn")
+    is_ready = processes.Event()
+    server = processes.Process(target=_serve, args=(home, listener, port is not None, is_ready))
+    server.start()
+    listener.close()
+    try:
+        meanwhile()
+        while not is_ready.wait(0.05):
+            if not server.is_alive():
+                raise SynthgateError(f"The Prefect server did not start. See {_log(home)}, and check the disk's room.")
+        yield address
+    finally:
+        server.terminate()
+        server.join(STOP_SECONDS)
+        server.kill()
+
+
+def _serve(home: Home, listener: socket.socket, is_lasting: bool, is_ready: Event) -> None:
+    folder = home.vault / "prefect"
+    folder.mkdir(exist_ok=True)
+    log = _log(home).open("a")
+    for stream in (1, 2):
+        os.dup2(log.fileno(), stream)
+    if hasattr(os, "setsid"):
+        os.setsid()  # Ctrl-C must reach the runs first, which have their end to report
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    os.environ.update(
+        PREFECT_SERVER_API_AUTH_STRING=os.environ["PREFECT_API_AUTH_STRING"],
+        PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS=os.environ["PREFECT_API_URL"].removesuffix("/api"),
+        PREFECT_SERVER_UI_API_URL="/api",
+        PREFECT_SERVER_UI_STATIC_DIRECTORY=str(folder / "ui"),
+        PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS="10",
+    )
+    from .. import tasks as tasks  # isort: skip  (switches telemetry off before Prefect loads)
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    class Server(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            with home.lock("prefect-start"):  # two servers must not build one database at once
+                if (building := folder / "building").exists():  # a first start was killed, and left half of one
+                    for part in folder.glob("prefect.db*"):
+                        part.unlink()
+                if not (folder / "prefect.db").exists():
+                    building.touch()
+                await super().startup(sockets)
+                if self.started:
+                    building.unlink(missing_ok=True)
+                    is_ready.set()
+
+    app = create_app(ephemeral=not is_lasting, final=True)
+    Server(uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=2)).run([listener])
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+
+
+def _log(home: Home) -> Path:
+    return home.vault / "prefect" / "server.log"

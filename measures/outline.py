@@ -1,0 +1,52 @@
+"""What is kept of an edition, so that the next can be compared with it. It names levels, so it stays in the vault."""
+
+from typing import Self
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel
+
+from ..schemas.columns import Column, Columns, modelled
+from ..schemas.encoding import as_code
+
+PERCENTILES = np.arange(101) / 100
+
+
+class ColumnOutline(BaseModel):
+    reading: str
+    """How the spec read the column. A change in that is not a change in the data."""
+    filled: int
+    levels: dict[str, int] = {}
+    """For a category: the rows in each level."""
+    amounts: int = 0
+    """For a number: the cells that are neither zero nor a special code."""
+    percentiles: list[float] = []
+    """Of those amounts."""
+
+    @classmethod
+    def of(cls, series: pl.Series, column: Column) -> Self:
+        outline = cls(reading=column.model_dump_json(include={"type", "empty", "special_codes"}), filled=series.count())
+        if column.type == "category":
+            outline.levels = dict(sorted(as_code(series).drop_nulls().rename("level").value_counts().iter_rows()))
+        elif column.is_number and len(found := amounts(series, column).drop_nulls()):
+            outline.amounts = len(found)
+            outline.percentiles = np.quantile(found.to_numpy(), PERCENTILES, method="nearest").tolist()
+        return outline
+
+
+class Outline(BaseModel):
+    format_version: int = 1
+    rows: int
+    order: list[str]
+    columns: dict[str, ColumnOutline]
+
+    @classmethod
+    def of(cls, table: pl.DataFrame, columns: Columns) -> Self:
+        used = [name for name in modelled(columns) if name in table.columns]
+        outlines = {name: ColumnOutline.of(table[name], columns[name]) for name in used}
+        return cls(rows=table.height, order=table.columns, columns=outlines)
+
+
+def amounts(series: pl.Series, column: Column) -> pl.Series:
+    """Zeros and special codes are emptied: they stay as they are when a unit changes, and would hide the change."""
+    return series.cast(pl.Float64).fill_nan(None).replace(sorted({0.0, *column.special_codes}), None)

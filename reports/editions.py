@@ -1,0 +1,30 @@
+"""The internal report of a run that a break in the data has stopped. It is confidential."""
+
+from ..measures.editions import Comparison
+from ..measures.outline import Outline
+from .pages import render
+
+MOST_LEVELS = 12
+
+
+def edition_report(title: str, run: str, baseline: str, before: Outline, now: Outline, comparison: Comparison) -> str:
+    tables = {found.column: _side_by_side(found.column, before, now) for found in comparison.breaks if found.column}
+    return render("edition.html", title=title, run=run, baseline=baseline, comparison=comparison, tables=tables)
+
+
+def _side_by_side(name: str, before: Outline, now: Outline) -> list[list[str]]:
+    old, new = before.columns[name], now.columns[name]
+    rows = [["empty", f"{1 - old.filled / before.rows:.1%}", f"{1 - new.filled / now.rows:.1%}"]]
+    shares = {
+        level: (old.levels.get(level, 0) / before.rows, new.levels.get(level, 0) / now.rows)
+        for level in {**old.levels, **new.levels}
+    }
+    for level in sorted(shares, key=lambda level: -abs(shares[level][0] - shares[level][1]))[:MOST_LEVELS]:
+        rows.append([f"level {level}", *(f"{share:.1%}" for share in shares[level])])
+    if old.percentiles and new.percentiles:
+        rows.append(["amounts other than zero", f"{old.amounts / before.rows:.1%}", f"{new.amounts / now.rows:.1%}"])
+        rows += [
+            [f"percentile {rank} of those", *(f"{one.percentiles[rank]:,.10g}" for one in (old, new))]
+            for rank in (5, 25, 50, 75, 95)
+        ]
+    return rows

@@ -1,0 +1,30 @@
+"""The ledger in the terminal."""
+
+from typing import Any
+
+from rich.console import Console
+
+COLOURS = {"released": "green", "withdrawn": "red", "stopped": "red"}
+
+
+def show_history(entries: list[dict[str, Any]]) -> None:
+    """One line for each entry, never wrapped, so that a run's name can be copied or searched for."""
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    width = max((len(entry["run"]) for entry in entries), default=0)
+    for entry in entries:
+        when = entry["time"][:16].replace("T", " ")
+        line = f"{when} UTC  {entry['run']:<{width}}  {entry['event']:<9}  {_detail(entry)}"
+        # A name or a reason could otherwise forge a line, or steer the terminal.
+        line = "".join(letter if letter.isprintable() else " " for letter in line)
+        console.print(line, style=COLOURS.get(entry["event"]))
+    if not entries:
+        console.print("The ledger is empty.")
+
+
+def _detail(entry: dict[str, Any]) -> str:
+    if entry["by"]:
+        return ": ".join(filter(None, [entry["by"], entry["reason"]]))
+    if entry["event"] == "cleared":
+        return ", ".join(f"{part} {entry[part][:8]}" for part in ("candidate", "data", "spec", "code"))
+    verdict = f"blocked by {', '.join(entry['blocked_by'])}" if entry["blocked_by"] else "passed"
+    return f"{entry['method']} {verdict}".strip()

@@ -1,0 +1,44 @@
+"""What a run puts in the ledger about its edition and its candidates."""
+
+from ..measures.verdict import Assessment
+from ..storage.artifacts import Artifact
+from ..storage.candidates import Origin
+from ..storage.hashes import code_version, spec_digest
+from ..storage.ledger import Entry, append, read_ledger
+from .stage import Run, stage
+from .validate import Edition
+
+
+@stage
+def record_tries(run: Run, edition: Edition, candidates: list[Artifact], evaluations: list[Artifact]) -> None:
+    """A candidate that was judged before is not a new try, so a run that resumes uses none up."""
+    judged = (one for one in read_ledger(run.home) if one.event == "judged" and one.data == edition.digest)
+    known = {one.candidate for one in judged if one.name == run.spec.name}
+    for candidate, evaluation in zip(candidates, evaluations, strict=True):
+        if (entry := judged_entry(run, edition, candidate, evaluation)).candidate not in known:
+            append(run.home, entry)
+            known.add(entry.candidate)
+
+
+def ledger_entry(run: Run, edition: Edition) -> Entry:
+    return Entry(
+        event="judged",
+        run=run.name,
+        name=run.spec.name,
+        data=edition.digest,
+        spec=spec_digest(run.spec),
+        spec_file=str(run.spec_file),
+        code=code_version(),
+    )
+
+
+def judged_entry(run: Run, edition: Edition, candidate: Artifact, evaluation: Artifact) -> Entry:
+    origin = candidate.record(Origin)
+    about = {
+        "candidate": origin.digest,
+        "method": origin.method,
+        "is_partial": origin.is_partial,
+        "masking": run.masking_digest,
+        "blocked_by": [check.name for check in evaluation.record(Assessment).blocking],
+    }
+    return ledger_entry(run, edition).model_copy(update=about)

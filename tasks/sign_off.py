@@ -1,0 +1,20 @@
+"""The last step to a release: a person's approval, or the spec's waiver."""
+
+from pathlib import Path
+
+from ..reports.webhook import send_word
+from ..storage.home import Home
+from ..storage.ledger import Entry
+from ..storage.releases import release
+from .stage import Run, stage
+
+
+@stage
+def approve(home: Home, run: str, by: str) -> None:
+    entry = release(home, run, by)
+    send_word(Path(entry.spec_file), run, "released")
+
+
+@stage
+def waive_sign_off(run: Run, cleared: Entry) -> Entry:
+    return release(run.home, cleared.run, "sign-off waived by the spec")

@@ -1,0 +1,74 @@
+"""Keeping Prefect's record true to the vault: of runs that died, and of sign-offs and withdrawals."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.sorting import FlowRunSort
+from prefect.states import Completed, Crashed
+
+from ..measures.outcome import Outcome
+from ..storage.artifacts import read_record
+from ..storage.home import Home
+from ..storage.ledger import read_ledger
+from ..storage.presence import leave, presence
+from .lifecycle import report_failure
+
+START_UP = timedelta(minutes=2)
+"""How long a run may take to give its first sign of life."""
+UNFINISHED = {"type": {"any_": ["RUNNING", "PENDING", "CANCELLING"]}}
+DIED = "Its process ended without a word. The next run resumes from the last stage that finished."
+
+
+def close_dead_runs(home: Home) -> None:
+    with get_client(sync_client=True) as client, home.lock("upkeep"):
+        for run in _runs(client, home, state=UNFINISHED):
+            if not _is_dead(home, run):
+                continue
+            # It may have ended properly since it was listed.
+            if (state := client.read_flow_run(run.id).state) and not state.is_final():
+                client.set_flow_run_state(run.id, crashed := Crashed(message=DIED), force=True)
+                own = FlowRunFilter.model_validate({"id": {"any_": [run.id]}})
+                for stage in client.read_task_runs(flow_run_filter=own):
+                    if not (stage.state and stage.state.is_final()):
+                        client.set_task_run_state(stage.id, Crashed(message=DIED), force=True)
+                report_failure(None, run, crashed)
+            leave(home, str(run.id))
+
+
+def show_decisions(home: Home) -> None:
+    """A run that awaited sign-off is shown as released or withdrawn once the ledger says so."""
+    decided = {one.run: one for one in read_ledger(home) if one.event in ("released", "withdrawn")}
+    withdrawn = [run for run, entry in decided.items() if entry.event == "withdrawn"]
+    with get_client(sync_client=True) as client:
+        outdated = list(_runs(client, home, state={"name": {"any_": ["Awaiting sign-off"]}}))
+        if withdrawn:
+            outdated += _runs(client, home, state={"name": {"any_": ["Released"]}}, name={"any_": withdrawn})
+        for run in outdated:
+            with suppress(FileNotFoundError):
+                if entry := decided.get(read_record(home.run_folder(run.name), Outcome).run):
+                    name = entry.event.capitalize() if entry.run == run.name else "Unchanged"
+                    message = f"Run {entry.run} was {entry.event} on {entry.time[:10]}."
+                    client.set_flow_run_state(run.id, Completed(name=name, message=message), force=True)
+
+
+def _runs(client: SyncPrefectClient, home: Home, **wanted: Any) -> Iterator[FlowRun]:
+    """Those of this home: a server may have others."""
+    found = client.read_flow_runs(
+        flow_run_filter=FlowRunFilter.model_validate(wanted), sort=FlowRunSort.START_TIME_DESC
+    )
+    for run in found:
+        if isinstance(theirs := run.parameters.get("home"), str) and Path(theirs).resolve() == home.root.resolve():
+            yield run
+
+
+def _is_dead(home: Home, run: FlowRun) -> bool:
+    sign = presence(home, str(run.id))
+    is_overdue = run.state is not None and datetime.now(UTC) - run.state.timestamp > START_UP
+    return sign == "dead" or (sign == "unknown" and is_overdue)
