@@ -1,159 +1,181 @@
-"""The one neighbour search, on encoded rows.
+"""The one neighbour search, on encoded rows. It is exact: it passes over a box of rows only if none can be near enough.
 
 A query is compared on the cells that it has: its empty cells are ignored. So filling in a record's blanks cannot hide
 a copy of it, and blanking a query's column is how a caller says that the column is unknown.
-
-A different level costs 1 in squared distance, and so does a blank where the query has a value. A number is placed
-mostly by its rank, so that dense ranges are told apart, and partly by its size, so that a far outlier stays far.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from .axes import Amounts, Levels, Points, Weights
 from .encoding import Field, Indices, Mask, Matrix, Vector
-from .runtime import in_parallel
+from .runtime import in_parallel, threads
+from .shelves import Shelf, Shelves
 
-Points = NDArray[np.float32]
+MOST_QUERIES = 65_536
+FEWEST_QUERIES = 256
+QUERIES_AT_ONCE = 1_024
+ROUNDING = 1e-5
+"""More than single precision loses of a squared distance, as a share of the numbers involved."""
 
-WIDEST_CATEGORY = 16
-FARTHEST_SIZE = 50
-QUERIES_AT_ONCE = 256
-CHUNK = 32_768
+BLEND = Weights(rank=1.6, size=0.12)
 
 
 class Neighbours(NamedTuple):
-    """Both are (queries, k), nearest first."""
+    """Both are (queries, k), nearest first. Ties that rounding does not settle go to the earlier reference."""
 
     distances: Matrix
     indices: Indices
 
 
-class Weights(NamedTuple):
-    """How a number is placed on its axis."""
-
-    rank: float = 0.0
-    """From 0 to 1."""
-    standard_rank: float = 0.0
-    """In standard deviations of the ranks, which sets the few nonzero amounts of a sparse column far out."""
-    size: float = 0.0
-    """In standard deviations."""
-
-
-BLEND = Weights(rank=1.6, size=0.12)
-
-
 class Space:
     def __init__(self, rows: Matrix, fields: Sequence[Field], weights: Weights = BLEND) -> None:
         """`rows` set the scale of each number."""
+        self._fields = fields
         self._axes = [
-            _Levels(field) if field.is_category else _Amounts(values, field, weights)
+            Levels(field) if field.is_category else Amounts(values, field, weights)
             for values, field in zip(rows.T, fields, strict=True)
         ]
+        self._widths = np.array([axis.width for axis in self._axes])
+        self._numbers = [j for j, field in enumerate(fields) if not field.is_category]
 
     def nearest(
         self,
         queries: Matrix,
-        references: Matrix,
+        references: Matrix | Shelves,
         k: int = 1,
         skip: Indices | None = None,
         owners: Indices | None = None,
+        *,
+        within: Vector | float = np.inf,
+        enough: Vector | float = -1.0,
     ) -> Neighbours:
-        """The k nearest references to each query.
+        """The k nearest references to each query. References that serve several searches can be shelved once.
 
         `skip` gives each query an owner whose references it passes over, or -1. `owners` gives each reference's
         owner; by default it is the reference's own index.
+
+        Two settings save time. Nothing beyond `within` is sought, and a query is settled by any k references as near
+        as `enough`. A distance outside these two is only an upper bound.
         """
-        skip = np.full(len(queries), -1) if skip is None else skip
-        owners = np.arange(len(references)) if owners is None else owners
-        distances, indices = np.full((len(queries), k), np.inf), np.zeros((len(queries), k), dtype=np.intp)
-        for start in range(0, len(references), CHUNK):
-            part = slice(start, start + CHUNK)
-            shelf = _Shelf(self._place(references[part]), owners[part])
-            for offset in range(0, len(queries), CHUNK):
-                batch = slice(offset, offset + CHUNK)
-                found = shelf.search(np.hstack(self._place(queries[batch])), ~np.isnan(queries[batch]), skip[batch], k)
-                both = (
-                    np.hstack([distances[batch], found.distances]),
-                    np.hstack([indices[batch], found.indices + start]),
-                )
-                best = np.argsort(both[0], axis=1, kind="stable")[:, :k]
-                distances[batch], indices[batch] = (np.take_along_axis(side, best, 1) for side in both)
-        return Neighbours(distances, indices)
+        shelves = references if isinstance(references, Shelves) else Shelves(references, self._fields)
+        found = Neighbours(np.full((len(queries), k), np.inf), np.zeros((len(queries), k), dtype=np.intp))
+        limits = np.broadcast_to(within, len(queries)), np.broadcast_to(enough, len(queries))
+        search = _Search(self, queries, shelves, found, skip, owners, *limits)
+        batches = max(-(-len(queries) // MOST_QUERIES), min(threads(), len(queries) // FEWEST_QUERIES))
+        if batches and shelves.shelves:
+            in_parallel(search.run, np.array_split(np.arange(len(queries)), batches))
+        return found
+
+    def gaps(self, queries: Matrix, boxes: list[np.ndarray]) -> Points:
+        """(boxes, queries): no row in the box is nearer than this, in squared distance."""
+        gaps = np.zeros((len(boxes[0]), len(queries)), dtype=np.float32)
+        for start in range(0, len(queries) if len(gaps) > 1 else 0, 4 * QUERIES_AT_ONCE):
+            part = slice(start, start + 4 * QUERIES_AT_ONCE)
+            for axis, values, held in zip(self._axes, queries[part].T.copy(), boxes, strict=True):
+                axis.add_gaps(gaps[:, part], values, held)
+        return gaps
+
+    def as_references(self, rows: Matrix) -> Points:
+        """Laid out so that one matrix product with the queries ranks them.
+
+        Over the known fields j: sum |q_j - r_j|^2 = |q|^2 + [-2q, known] . [r, |r_j|^2]. For a category |r_j|^2 is
+        always a half, so it needs no place.
+        """
+        blocks = self._place(rows)
+        return np.hstack([*blocks, *(np.einsum("ij,ij->i", blocks[j], blocks[j])[:, None] for j in self._numbers)])
+
+    def as_queries(self, rows: Matrix) -> "_Queries":
+        known = ~np.isnan(rows)
+        counted = np.repeat(known, self._widths, axis=1)
+        points = np.hstack(self._place(rows)) * counted
+        own = np.einsum("ij,ij->i", points, points) + (known.sum(axis=1) - known[:, self._numbers].sum(axis=1)) / 2
+        factors = np.hstack([-2 * points, known[:, self._numbers]], dtype=np.float32)
+        return _Queries(factors, counted, own - ROUNDING * (1 + own))
 
     def _place(self, rows: Matrix) -> list[Points]:
-        return [axis.place(values) for axis, values in zip(self._axes, rows.T, strict=True)]
+        return [axis.place(values) for axis, values in zip(self._axes, rows.T.copy(), strict=True)]
 
 
-class _Shelf:
-    """One chunk of references, laid out so that a search is one matrix product.
-
-    Over the known fields j: sum |q_j - r_j|^2 = |q|^2 + [-2q, known] . [r, |r_j|^2].
-    """
-
-    def __init__(self, blocks: list[Points], owners: Indices) -> None:
-        self._points, self._widths = np.hstack(blocks), [block.shape[1] for block in blocks]
-        self._right = np.vstack([self._points.T, *(np.square(block).sum(axis=1) for block in blocks)])
-        self._by_owner = np.argsort(owners, kind="stable")
-        self._owners = owners[self._by_owner]
-
-    def search(self, placed: Points, known: Mask, skip: Indices, k: int) -> Neighbours:
-        parts = [slice(start, start + QUERIES_AT_ONCE) for start in range(0, len(placed), QUERIES_AT_ONCE)]
-        found = in_parallel(lambda part: self._search(placed[part], known[part], skip[part], k), parts)
-        return Neighbours(*map(np.vstack, zip(*found, strict=True)))
-
-    def _search(self, placed: Points, known: Mask, skip: Indices, k: int) -> Neighbours:
-        counted, rows = np.repeat(known, self._widths, axis=1), np.arange(len(placed))
-        scores = np.hstack([-2 * placed * counted, known], dtype=np.float32) @ self._right
-        first, last = np.searchsorted(self._owners, skip), np.searchsorted(self._owners, skip, "right")
-        owned = last - first
-        scores[
-            np.repeat(rows, owned), self._by_owner[np.repeat(last - owned.cumsum(), owned) + np.arange(owned.sum())]
-        ] = np.inf
-        distances, indices = np.empty((len(placed), k)), np.empty((len(placed), k), dtype=np.intp)
-        for place in range(k):  # for a small k, faster than a partition
-            indices[:, place] = best = scores.argmin(axis=1)
-            # The product loses small distances to rounding, so the winners are measured again.
-            exact = np.linalg.norm((placed - self._points[best]) * counted, axis=1)
-            distances[:, place] = np.where(np.isinf(scores[rows, best]), np.inf, exact)
-            scores[rows, best] = np.inf
-        return Neighbours(distances, indices)
+class _Queries(NamedTuple):
+    factors: Points
+    counted: Mask
+    """Which axes belong to a cell that the query has."""
+    own: Vector
+    """What the matrix product lacks of the squared distance, less a margin for rounding."""
 
 
-class _Levels:
-    """One axis per level. Many levels share a few axes, each level in a random direction."""
+class _Search(NamedTuple):
+    space: Space
+    queries: Matrix
+    shelves: Shelves
+    found: Neighbours
+    skip: Indices | None
+    owners: Indices | None
+    within: Vector
+    enough: Vector
 
-    def __init__(self, field: Field) -> None:
-        count = (field.levels or 0) + 2  # an unseen level, and the blank
-        if count <= WIDEST_CATEGORY:
-            corners = np.eye(count)
-        else:
-            corners = np.random.default_rng(0).standard_normal((count, WIDEST_CATEGORY))
-            corners /= np.linalg.norm(corners, axis=1, keepdims=True)
-        self._corners = (corners / np.sqrt(2)).astype(np.float32)
+    def run(self, asked: Indices) -> None:
+        for shelf, places in self._visits(asked, self.space.gaps(self.queries[asked], self.shelves.outlines)):
+            self._search_shelf(self.shelves.shelves[shelf], asked[places])
 
-    def place(self, values: Vector) -> Points:
-        return self._corners[np.nan_to_num(values, nan=-1).astype(np.intp)]
+    def _reach(self, asked: Indices) -> Vector:
+        """The squared distance within which a reference still matters."""
+        last = self.found.distances[asked, -1]
+        is_settled = (last <= self.enough[asked]) & (last < np.inf)
+        return np.where(is_settled, -np.inf, np.square(np.minimum(last, self.within[asked])) * (1 + ROUNDING))
 
+    def _visits(self, asked: Indices, gaps: Points) -> Iterator[tuple[int, Indices]]:
+        """Each box with the queries that must look in it. The likeliest comes first, and so rules out most others."""
+        everyone, likeliest = np.arange(len(asked)), gaps.argmin(axis=0)
+        hopeful = np.flatnonzero(gaps[likeliest, everyone] <= self._reach(asked))
+        order = hopeful[np.argsort(likeliest[hopeful], kind="stable")]
+        boxes, starts = np.unique(likeliest[order], return_index=True)
+        yield from zip(boxes, np.split(order, starts[1:]), strict=False)
+        gaps[likeliest, everyone] = np.nan
+        is_open = gaps <= self._reach(asked).astype(np.float32)
+        for box in np.flatnonzero(is_open.any(axis=1)):
+            places = np.flatnonzero(is_open[box])
+            if len(places := places[gaps[box, places] <= self._reach(asked[places])]):
+                yield int(box), places
 
-class _Amounts:
-    """One axis for the amount, one for a blank and one for each special code."""
-
-    def __init__(self, values: Vector, field: Field, weights: Weights) -> None:
-        self._field, self._by_size = field, weights.size
-        amounts = values[field.is_amount(values)]
-        amounts = amounts if len(amounts) else np.zeros(1)
-        self._values, counts = np.unique(amounts, return_counts=True)
-        ranks = (np.cumsum(counts) - counts / 2) / len(amounts) - 0.5
-        self._ranks = ranks * (
-            weights.rank + weights.standard_rank / (np.sqrt(np.average(ranks**2, weights=counts)) or 1)
+    def _search_shelf(self, shelf: Shelf, asked: Indices) -> None:
+        rows = self.queries[asked]
+        gaps = self.space.gaps(rows, shelf.boxes)
+        is_needed = (gaps <= self._reach(asked).astype(np.float32)).any(axis=1)
+        if not is_needed.any():
+            return
+        members, sizes = shelf.rows[is_needed.repeat(shelf.sizes)], shelf.sizes[is_needed]
+        queries, points, ends = (
+            self.space.as_queries(rows),
+            self.space.as_references(self.shelves.rows[members]),
+            np.cumsum(sizes),
         )
-        self._mean, self._deviation = amounts.mean(), amounts.std() or 1.0
+        for box, places in self._visits(asked, gaps[is_needed]):
+            inside = slice(ends[box] - sizes[box], ends[box])
+            for start in range(0, len(places), QUERIES_AT_ONCE):
+                part = places[start : start + QUERIES_AT_ONCE]
+                self._search_box(points[inside], members[inside], queries, part, asked[part])
 
-    def place(self, values: Vector) -> Points:
-        size = np.clip((values - self._mean) / self._deviation, -FARTHEST_SIZE, FARTHEST_SIZE)
-        position = np.interp(values, self._values, self._ranks) + self._by_size * size
-        flags = [np.isnan(values), *(values == code for code in self._field.special_codes)]
-        return np.column_stack([np.where(self._field.is_amount(values), position, 0), *flags]).astype(np.float32)
+    def _search_box(self, points: Points, members: Indices, queries: _Queries, places: Indices, asked: Indices) -> None:
+        scores = queries.factors[places] @ points.T
+        hopeful = np.flatnonzero(scores.min(axis=1) + queries.own[places] <= self._reach(asked))
+        if not len(hopeful):
+            return
+        scores, places, asked, rows = scores[hopeful], places[hopeful], asked[hopeful], np.arange(len(hopeful))
+        if self.skip is not None:
+            scores[self.skip[asked, None] == (members if self.owners is None else self.owners[members])] = np.inf
+        counted, k = queries.counted[places], self.found.distances.shape[1]
+        placed = queries.factors[places, : counted.shape[1]] / -2
+        distances, indices = (np.tile(side[asked], 2) for side in self.found)
+        for place in range(k, 2 * k):  # for a small k, faster than a partition
+            best = scores.argmin(axis=1)
+            # The product loses small distances to rounding, so the winners are measured again.
+            apart = (placed - points[best, : counted.shape[1]]) * counted
+            exact = np.sqrt(np.einsum("ij,ij->i", apart, apart))
+            distances[:, place], indices[:, place] = np.where(scores[rows, best] < np.inf, exact, np.inf), members[best]
+            scores[rows, best] = np.inf
+        kept = rows[:, None], np.lexsort((indices, distances))[:, :k]
+        self.found.distances[asked], self.found.indices[asked] = distances[kept], indices[kept]

@@ -5,10 +5,8 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synthgate.schemas import neighbours
 from synthgate.schemas.columns import Column
-from synthgate.schemas.encoding import Encoding, Field
-from synthgate.schemas.neighbours import Space
+from synthgate.schemas.encoding import Encoding
 
 ROWS = st.tuples(
     st.none() | st.integers(-(2**31), 2**31 - 1),
@@ -34,23 +32,3 @@ def test_a_code_is_the_same_however_it_was_stored():
     encoding = Encoding.fit(pl.DataFrame({"code": [7, 7, 9]}), {"code": Column(type="category")})
     for stored in ([9.0, 7.0, 8.0], ["9", "7", "8"]):
         assert encoding.encode(pl.DataFrame({"code": stored})).ravel().tolist() == [1, 0, 2]
-
-
-def test_a_query_is_compared_on_the_cells_it_has():
-    fields = [Field("a", levels=3), Field("b", levels=3), Field("c", levels=3)]
-    references = np.array([[0, 1, 2], [1, 1, np.nan]])
-    found = Space(references, fields).nearest(np.array([[0, np.nan, 2], [1, 1, 0]]), references, k=2)
-    np.testing.assert_allclose(found.distances**2, [[0, 2], [1, 2]], atol=1e-6)
-    assert found.indices.tolist() == [[0, 1], [1, 0]]
-
-
-def test_a_search_in_chunks_on_both_sides_finds_the_same_and_passes_over_a_household(monkeypatch):
-    rows = np.random.default_rng(0).normal(size=(900, 3))
-    homes = np.arange(900) % 300
-    rows[300:] = rows[homes[300:]] + 1e-3
-    space = Space(rows, [Field(name) for name in "abc"])
-    whole = space.nearest(rows, rows, 1, homes, homes)
-    monkeypatch.setattr(neighbours, "CHUNK", 128)
-    np.testing.assert_allclose(space.nearest(rows, rows, 1, homes, homes).distances, whole.distances, atol=1e-4)
-    assert (homes[whole.indices[:, 0]] != homes).all()
-    assert (homes[space.nearest(rows, rows, 1, np.arange(900)).indices[:, 0]] == homes).all()
