@@ -6,7 +6,7 @@ without the key can tell who was held out.
 
 import hashlib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,7 @@ USUAL_SHARE = 0.2
 LARGEST_SHARE = 0.5
 EVIDENCE_ROWS = 3_500
 FEWEST_UNITS = 250
+CELLS_AT_ONCE = 2_000_000
 
 Marks = NDArray[np.uint64]
 
@@ -36,38 +37,66 @@ def mark_units(table: pl.DataFrame, columns: Columns, key: bytes, earlier: Itera
     Adding or renaming a column changes every row's content. So `earlier` gives the tables behind earlier releases,
     with their marks as the last column, and a row that is found there on most of its columns keeps its mark.
     """
-    names = _occurrences(table)
     if name := unit_column(columns):
-        names = as_code(table[name]).fill_null(names)
-    digests = b"".join(hashlib.blake2b(text, digest_size=8, key=key).digest() for text in names.cast(pl.Binary))
-    marks = np.frombuffer(digests, dtype="<u8").copy()
-    for people in () if name else earlier:
+        marks, has_id = np.empty(table.height, dtype=np.uint64), table[name].is_not_null().to_numpy()
+        marks[has_id] = _hashes(_row_texts(table[name].drop_nulls().to_frame()), key)
+        marks[~has_id] = _content_marks(table.filter(~has_id), key)
+        return marks
+    marks = _content_marks(table, key)
+    for people in earlier:
         shared = [name for name in people.columns[:-1] if name in table.columns]
         if len(shared) > (people.width - 1) / 2:
-            ours, theirs = (_occurrences(pl.DataFrame([part[name] for name in shared])) for part in (table, people))
-            known = ours.replace_strict(theirs, people.to_series(-1), default=None)
+            ours, theirs = (
+                _content_marks(pl.DataFrame([part[name] for name in shared]), key) for part in (table, people)
+            )
+            known = pl.Series(ours).replace_strict(pl.Series(theirs), people.to_series(-1), default=None)
             marks[known.is_not_null().to_numpy()] = known.drop_nulls().to_numpy()
     return marks
 
 
-def _occurrences(table: pl.DataFrame) -> pl.Series:
-    content = row_texts(table)
-    return (
-        content
-        + "\x1e"
-        + content.to_frame("row").select(pl.int_range(pl.len()).over("row")).to_series().cast(pl.String)
-    )
-
-
 def is_held_out(marks: Marks, share: float | None = None) -> NDArray[np.bool_]:
-    if (units := len(np.unique(marks))) < FEWEST_UNITS:
+    if (units := pl.Series(marks).n_unique()) < FEWEST_UNITS:
         raise InputError(
             f"{units} rows or units are too few to protect and to test. At least {FEWEST_UNITS} are needed."
         )
     return marks < (share or holdout_share(len(marks))) * 2.0**64
 
 
-def row_texts(table: pl.DataFrame) -> pl.Series:
-    """Each row as one text, whatever the order of the columns."""
-    cells = [as_code(table[name]).fill_null("\x00").alias(str(j)) for j, name in enumerate(sorted(table.columns))]
-    return pl.DataFrame(cells).select(pl.concat_str(pl.all(), separator="\x1f")).to_series()
+def content_digest(table: pl.DataFrame) -> str:
+    """The same records, saved again in another order or format, have the same digest."""
+    rows = _hashes(_row_texts(table), b"")
+    return hashlib.sha256(np.sort(rows).astype("<u8").tobytes()).hexdigest()
+
+
+def _content_marks(table: pl.DataFrame, key: bytes) -> Marks:
+    marks = _hashes((texts + "\x1e0" for texts in _row_texts(table)), key)
+    order = np.argsort(marks, kind="stable")
+    before = np.empty(len(marks), dtype=np.intp)
+    before[order] = np.arange(len(marks)) - np.searchsorted(marks[order], marks[order])
+    again = np.flatnonzero(before)
+    for start in range(0, len(again), step := _rows_at_once(table)):
+        rows = again[start : start + step]
+        [texts] = _row_texts(table.slice(rows[0], rows[-1] - rows[0] + 1)[rows - rows[0]])
+        marks[rows] = _hashes([texts + "\x1e" + pl.Series(before[rows]).cast(pl.String)], key)
+    return marks
+
+
+def _hashes(parts: Iterable[pl.Series], key: bytes) -> Marks:
+    keyed, digests = hashlib.blake2b(digest_size=8, key=key), bytearray()
+    for texts in parts:
+        for text in texts.cast(pl.Binary).to_list():
+            hashed = keyed.copy()
+            hashed.update(text)
+            digests += hashed.digest()
+    return np.frombuffer(digests, dtype="<u8")
+
+
+def _row_texts(table: pl.DataFrame) -> Iterator[pl.Series]:
+    """Each row as one text, whatever the order of the columns, a part of the table at a time."""
+    for part in table.iter_slices(_rows_at_once(table)):
+        cells = [as_code(part[name]).fill_null("\x00").alias(str(j)) for j, name in enumerate(sorted(part.columns))]
+        yield pl.DataFrame(cells).select(pl.concat_str(pl.all(), separator="\x1f")).to_series()
+
+
+def _rows_at_once(table: pl.DataFrame) -> int:
+    return 1 + CELLS_AT_ONCE // table.width

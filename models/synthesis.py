@@ -29,6 +29,7 @@ from .weights import Scaling, scale_weights
 
 FEWEST_UNITS = 100
 MOST_ROUNDS = 12
+CELLS_AT_ONCE = 15_000_000
 
 
 class Protected:
@@ -41,7 +42,7 @@ class Protected:
         if problems := list(settings.problems(columns)):
             raise InputError(*problems)
         self._units = units = number_units(table, columns)
-        if (count := len(np.unique(units))) < FEWEST_UNITS:
+        if (count := int(units.max(initial=-1)) + 1) < FEWEST_UNITS:
             raise InputError(f"{count} rows or units are too few to protect. At least {FEWEST_UNITS} are needed.")
         self._table, self._columns, self._settings = table, columns, settings
         self._encoding = encoding = Encoding.fit(table, columns)
@@ -126,10 +127,13 @@ class Protected:
         strata = self._encoding.only(self._given).encode(population.strata) if self._given else np.empty((1, 0))
         wanted, tables, unit_sizes, in_strata = population.rows.copy(), [], [], []
         free = ~np.isin(np.arange(len(self._encoding.fields)), self._given)
-        for turn in range(MOST_ROUNDS):
-            rows, stratum, units = self._plan.sample(strata, wanted, rng)
+        parts = 1 + int(wanted.sum()) * len(free) // CELLS_AT_ONCE
+        # A large file is drawn in parts, each with its share of every stratum. Later rounds replace what was lost.
+        for left in range(parts, 1 - MOST_ROUNDS, -1):
+            rows, stratum, units = self._plan.sample(strata, -(-wanted // max(left, 1)), rng)
             if len(rows):
-                table, failed = self._finishing.finish(rows if turn else self._calibrated(rows, rng), units, free, rng)
+                rows = self._calibrated(rows, rng) if left > 0 else rows
+                table, failed = self._finishing.finish(rows, units, free, rng)
                 sound = ~np.isin(units, units[failed])
                 tables.append(table.filter(sound))
                 unit_sizes.append(np.unique(units[sound], return_counts=True)[1])
@@ -144,7 +148,9 @@ class Protected:
         sizes = np.concatenate(unit_sizes)
         units = rng.permutation(len(sizes)).repeat(sizes)
         order = np.argsort(units, kind="stable")
-        return pl.concat(tables)[order], units[order], np.concatenate(in_strata)[order]
+        # Column by column, so that the file is never held twice.
+        shuffled = [pl.concat([table.drop_in_place(name) for table in tables])[order] for name in self._encoding.names]
+        return pl.DataFrame(shuffled), units[order], np.concatenate(in_strata)[order]
 
     def _from_real_rows(self, rng: np.random.Generator) -> tuple[pl.DataFrame, Indices, Indices]:
         units = (

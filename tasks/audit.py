@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..measures.gate import Gate
+from ..measures.holdout import content_digest
 from ..measures.verdict import Assessment
 from ..models.imputation import complete
 from ..reports.internal import Dossier, internal_report
@@ -25,7 +26,6 @@ from ..storage.ledger import Entry, append, read_ledger
 from ..storage.tables import open_table, read_like
 from .prepare import checked_spec
 from .stage import stage
-from .validate import content_digest
 
 
 @dataclass(frozen=True)

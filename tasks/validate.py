@@ -1,12 +1,11 @@
 """Stage 2: Pandera decides which rows may enter."""
 
-import hashlib
 from pathlib import Path
 
 import polars as pl
 from pydantic import BaseModel
 
-from ..measures.holdout import row_texts
+from ..measures.holdout import content_digest
 from ..schemas.set_aside import set_aside
 from ..storage.artifacts import Artifact, write_record
 from ..storage.versions import load_version
@@ -28,10 +27,3 @@ def validate(run: Run, version: Path) -> Artifact:
         write_record(folder, Edition(digest=content_digest(table), notes=notes))
 
     return run.stored("validate", [version.name, run.spec.policy.most_set_aside], build)
-
-
-def content_digest(table: pl.DataFrame) -> str:
-    hashed = hashlib.sha256()
-    for part in row_texts(table).sort().to_frame().iter_slices(100_000):
-        hashed.update(part.to_series().str.join("\x1e").item().encode())
-    return hashed.hexdigest()
