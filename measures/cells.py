@@ -27,12 +27,14 @@ class Cells:
         return np.where(np.isnan(rows), 0, np.array(cut).T)
 
 
-def combine(cells: Indices) -> Indices:
-    """One number, from 0 up, for each distinct row of cells."""
-    combined = np.zeros(len(cells), dtype=np.intp)
-    for column in cells.T:
-        combined = np.unique(combined * (column.max(initial=0) + 1) + column, return_inverse=True)[1]
-    return combined
+def combine(first: Indices, second: Indices) -> Indices:
+    """One number, from 0 up, for each distinct pair of cells."""
+    pairs = first * (second.max(initial=0) + 1) + second
+    if pairs.max(initial=0) > 4 * len(pairs):
+        return np.unique(pairs, return_inverse=True)[1]
+    is_used = np.zeros(pairs.max(initial=0) + 1, dtype=bool)
+    is_used[pairs] = True
+    return (np.cumsum(is_used) - 1)[pairs]
 
 
 def _edges(values: Vector, field: Field, groups: int) -> Vector:

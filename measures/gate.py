@@ -20,6 +20,7 @@ from .risk.closeness import closest_record_share, dominant_values
 from .risk.copies import CopySearch
 from .risk.exposure import Exposure
 from .risk.identifiers import real_identifiers
+from .risk.isolation import Isolation
 from .risk.keys import key_disclosure
 from .risk.linking import direct_linkage, inference, linkability
 from .risk.membership import membership
@@ -55,6 +56,10 @@ class Gate:
     @cached_property
     def _records(self) -> Records:
         return Records(*self._parts, self._columns, self._seed)
+
+    @cached_property
+    def _isolation(self) -> Isolation:
+        return Isolation(self._records)
 
     @cached_property
     def _comparison(self) -> Comparison:
@@ -106,14 +111,14 @@ class Gate:
 
     def _attacks(self, candidate: Candidate, z: float) -> dict[str, list[Measure]]:
         """Grouped by what the attacker knows."""
-        copies = [self._records.encoding.encode(table) for table in candidate.as_drawn]
-        exposure = Exposure(self._records, np.vstack(copies), z)
-        search, limits = CopySearch(exposure), self._policy.limits
+        records, limits, copies = self._records, self._policy.limits, candidate.as_drawn
+        exposure = Exposure(records, records.encoding.encode(candidate.stacked_as_drawn), z)
+        search = CopySearch(exposure, self._isolation, limits.isolated_records)
 
         def in_any_copy(attack: Callable[[Exposure], Iterable[Finding]]) -> list[Finding]:
             """A row that is unique in its own copy may not be in the stack, so each copy is attacked as well."""
-            alone = [Exposure(self._records, rows, z) for rows in copies] if len(copies) > 1 else []
-            return _worst_of_each([finding for one in (exposure, *alone) for finding in attack(one)])
+            alone = (Exposure(records, records.encoding.encode(table), z) for table in copies if len(copies) > 1)
+            return _worst_of_each([finding for one in chain([exposure], alone) for finding in attack(one)])
 
         attacks: dict[str, list[Measure]] = {
             "any column": [
@@ -156,10 +161,10 @@ class Gate:
         if len(records.targets) < len(records.rows):
             yield (
                 f"The neighbour attacks aim at a sample of {len(records.targets):,} of {len(records.rows):,} real "
-                "records, and their intervals show it. The search for exact copies covers every row."
+                "records, and their intervals show it. The search for copies, exact or near, covers every row."
             )
         if len(records.training) > MOST_ROWS:
-            yield f"Utility is measured on samples of at most {MOST_ROWS:,} rows."
+            yield f"Utility is measured on samples of at most {MOST_ROWS:,} rows, and its intervals show it."
 
 
 def _worst_of_each(findings: list[Finding]) -> list[Finding]:

@@ -55,7 +55,7 @@ def rate(successes: np.ndarray, units: Indices, z: float) -> Estimate:
     if not len(successes):
         return UNKNOWN
     share, variance = float(successes.mean()), variance_of_mean(successes.astype(float), units)
-    count = min(len(successes), share * (1 - share) / variance) if variance > 0 else len(np.unique(units))
+    count = min(len(successes), share * (1 - share) / variance) if variance > 0 else int((np.bincount(units) > 0).sum())
     return wilson(share, count, z)
 
 

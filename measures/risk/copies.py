@@ -1,7 +1,8 @@
 """Exact and near copies of real records, and isolated records that the file gives away.
 
 Any good file matches common records by chance. So copies are counted among records that stand apart from their
-neighbours, and set against the same count for the holdout.
+neighbours, and set against the same count for the holdout. Shares are estimated on the targets. Isolated records are
+counted among all training records, however many there are.
 """
 
 from collections.abc import Iterator
@@ -11,18 +12,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import nbinom
 
-from ...schemas.encoding import Indices, Mask, Matrix, Vector
+from ...schemas.encoding import Indices, Mask, Vector
 from ..findings import Finding
 from ..intervals import Estimate, excess
-from .exposure import Exposure, repeated
+from .exposure import Exposure
+from .isolation import OUTER_SHARE, Isolation
 
 DISTINCTIVE_SHARE = 0.5
 NEAR = 1 / 3
 """A near copy lies within this part of the way to the record's nearest real neighbour."""
-GIVEN_AWAY = 0.03
-"""The same, for giving one isolated record away."""
-MOST_FOLLOWED_UP = 10_000
-OUTER_SHARE = 0.1
+TOP_SHARE = 0.0015
+FIRST_FOLLOWED_UP = 250
+MOST_CONTROLS = 10_000
 FALSE_ALARMS = 0.002
 UNLIKELY = 0.2
 """Where the controls make even one chance match less likely than this, none is allowed."""
@@ -39,25 +40,45 @@ class Zone(NamedTuple):
 
 
 ZONES = [
-    Zone(0.0015, near_counts=True),
+    # Among millions of records chance comes near even to the loneliest. So this zone counts near matches of the
+    # targets only, and the next holds those of all records to what the controls explain.
+    Zone(TOP_SHARE, near_counts=True),
+    Zone(TOP_SHARE, near_counts=True, window=0.01),
     Zone(0.02, near_counts=False, window=0.05),
     Zone(OUTER_SHARE, near_counts=False, window=OUTER_SHARE, benefit_of_doubt=1),
     Zone(OUTER_SHARE, near_counts=True, window=OUTER_SHARE, benefit_of_doubt=1),
 ]
 
 
-class CopySearch:
-    """Judges a file from two things: which real rows it repeats, and how near it comes to each target."""
+class Matches(NamedTuple):
+    """The records of one side that a file gives away."""
 
-    def __init__(self, exposure: Exposure) -> None:
-        self._exposure, self._records = exposure, exposure.records
-        self._standings, self._followed_up = np.full(len(exposure.records.rows), np.nan), 0
+    rows: Indices
+    is_exact: Mask
+    unsampled: float
+    """How many records beside the targets were examined."""
+
+
+class CopySearch:
+    """Judges a file from two things: which real rows it repeats, and how near it comes to each."""
+
+    def __init__(self, exposure: Exposure, isolation: Isolation, limit: int) -> None:
+        """A count of isolated records stops once it is beyond the `limit`."""
+        self._exposure, self._records, self._isolation, self._limit = exposure, exposure.records, isolation, limit
+
+    @cached_property
+    def distances(self) -> Vector:
+        """From every real record to the file. Beyond the targets, exact only where a row could give one away."""
+        exposure = self._exposure
+        distances = self._isolation.distances(~self._isolation.is_target & ~exposure.copied, exposure.shelves)
+        distances[self._records.targets] = exposure.nearest.distances[:, 0]
+        return distances
 
     def findings(self) -> Iterator[Finding]:
-        copied, distances = self._exposure.copied, self._exposure.nearest.distances[:, 0]
+        copied = self._exposure.copied
         yield self.exact_copies(copied)
-        yield self._near_copies(distances)
-        yield self.isolated_records(copied, distances)
+        yield self._near_copies(self._exposure.nearest.distances[:, 0])
+        yield self.isolated_records(copied, self.distances)
         everyone = np.arange(len(copied))
         training, holdout = self._records.rates(copied, everyone, self._exposure.z)
         yield Finding("matched_rows", excess(training, holdout), training.value, holdout.value)
@@ -81,79 +102,78 @@ class CopySearch:
 
     def isolated_records(self, copied: Mask, distances: Vector) -> Finding:
         """How many isolated training records are given away, beyond the most that chance explains in any zone."""
-        records = self._records
-        exact = copied[records.targets]
-        near = exact | (distances <= GIVEN_AWAY * records.isolation)
-        unsampled = self._standing_of_unsampled(copied)
+        records, isolation = self._records, self._isolation
+        by_file = self._control(copied, distances, ~records.is_training)
+        # A record that a holdout row repeats belongs to someone else too, so it is nobody's alone.
+        distances = np.where(records.is_training & ~isolation.in_holdout, np.where(copied, 0, distances), np.inf)
+        suspects = isolation.suspects(distances)
+        waiting = suspects[np.isnan(isolation.standings[suspects])]
+        waiting, batch = waiting[np.argsort(-isolation.bounds[waiting], kind="stable")], FIRST_FOLLOWED_UP
+        # A file of copies would need a search for every row, so the likeliest go first, until the verdict is sealed.
+        while True:
+            isolation.follow_up(waiting[:batch], distances)
+            waiting, batch, rows = waiting[batch:], 8 * batch, isolation.suspects(distances)
+            unsampled = len(records.training) - int(records.is_member.sum())
+            finding = self._count(Matches(rows, copied[rows], unsampled), by_file)
+            if not len(waiting):
+                return finding
+            if finding.estimate.value > self._limit:
+                return finding._replace(note=f"at least {finding.note}")
+
+    def _count(self, matches: Matches, by_file: Matches) -> Finding:
+        records, isolation = self._records, self._isolation
         found, certain = [], 0
         for zone in ZONES:
-            hits, inside = near if zone.near_counts else exact, records.standing <= zone.share
-            # A record that a holdout row repeats belongs to someone else too, so it is nobody's alone.
-            members = inside & records.is_member & ~self._matched_by_holdout[0]
-            count, exposed = hits[members].sum(), float(members.sum())
-            if not zone.near_counts or not zone.window:
-                count += (unsampled <= zone.share).sum()
-                exposed *= len(records.training) / records.is_member.sum()
-            allowed = self._allowed(zone, exposed, hits)
+            rows = self._within(matches, zone.share, zone.near_counts)
+            if not zone.window:
+                rows = np.union1d(rows[isolation.is_target[rows]], self._within(matches, zone.share, False))
+            members = records.targets[(records.standing <= zone.share) & records.is_member]
+            alone = 1 - isolation.in_holdout[members].sum() / max(len(members), 1)
+            exposed = alone * self._examined(matches, zone.share, records.is_member)
+            allowed = by_chance = self._allowed(zone, exposed, by_file)
             # Among near-duplicates even the top zone is met by chance. A match there blocks, but proves nothing.
-            by_chance = allowed if zone.window else self._allowed(zone._replace(window=OUTER_SHARE), exposed, hits)
-            certain = max(certain, int(count - by_chance))
-            note = f"{count:,} of the most isolated {100 * zone.share:g}% given away; chance explains {allowed:,}"
-            found.append((count - allowed, count, hits[inside & ~records.is_member].sum(), note))
+            if zone.share == TOP_SHARE:
+                by_chance = max(allowed, self._allowed(zone._replace(window=OUTER_SHARE), exposed, by_file))
+            certain = max(certain, len(rows) - by_chance)
+            note = f"{len(rows):,} of the most isolated {100 * zone.share:g}% given away; chance explains {allowed:,}"
+            found.append(
+                (len(rows) - allowed, len(rows), len(self._within(by_file, zone.share, zone.near_counts)), note)
+            )
         beyond, count, control, note = max(found, key=lambda zone: zone[0])
-        return Finding(
-            "isolated_records",
-            Estimate(max(0, int(beyond)), certain, max(0, int(beyond))),
-            float(count),
-            float(control),
-            note,
-        )
+        estimate = Estimate(max(0, beyond), certain, max(0, beyond))
+        return Finding("isolated_records", estimate, float(count), float(control), note)
 
-    def _allowed(self, zone: Zone, exposed: float, hits: Mask) -> int:
+    def _allowed(self, zone: Zone, exposed: float, by_file: Matches) -> int:
         """Two controls show what chance does: the file against the holdout, and the holdout against training."""
-        records = self._records
-        window = records.standing <= zone.window
-        others = (window & ~records.is_member).sum()
-        by_holdout = self._matched_by_holdout[int(zone.near_counts), window & records.is_member]
-        matched = records.rows[records.targets[window & ~records.is_member & hits]]
-        seen = len(_distinct(matched)[0]) + by_holdout.sum() + zone.benefit_of_doubt
-        tried = others + len(by_holdout) * len(records.holdout) / len(self._exposure.synthetic)
-        if not (seen and tried and exposed):
+        records, by_holdout = self._records, self._by_holdout
+        matched = records.rows[self._within(by_file, zone.window, zone.near_counts)]
+        seen = len(np.unique(np.nan_to_num(matched, nan=np.inf), axis=0)) + zone.benefit_of_doubt
+        seen += len(self._within(by_holdout, zone.window, zone.near_counts))
+        tried = self._examined(by_holdout, zone.window, records.is_member) * len(records.holdout)
+        tried = tried / len(self._exposure.synthetic) + self._examined(by_file, zone.window, ~records.is_member)
+        if not (zone.window and seen and tried and exposed):
             return 0
         by_chance = nbinom(seen, tried / (tried + exposed))
         return 0 if by_chance.sf(0) < UNLIKELY else int(by_chance.ppf(1 - FALSE_ALARMS))
 
-    @cached_property
-    def _matched_by_holdout(self) -> Mask:
-        """(2, targets): which outer training records a holdout row repeats, and which it repeats or nearly repeats."""
-        records = self._records
-        outer = (records.standing <= OUTER_SHARE) & records.is_member
-        rows, matched = records.rows[records.targets[outer]], np.zeros((2, len(outer)), dtype=bool)
-        matched[:, outer] = self._in_holdout[records.targets[outer]]
-        distances = records.space.nearest(rows, records.holdout).distances[:, 0]
-        matched[1, outer] |= distances <= GIVEN_AWAY * records.isolation[outer]
-        return matched
+    def _within(self, matches: Matches, share: float, near_counts: bool) -> Indices:
+        return matches.rows[(self._isolation.standings[matches.rows] <= share) & (matches.is_exact | near_counts)]
+
+    def _examined(self, matches: Matches, share: float, side: Mask) -> float:
+        """How many of the records that were examined are so isolated. The targets show the share for the rest."""
+        inside = self._records.standing <= share
+        return float((inside & side).sum() + matches.unsampled * inside.mean())
 
     @cached_property
-    def _in_holdout(self) -> Mask:
-        return repeated(self._records.rows, self._records.holdout)
+    def _by_holdout(self) -> Matches:
+        return self._control(self._isolation.in_holdout, self._isolation.to_holdout, self._records.is_training)
 
-    def _standing_of_unsampled(self, copied: Mask) -> Vector:
-        """A large table is attacked on a sample, but a copy of any training row at all is followed up."""
-        records = self._records
-        unsampled = copied & records.is_training & ~self._in_holdout
-        unsampled[records.targets] = False
-        rows = np.flatnonzero(unsampled)
-        first, counts = _distinct(records.rows[rows])
-        rows = rows[first[counts == 1]]
-        # The self-test asks again and again, and a file of copies would need a search for every row.
-        new = rows[np.isnan(self._standings[rows])]
-        if len(new := self._exposure.stream("follow-up").permutation(new)[: MOST_FOLLOWED_UP - self._followed_up]):
-            self._standings[new] = records.standing_of(new)
-            self._followed_up += len(new)
-        return self._standings[rows]
-
-
-def _distinct(rows: Matrix) -> tuple[Indices, Indices]:
-    """Where each different row first stands, and how often."""
-    return np.unique(np.nan_to_num(rows, nan=np.inf), axis=0, return_index=True, return_counts=True)[1:]
+    def _control(self, copied: Mask, distances: Vector, side: Mask) -> Matches:
+        """A control only shows a rate, so where chance matches are many, a share of the records is enough."""
+        isolation, distances = self._isolation, np.where(side, np.where(copied, 0, distances), np.inf)
+        share = min(1.0, MOST_CONTROLS / max(1, (~isolation.is_target[isolation.suspects(distances)]).sum()))
+        if share < 1:
+            distances[(self._exposure.stream("controls").random(len(side)) >= share) & ~isolation.is_target] = np.inf
+        isolation.follow_up(isolation.suspects(distances), distances)
+        rows = isolation.suspects(distances)
+        return Matches(rows, copied[rows], share * (side & ~isolation.is_target).sum())

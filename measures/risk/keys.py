@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...schemas.encoding import Indices, Mask, Vector
-from ..cells import Cells, combine
+from ..cells import combine
 from ..findings import Finding
 from ..intervals import Estimate, excess, worst
 from .exposure import Exposure
@@ -44,18 +44,20 @@ def identity(real_keys: Indices, synthetic_keys: Indices) -> Identity:
 def attribution(
     real_keys: Indices, real_levels: Indices, synthetic_keys: Indices, synthetic_levels: Indices
 ) -> Attribution:
-    pairs = combine(np.column_stack([np.r_[real_keys, synthetic_keys], np.r_[real_levels, synthetic_levels]]))
+    pairs = combine(np.r_[real_keys, synthetic_keys], np.r_[real_levels, synthetic_levels])
     real_pairs, synthetic_pairs = np.split(pairs, [len(real_keys)])
     with_keys, with_both = _count(real_keys, synthetic_keys), _count(real_pairs, synthetic_pairs)
-    levels_seen = _count(real_keys, synthetic_keys[np.unique(synthetic_pairs, return_index=True)[1]])
+    keys_of_pairs = np.full(pairs.max(initial=0) + 1, -1)
+    keys_of_pairs[synthetic_pairs] = synthetic_keys
+    levels_seen = _count(real_keys, keys_of_pairs[keys_of_pairs >= 0])
     unanimous = levels_seen == 1
     return Attribution(with_keys > 0, unanimous, unanimous & (with_both > 0), with_both / np.maximum(with_keys, 1))
 
 
 def key_disclosure(exposure: Exposure) -> Iterator[Finding]:
     records, z = exposure.records, exposure.z
-    stacked, everyone = np.vstack([records.rows, exposure.synthetic]), np.arange(len(records.rows))
-    real_keys, synthetic_keys = np.split(records.key_cells(stacked, records.keys), [len(everyone)])
+    both, everyone = [records.rows, exposure.synthetic], np.arange(len(records.rows))
+    real_keys, synthetic_keys = np.split(records.key_cells(both, records.keys), [len(everyone)])
 
     # Uniqueness is judged in both parts together: the smaller part alone would have more uniques.
     unique, replicated = (records.rates(outcome, everyone, z) for outcome in identity(real_keys, synthetic_keys))
@@ -65,7 +67,7 @@ def key_disclosure(exposure: Exposure) -> Iterator[Finding]:
     rates: dict[str, dict[str, tuple[Estimate, Estimate]]] = {"disco": {}, "dcap": {}, "tcap": {}}
     for j in records.secrets:
         field = records.fields[j]
-        levels = Cells(records.rows[:, [j]], [field], SECRET_GROUPS).of(stacked[:, [j]])[:, 0]
+        levels = records.cells(both, j, SECRET_GROUPS)
         found = attribution(real_keys, levels[: len(everyone)], synthetic_keys, levels[len(everyone) :])
         rates["disco"][field.name] = records.rates(found.disclosed, everyone, z)
         rates["dcap"][field.name] = records.rates(found.chance_right, everyone, z)

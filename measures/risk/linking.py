@@ -84,4 +84,4 @@ def direct_linkage(exposure: Exposure, link: Indices, keys_alone: bool) -> Itera
 
 
 def _nearest_knowing(exposure: Exposure, rows: Matrix, known: Mask) -> Indices:
-    return exposure.records.space.nearest(np.where(known, rows, np.nan), exposure.synthetic).indices[:, 0]
+    return exposure.records.space.nearest(np.where(known, rows, np.nan), exposure.shelves).indices[:, 0]

@@ -4,15 +4,18 @@ Everything here treats the two alike. So under a file that leaks nothing they ar
 excess on the training side is the file's doing.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from ...schemas.axes import Weights
 from ...schemas.columns import Columns, modelled, with_role
 from ...schemas.encoding import Encoding, Indices, Mask, Matrix, Vector
-from ...schemas.neighbours import Space, Weights
+from ...schemas.neighbours import Space
 from ...schemas.runtime import stream
+from ...schemas.shelves import Shelves
 from ...schemas.units import number_units
 from ..cells import Cells, combine
 from ..intervals import Estimate, rate
@@ -66,7 +69,7 @@ class Records:
 
     @cached_property
     def usual_distances(self) -> Matrix:
-        return self._to_training(self.space, self.targets, NEIGHBOURS)
+        return self.to_training(self.space, self.targets, NEIGHBOURS)
 
     @property
     def isolation(self) -> Vector:
@@ -85,9 +88,13 @@ class Records:
         """
         return self._standing(self._isolations)
 
-    def standing_of(self, rows: Indices) -> Vector:
-        """The same for rows that are not targets."""
-        return self._standing([self._to_training(space, rows)[:, 0] for space in self._spaces])
+    def standing_of(self, rows: Indices, isolation: Vector, share: float) -> Vector:
+        """The same for rows that are not targets. It is exact for those that stand within the `share`."""
+        isolations = [isolation]
+        for space, known in zip(self._spaces[1:], self._isolations[1:], strict=True):
+            ordinary = float(np.quantile(known, 1 - share, method="lower"))
+            isolations.append(self.to_training(space, rows, enough=ordinary)[:, 0])
+        return self._standing(isolations)
 
     def _standing(self, isolations: list[Vector]) -> Vector:
         below = [
@@ -101,21 +108,28 @@ class Records:
 
     @cached_property
     def _isolations(self) -> list[Vector]:
-        return [self.isolation, *(self._to_training(space, self.targets)[:, 0] for space in self._spaces[1:])]
+        return [self.isolation, *(self.to_training(space, self.targets)[:, 0] for space in self._spaces[1:])]
 
-    def _to_training(self, space: Space, rows: Indices, k: int = 1) -> Matrix:
+    @cached_property
+    def shelves(self) -> Shelves:
+        return Shelves(self.training, self.fields)
+
+    def to_training(self, space: Space, rows: Indices, k: int = 1, enough: Vector | float = 0.0) -> Matrix:
         """From real rows to the nearest training rows of other units."""
-        return space.nearest(
-            self.rows[rows], self.training, k, self.units[rows], self.units[self.is_training]
-        ).distances
+        return space.nearest(self.rows[rows], self.shelves, k, self.units[rows], self.units, enough=enough).distances
 
-    def key_cells(self, rows: Matrix, keys: list[int]) -> Indices:
-        """Ages and codes as they are; finer numbers in groups, as an outsider would know them."""
-        cut = []
+    def key_cells(self, tables: Sequence[Matrix], keys: list[int]) -> Indices:
+        """For the tables stacked. Ages and codes as they are; finer numbers in groups, as an outsider knows them."""
+        combined = np.zeros(sum(map(len, tables)), dtype=np.intp)
         for j in keys:
             groups = MOST_KEY_VALUES if self._distinct[j] <= MOST_KEY_VALUES else KEY_GROUPS
-            cut.append(Cells(self.rows[:, [j]], [self.fields[j]], groups).of(rows[:, [j]]))
-        return combine(np.hstack([np.zeros((len(rows), 1), dtype=np.intp), *cut]))
+            combined = combine(combined, self.cells(tables, j, groups))
+        return combined
+
+    def cells(self, tables: Sequence[Matrix], j: int, groups: int) -> Indices:
+        """One column of the tables stacked, cut as the real records suggest."""
+        cells = Cells(self.rows[:, [j]], [self.fields[j]], groups)
+        return np.concatenate([cells.of(rows[:, [j]])[:, 0] for rows in tables])
 
     @cached_property
     def _distinct(self) -> list[int]:
@@ -133,6 +147,6 @@ class Records:
         keys: list[int] = []
         for j in open_columns[: min(MOST_CHOSEN_KEYS, max(1, len(self._varying) // 2))]:
             keys.append(j)
-            if (np.bincount(self.key_cells(self.rows, keys)) == 1).sum() > 0.3 * len(self.rows):
+            if (np.bincount(self.key_cells([self.rows], keys)) == 1).sum() > 0.3 * len(self.rows):
                 break
         return keys

@@ -9,7 +9,8 @@ from ...schemas.policy import Limits
 from ..findings import Finding
 from ..intervals import UNKNOWN, Estimate
 from .copies import CopySearch
-from .exposure import Exposure, repeated
+from .exposure import Exposure
+from .repeats import repeated
 
 LEAKS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0]
 REPEATS = 3
@@ -18,7 +19,7 @@ REPEATS = 3
 def self_test(exposure: Exposure, search: CopySearch, limits: Limits) -> Iterator[Finding]:
     """The smallest share of copied training rows that is caught every time, and whether one isolated record is."""
     records, rng = exposure.records, exposure.stream("self-test")
-    copied, distances = exposure.copied, exposure.nearest.distances[:, 0]
+    copied, distances = exposure.copied, search.distances
 
     def is_caught(copied: np.ndarray, distances: np.ndarray) -> bool:
         copies = search.exact_copies(copied).estimate
@@ -28,7 +29,7 @@ def self_test(exposure: Exposure, search: CopySearch, limits: Limits) -> Iterato
 
     if is_caught(copied, distances):
         # The file's own leak would be taken for the planted one, so it is set aside.
-        copied, distances = copied & ~records.is_training, np.where(records.is_member, np.inf, distances)
+        copied, distances = copied & ~records.is_training, np.where(records.is_training, np.inf, distances)
 
     def catches(planted: Indices) -> bool:
         return is_caught(copied | repeated(records.rows, records.training[planted]), distances)

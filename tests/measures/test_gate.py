@@ -13,7 +13,7 @@ from synthgate.measures import gate as gate_module
 from synthgate.measures.catalogue import CHECKS, FIGURES
 from synthgate.measures.gate import Gate
 from synthgate.measures.risk import records
-from synthgate.measures.risk.exposure import repeated
+from synthgate.measures.risk.repeats import repeated
 from synthgate.models import synthesize
 from synthgate.schemas.candidate import Candidate
 from synthgate.schemas.columns import Column

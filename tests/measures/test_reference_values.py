@@ -1,5 +1,7 @@
 """The figures of R's synthpop 1.9-2 on one pair of tables, to five digits."""
 
+from functools import reduce
+
 import numpy as np
 import polars as pl
 import pytest
@@ -23,7 +25,7 @@ def cells(shared_data):
     encoding = Encoding.fit(both, {name: Column(type="category") for name in both.columns})
     rows = encoding.encode(both)
     cut = Cells(rows, encoding.fields, groups=10).of(rows)
-    return lambda *names: np.split(combine(cut[:, [encoding.names.index(name) for name in names]]), 2)
+    return lambda *names: np.split(reduce(combine, (cut[:, encoding.names.index(name)] for name in names)), 2)
 
 
 def test_identity_disclosure(cells):
