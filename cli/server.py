@@ -67,9 +67,19 @@ def own_server(home: Home, port: int | None, meanwhile: Callable[[], object]) ->
                 raise SynthgateError(f"The Prefect server did not start. See {_log(home)}, and check the disk's room.")
         yield address
     finally:
+        if is_ready.is_set():
+            _send_what_is_queued()
         server.terminate()
         server.join(STOP_SECONDS)
         server.kill()
+
+
+def _send_what_is_queued() -> None:
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    for queue in (APILogWorker, EventsWorker):
+        queue.drain_all(timeout=STOP_SECONDS)
 
 
 def _serve(home: Home, listener: socket.socket, is_lasting: bool, is_ready: Event) -> None:

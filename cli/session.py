@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -50,21 +50,17 @@ def run_flow(module: str, home: Home, **parameters: Any) -> tuple[str, "State"]:
         from prefect import get_client
 
         state = load()(return_state=True, home=home.root, **parameters)
-        if not state.is_completed() and state.name != "Blocked":
-            error = state.result(raise_on_failure=False)
-            failure = error if isinstance(error, BaseException) else SynthgateError(f"The flow ended as {state.name}.")
-        else:
-            failure = None
         if is_temporary:
             _await_records(state)
-        if failure:
-            raise failure
+        if not state.is_completed() and state.name != "Blocked":
+            error = state.result(raise_on_failure=False)
+            raise error if isinstance(error, BaseException) else SynthgateError(f"The flow ended as {state.name}.")
         with get_client(sync_client=True) as client:
             return client.read_flow_run(state.state_details.flow_run_id).name, state  # pyright: ignore[reportArgumentType]
 
 
 @contextmanager
-def _any_server(home: Home, load: Any) -> Iterator[bool]:
+def _any_server(home: Home, load: Callable[[], object]) -> Iterator[bool]:
     if join_server(home):
         check_server()
         yield False
@@ -77,13 +73,9 @@ def _await_records(state: "State") -> None:
     """A temporary server would lose the task records that it has not yet written."""
     from prefect import get_client
     from prefect.client.schemas.filters import FlowRunFilter
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
 
     from ..tasks.stage import STARTED
 
-    APILogWorker.drain_all(timeout=RECORDING_SECONDS)
-    EventsWorker.drain_all(timeout=RECORDING_SECONDS)
     own = FlowRunFilter.model_validate({"id": {"any_": [state.state_details.flow_run_id]}})
     deadline = time.monotonic() + RECORDING_SECONDS
     with get_client(sync_client=True) as client:

@@ -12,7 +12,7 @@ analysis:
     - D320101 ~ A1302 + C2108 + F2201 + F2211 + F2221
 
 columns:
-  SSDSE-A-2024: {type: text, role: identifier}
+  SSDSE-A-2024: {label: 地域コード, type: text, role: identifier}
   Prefecture: {type: category, role: key}
   Municipality: {type: text, role: identifier}
   A1101: {type: integer, role: key, rules: [A1101 = A110101 + A110102]}

@@ -28,8 +28,9 @@ class Step:
 
 
 @contextmanager
-def announce(label: str) -> Iterator[Step]:
-    """One line for each stage as it ends, for logs as well as terminals."""
+def announce(label: str, run: str | None = None) -> Iterator[Step]:
+    """One line for each stage as it ends, for logs as well as terminals. A server's log needs the `run` too."""
     step, start = Step(), time.perf_counter()
     yield step
-    print(f"  {label:<20}{'reused' if step.reused else f'{time.perf_counter() - start:5.1f} s'}", file=sys.stderr)
+    taken = "reused" if step.reused else f"{time.perf_counter() - start:5.1f} s"
+    print(f"{run or ''}  {label:<20}{taken}", file=sys.stderr)

@@ -1,6 +1,7 @@
 """What every flow shares: a readable name, a sign of life, and word of a failure."""
 
 import secrets
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -67,4 +68,6 @@ def _arrive(_: Any, flow_run: FlowRun, state: State) -> None:
 
 
 def _leave(_: Any, flow_run: FlowRun, state: State) -> None:
+    if flow_run.deployment_id:  # into the server's log
+        print(f"{flow_run.name}: {state.name}. {state.message or ''}", file=sys.stderr)
     presence.leave(Home.open(Path(flow_run.parameters["home"])), str(flow_run.id))

@@ -8,6 +8,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import numpy as np
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.runtime import deployment, flow_run
 from prefect.states import Completed
 
 from ..reports.progress import announce
@@ -65,7 +66,7 @@ class Stage(Generic[Arguments, Result]):
         label = work.__name__.replace("_", " ")
 
         def as_task(*arguments: Any, **options: Any) -> Any:
-            with safe_errors(), announce(label) as step:
+            with safe_errors(), announce(label, flow_run.name if deployment.id else None) as step:
                 result = work(*arguments, **options)
                 step.reused = isinstance(result, Artifact) and result.reused
             return Completed(name="Cached", data=result) if step.reused else result

@@ -52,7 +52,9 @@ def test_a_data_file_given_as_the_spec_is_not_quoted(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "path", sorted((Path(__file__).parents[2] / "deployments").rglob("*.yaml")), ids=lambda p: p.name
+    "path",
+    sorted(path for path in (Path(__file__).parents[2] / "deployments").rglob("*.yaml") if path.name != "prefect.yaml"),
+    ids=lambda p: p.name,
 )
 def test_the_example_specs_load(path):
     assert load_spec(path).columns

@@ -1,0 +1,74 @@
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from synthgate.measures.editions import compare
+from synthgate.measures.outline import Outline
+from synthgate.schemas.columns import Column
+from synthgate.schemas.operations import Editions
+from synthgate.storage.tables import open_table, read_like
+
+income, region = pl.col("income"), pl.col("region")
+
+
+def breaks(before, now, columns, **limits):
+    return [str(found) for found in compare(Outline.of(before, columns), now, columns, Editions(**limits)).breaks]
+
+
+@settings(max_examples=8)
+@given(rows=st.sampled_from([60, 300, 3000]), seed=st.integers(1, 1000))
+def test_another_sample_with_some_inflation_is_no_break(town, town_columns, rows, seed):
+    assert breaks(town(rows), town(rows, seed).with_columns(income * 1.04), town_columns) == []
+
+
+@pytest.mark.parametrize(
+    ("harm", "message"),
+    [
+        (lambda table: table.with_columns(income // 1000), "income: its amounts are about 1,000 times smaller"),
+        (lambda table: table.with_columns(income * 1.5), "income: its quartiles have moved"),
+        (lambda table: table.with_columns(income * pl.when(region == "01").then(100).otherwise(1)), "far beyond"),
+        (lambda table: table.with_columns(income.fill_null(0)), "income: 0% of its cells are empty, against 17%"),
+        (lambda table: table.with_columns(income * (pl.col("sex") == "male")), "zero or a special code, against 0%"),
+        (lambda table: table.with_columns(income=pl.lit(None, pl.Int64)), "income: 100% of its cells are empty"),
+        (lambda table: table.with_columns(region.replace("01", "1")), "of its filled cells are in levels that are new"),
+        (lambda table: table.filter(region != "01"), "region: levels that held 17% of it are gone"),
+        (lambda table: table.with_columns(pl.when(pl.col("age") < 60).then(region).fill_null("01")), "moved to other"),
+        (lambda table: table.head(2500), "2,500 rows, against 5,000"),
+    ],
+)
+def test_a_planted_break_is_named_and_nothing_else(town, town_columns, harm, message):
+    [found] = breaks(town(5000), harm(town(5000, seed=1)), town_columns)
+    assert message in found
+
+
+def test_a_new_unit_shows_in_a_column_that_is_mostly_zero(town, town_columns):
+    before, now = (town(5000, seed).with_columns(income * (pl.col("age") > 82)) for seed in (0, 1))
+    assert "times smaller" in breaks(before, now.with_columns(income // 1000), town_columns)[0]
+
+
+def test_the_year_a_listed_column_and_a_column_read_anew_may_change(town, town_columns):
+    columns = town_columns | {"year": Column(type="integer"), "wave": Column(type="category")}
+    before, now = (town(500, n).with_columns(year=2020 + n, wave=pl.lit(f"w{n}")) for n in (0, 1))
+    assert [found.split(":")[0] for found in breaks(before, now, columns)] == ["wave"]
+    assert breaks(before, now, columns, may_change=["wave"]) == []
+    anew = columns | {"wave": Column(type="category", empty=["none"])}
+    assert compare(Outline.of(before, columns), now, anew, Editions()).breaks == []
+
+
+def test_small_differences_are_shown_and_do_not_block(town, town_columns):
+    edition = town(550).with_columns(pl.when(pl.col("age") > 1).then(region).fill_null("07"))
+    found = compare(Outline.of(town(500), town_columns), edition[:, ::-1], town_columns, Editions())
+    assert found.breaks == []
+    assert found.changes == [
+        "550 rows, against 500",
+        "the columns are in another order",
+        "region has gained 1 and lost 0 of its levels",
+    ]
+
+
+@pytest.mark.parametrize("files", [("acs_national2018", "acs_national2019"), ("SSDSE-A-2024", "SSDSE-A-2025")])
+def test_real_editions_follow_each_other_without_a_break(shared_data, files):
+    before, columns = open_table(shared_data / "files" / f"{files[0]}.csv")
+    columns = {name: column.model_copy(update={"levels": None, "min": None}) for name, column in columns.items()}
+    assert breaks(before, read_like(shared_data / "files" / f"{files[1]}.csv", columns), columns) == []

@@ -1,0 +1,153 @@
+import itertools
+import os
+import shutil
+
+import polars as pl
+import pytest
+
+from synthgate.schemas.errors import InputError, SynthgateError
+from synthgate.schemas.spec import load_spec
+from synthgate.storage import presence
+from synthgate.storage.artifacts import note_use, obtain
+from synthgate.storage.editions import accept, last_accepted
+from synthgate.storage.hashes import digest, folder_digests, spec_digest
+from synthgate.storage.home import Home
+from synthgate.storage.ledger import Entry, append, read_ledger
+from synthgate.storage.pruning import prune
+from synthgate.storage.releases import put_in_place, release, releases_on, standing_result, withdraw
+from synthgate.storage.verifying import verify
+
+SPEC = "{name: town, source: {path: town.csv}, columns: {age: {type: integer}}%s}"
+
+
+@pytest.fixture
+def home(tmp_path):
+    (tmp_path / "town.yaml").write_text(SPEC % "")
+    return Home.open(tmp_path / "home")
+
+
+def clear(home, run):
+    """A candidate that passed, on people of its own."""
+    folder, spec = home.run_folder(run), home.root.parent / "town.yaml"
+    (folder / "package").mkdir(parents=True)
+    for name in ("synthetic.csv", "manifest.json"):
+        (folder / "package" / name).write_text(f"{name} of {run}")
+    for name in ("members", "people", "candidate"):
+        pl.DataFrame({"mark": [run]}).write_parquet(folder / f"{name}.parquet")
+    hashes = {"spec": spec_digest(load_spec(spec)), "package": digest(folder_digests(folder / "package"))}
+    return append(home, Entry(event="cleared", run=run, name="town", data=run, spec_file=str(spec), **hashes))
+
+
+def test_an_older_candidate_is_never_released_after_a_newer(home):
+    for run in ("first", "second", "third"):
+        clear(home, run)
+    release(home, "first", "me")
+    release(home, "third", "me")
+    with pytest.raises(InputError, match="a later candidate"):
+        release(home, "second", "me")
+
+
+def test_approval_is_bound_to_the_spec_but_not_to_its_schedule(home):
+    clear(home, "run")
+    (home.root.parent / "town.yaml").write_text(SPEC % ", policy: {confidence: 0.99}")
+    with pytest.raises(InputError, match=r"town\.yaml was changed"):
+        release(home, "run", "me")
+    (home.root.parent / "town.yaml").write_text(SPEC % ", schedule: 0 6 * * MON")
+    assert release(home, "run", "me").by == "me"
+
+
+def test_a_withdrawn_release_stays_away_and_still_counts_as_published(home):
+    cleared = clear(home, "run")
+    released = release(home, "run", "me")
+    withdraw(home, "run", "wrong codes", "me")
+    assert (put_in_place(home, released), list((home.releases / "town").iterdir())) == (None, [])
+    assert standing_result(home, "town", cleared.data, cleared.spec).event == "withdrawn"
+    assert releases_on(home, pl.Series(["run"])) == [released]
+    with pytest.raises(InputError, match="was withdrawn"):
+        release(home, "run", "me")
+
+
+def test_verify_names_what_differs_in_a_copy_under_any_name(home, tmp_path):
+    clear(home, "run")
+    assert not verify(home, home.run_folder("run") / "package").is_genuine  # not signed off
+    copy = shutil.copytree(put_in_place(home, release(home, "run", "me")), tmp_path / "copy")
+    assert verify(home, copy).is_genuine
+    (copy / "synthetic.csv").write_text("edited")
+    (copy / "real.csv").touch()
+    assert verify(home, copy).problems == ["real.csv was added.", "synthetic.csv was changed."]
+
+
+def test_a_ledger_that_has_lost_its_end_is_noticed(home):
+    clear(home, "run")
+    earlier = home.ledger_file.read_bytes()
+    release(home, "run", "me")
+    home.ledger_file.write_bytes(earlier)
+    with pytest.raises(SynthgateError, match="last entries were removed"):
+        read_ledger(home)
+
+
+def test_whichever_write_fails_a_release_is_whole_or_absent_and_can_be_finished(tmp_path, home, monkeypatch):
+    for fatal in itertools.count():
+        home, steps = Home.open(tmp_path / f"home{fatal}"), itertools.count()
+        cleared = clear(home, "run")
+
+        def failing(real, fatal=fatal, steps=steps):
+            def call(*arguments, **options):
+                if next(steps) == fatal:
+                    raise KeyboardInterrupt  # nothing catches it, as nothing catches a kill
+                return real(*arguments, **options)
+
+            return call
+
+        with monkeypatch.context() as patch:
+            for name in ("rename", "replace", "fsync", "mkdir"):
+                patch.setattr(os, name, failing(getattr(os, name)))
+            try:
+                release(home, "run", "me")
+                break
+            except KeyboardInterrupt:
+                pass
+        assert all(verify(home, folder).is_genuine for folder in home.releases.glob("*/*"))
+        standing = standing_result(home, "town", cleared.data, cleared.spec)
+        folder = put_in_place(home, standing if standing.event == "released" else release(home, "run", "me"))
+        assert (verify(home, folder).is_genuine, list(folder.parent.iterdir())) == (True, [folder])
+        assert [entry.event for entry in read_ledger(home)] == ["cleared", "released"]
+    assert fatal > 8
+
+
+def test_only_a_stopped_edition_can_be_accepted_and_only_while_it_is_the_newest(home):
+    clear(home, "old")
+    for run in ("broken", "also broken"):
+        append(home, Entry(event="stopped", run=run, name="town", data=run))
+    assert last_accepted(home, "town").run == "old"
+    with pytest.raises(InputError, match="cannot be waived"):
+        accept(home, "old", "please", "me")
+    accept(home, "also broken", "a new unit", "me")
+    assert last_accepted(home, "town").run == "also broken"
+    with pytest.raises(InputError, match="a later edition"):
+        accept(home, "broken", "a new unit", "me")
+
+
+def test_prune_keeps_releases_waiting_candidates_and_the_last_runs_artifacts(home):
+    def artifact(run):
+        return obtain(home, "stage", [run], lambda folder: (folder / "out").write_bytes(bytes(1000)))
+
+    (home.vault / "data").mkdir()
+    for run in ("passed-over", "released", "waiting"):
+        clear(home, run)
+        (version := home.vault / "data" / f"{run}.duckdb").touch()
+        for used in (artifact(run).folder, version):
+            note_use(home, run, used)
+    folder = put_in_place(home, release(home, "released", "me"))
+
+    presence.arrive(home, "a run")
+    with pytest.raises(InputError, match="under way"):
+        prune(home)
+    presence.leave(home, "a run")
+    assert prune(home, dry_run=True) == prune(home) > 2000
+    assert sorted(path.stem for path in (home.vault / "data").iterdir()) == ["released", "waiting"]
+    assert [artifact(run).reused for run in ("passed-over", "released", "waiting")] == [False, False, True]
+    prune(home, everything=True)
+    assert not list(home.vault.glob("artifacts/*/*"))
+    assert verify(home, folder).is_genuine
+    assert release(home, "waiting", "me").event == "released"
