@@ -1,11 +1,12 @@
 """Keeping a number's rare and extreme values out of the output, while its heaps, rounding and total stay."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from ..schemas.encoding import Field, Indices, Vector
+from ..schemas.encoding import Field, Indices, Mask, Vector
 
 ROUND_STEPS = np.sort(np.outer([1, 5], 10.0 ** np.arange(16)).ravel())
 """1, 5, 10, 50 and so on. Each divides the next."""
@@ -60,12 +61,15 @@ class Blur:
         distinct, holders = count_units(amounts, units)
         self._rare = distinct[holders < min_units]
         # A household's value stands on each of its rows, so it takes that many more rows to reach as many units.
-        self._repeats = max(1.0, np.isin(amounts, self._rare).sum() / max(holders[holders < min_units].sum(), 1))
+        self._repeats = max(
+            1.0, _is_among(np.sort(amounts), self._rare).sum() / max(holders[holders < min_units].sum(), 1)
+        )
         self._reach = round(min_units * self._repeats)
         self._grid = _grid(distinct, field.decimals)
         self._middle = float(np.mean(amounts))
         self._sorted = np.sort(self.pool_tails(amounts))
-        self._rare_sorted = self._sorted[np.isin(self._sorted, self._rare)]
+        self._rare_sorted = self._sorted[_is_among(self._sorted, self._rare)]
+        self._spread = np.ptp(np.quantile(self._sorted, [0.1, 0.9]))
 
     def pool_tails(self, amounts: Vector) -> Vector:
         """The amounts as a model may see them."""
@@ -77,7 +81,8 @@ class Blur:
         """A model's amounts as they may be released."""
         amounts = np.clip(amounts, self._sorted[0], self._sorted[-1])
         blurred = amounts.copy()
-        rare = np.isin(self._field.tidy(amounts), self._rare)
+        rare = np.flatnonzero(_is_among(self._field.tidy(amounts), self._rare))
+        rare = rare[np.argsort(amounts[rare])]  # searches are several times quicker in order
         blurred[rare] = np.clip(self._between_neighbours(amounts[rare], rng), self._sorted[0], self._sorted[-1])
         for sign, tail in ((1, self._upper), (-1, self._lower)):
             inside = np.flatnonzero(sign * blurred > tail.cutoff)
@@ -100,13 +105,16 @@ class Blur:
         if not self._grid:
             return smoothed + _shift(down, up, rng)
         # Rounding is kept up to a step that the stretch can hold, or that is small beside the column's spread.
-        widest = np.maximum((up + down) / 4, np.ptp(np.quantile(self._sorted, [0.1, 0.9])) / 100)
-        ticks, steps = np.round(values / self._grid)[:, None], ROUND_STEPS[:-1]
-        place = np.maximum(((ticks % steps == 0) & (steps * self._grid <= widest[:, None])).sum(axis=1) - 1, 0)
+        widest = np.maximum((up + down) / 4, self._spread / 100)
+        ticks, place = np.round(values / self._grid), np.zeros(len(values), dtype=np.intp)
+        rows = np.arange(len(values))
+        for step in ROUND_STEPS[1:-1]:
+            rows = rows[(ticks[rows] % step == 0) & (step * self._grid <= widest[rows])]
+            place[rows] += 1
         step, rounder = ROUND_STEPS[place], ROUND_STEPS[place + 1]
         moved = smoothed + _shift(np.maximum(down, 2 * step * self._grid), np.maximum(up, 2 * step * self._grid), rng)
         moved = np.round(moved / self._grid / step) * step
-        too_round = (moved % rounder == 0) & (ticks[:, 0] % rounder != 0)
+        too_round = (moved % rounder == 0) & (ticks % rounder != 0)
         return (moved + too_round * step * rng.choice([-1, 1], len(values))) * self._grid
 
     def _smoothed(self, values: Vector, rng: np.random.Generator) -> Vector:
@@ -114,6 +122,12 @@ class Blur:
         rare = self._rare_sorted
         if not len(rare):
             return values
+        first, last = np.searchsorted(rare, values), np.searchsorted(rare, values, "right")
+        return values + self._moves[np.minimum(rng.integers(first, np.maximum(last, first + 1)), len(rare) - 1)]
+
+    @cached_property
+    def _moves(self) -> Vector:
+        rare = self._rare_sorted
         places = np.arange(len(rare))
         from_end = np.minimum(places, places[::-1])
         reach = np.minimum(
@@ -126,12 +140,15 @@ class Blur:
 
         # A moving average alone pushes both tails outwards, so the average of its own moves is taken back.
         moves = averaged(rare - rare[0]) - (rare - rare[0])
-        moves -= averaged(moves)
-        first, last = np.searchsorted(rare, values), np.searchsorted(rare, values, "right")
-        return values + moves[np.minimum(rng.integers(first, np.maximum(last, first + 1)), len(rare) - 1)]
+        return moves - averaged(moves)
 
     def _on_grid(self, values: Vector) -> Vector:
         return np.round(values / self._grid) * self._grid if self._grid else values
+
+
+def _is_among(values: Vector, ordered: Vector) -> Mask:
+    """As np.isin, which would sort the long list again at every call."""
+    return np.searchsorted(ordered, values) < np.searchsorted(ordered, values, "right")
 
 
 def _shift(down: Vector, up: Vector, rng: np.random.Generator) -> Vector:

@@ -35,6 +35,11 @@ class Synthesizer(ABC):
         """Whether its output comes from `reconstruct`, one row for each real row, and not from `sample`."""
         return False
 
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the report should know about the fit, without any cell value."""
+        return []
+
     @abstractmethod
     def fit(self, rows: Matrix, rng: np.random.Generator, progress: Progress = quietly) -> None: ...
 

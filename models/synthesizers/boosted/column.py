@@ -1,86 +1,82 @@
-"""One column, given the earlier ones: a choice among its few fixed outcomes, and a walk for all other values."""
+"""One column, given the earlier ones: a choice among its fixed outcomes, and a walk for all other amounts."""
 
 from typing import Self
 
 import numpy as np
 
-from ....schemas.encoding import Field, Mask, Matrix, Vector
+from ....schemas.encoding import Field, Indices, Vector
 from ...stored import Array, Fitted
 from .choice import Choice
-from .earlier import Earlier
-from .ranges import arrange
-from .trees import Stopping
+from .earlier import BLANK, Earlier
+from .groups import MOST_OUTCOMES, Groups
+from .stopping import Stopping
 from .walk import Walk
 
-AMOUNT_RANGES = 48
-LEVEL_RANGES = 256
 TWIN_SHARE = 0.03
-WALKED, REPEATED = np.inf, -np.inf
-"""The outcome that leads on to the walk, and the one that repeats the twin column's value."""
+MOST_TWINS = 3
+FEWEST_WALKED = 3
+SPIKE_SHARE = 0.05
 
 
 class ColumnModel(Fitted):
-    outcomes: Array
+    """The choice's outcomes are the fixed values, then repeating each twin, and last the walk."""
+
+    fixed: Array
+    twins: list[int] = []
+    """Earlier numbers that this one often equals, such as last month's balance."""
     choice: Choice
-    twin: int | None = None
-    """An earlier number that this one often equals, such as last month's balance."""
     walk: Walk | None = None
-    levels: Array | None = None
-    """A category with many levels is walked as a number: these are its codes, in the order of the walk."""
+    groups: Groups | None = None
 
     @classmethod
-    def fit(
-        cls,
-        earlier: Earlier,
-        values: Vector,
-        stopping: Stopping,
-        field: Field,
-        profiles: Matrix,
-        rng: np.random.Generator,
-    ) -> Self:
-        """`profiles` describe each row by its other columns."""
-        twin, repeats = (None, np.zeros(len(values), dtype=bool)) if field.is_category else _twin(earlier, values)
-        walked = field.is_amount(values) & ~repeats
-        if len(np.unique(values[walked])) <= (most_choices(len(values)) if field.is_category else 2):
-            walked[:] = False
-        outcomes, chosen = np.unique(np.select([walked, repeats], [WALKED, REPEATED], values), return_inverse=True)
-        choice = Choice.fit(earlier, chosen, stopping, rng)
-        model = cls(outcomes=outcomes, choice=choice, twin=twin)
-        if not walked.any():
-            return model
-        values = values[walked]
+    def fit(cls, earlier: Earlier, values: Vector, stopping: Stopping, field: Field, rng: np.random.Generator) -> Self:
         if field.is_category:
-            levels, which, counts = np.unique(values, return_inverse=True, return_counts=True)
-            means = np.column_stack([np.bincount(which, column) / counts for column in profiles[walked].T])
-            order = arrange(means, counts)
-            model.levels, values = levels[order], np.argsort(order)[which].astype(float)
-        ranges = LEVEL_RANGES if field.is_category else AMOUNT_RANGES
-        model.walk = Walk.fit(earlier.take(walked), values, stopping.take(walked), ranges, rng)
+            fixed, outcomes = np.unique(values, return_inverse=True)
+            if len(fixed) <= MOST_OUTCOMES:
+                return cls(fixed=fixed, choice=Choice.fit(earlier, outcomes, stopping, rng))
+            groups, outcomes = Groups.fit(values, earlier.features)
+            return cls(fixed=np.empty(0), groups=groups, choice=Choice.fit(earlier, outcomes, stopping, rng))
+        walked = field.is_amount(values) & ~np.isin(values, _spikes(values[field.is_amount(values)]))
+        twins, repeated = _twins(earlier, values, walked)
+        if len(np.unique(values[walked & (repeated < 0)])) < FEWEST_WALKED:
+            twins, repeated, walked = [], np.full(len(values), -1), np.zeros(len(values), dtype=bool)
+        fixed = np.unique(values[~walked])
+        outcomes = np.where(walked, len(fixed) + repeated % (len(twins) + 1), np.searchsorted(fixed, values))
+        model = cls(fixed=fixed, twins=twins, choice=Choice.fit(earlier, outcomes, stopping, rng))
+        if (walked := walked & (repeated < 0)).any():
+            model.walk = Walk.fit(earlier.take(walked), values[walked], stopping.take(walked), rng)
         return model
 
     def draw(self, earlier: Earlier, rng: np.random.Generator) -> Vector:
-        values = self.outcomes[self.choice.draw(earlier, rng)]
-        if self.twin is not None:
-            twins = earlier.inputs[:, self.twin]
-            values = np.where(values != REPEATED, values, np.where(np.isnan(twins) & bool(self.walk), WALKED, twins))
-        if self.walk is not None:
-            walked = values == WALKED
-            drawn = self.walk.draw(earlier.take(walked), rng)
-            values[walked] = drawn if self.levels is None else self.levels[drawn.astype(np.intp)]
+        outcomes = self.choice.draw(earlier, rng)
+        if self.groups:
+            return self.groups.draw(outcomes, rng)
+        values = np.append(self.fixed, [BLANK] * (len(self.twins) + 1))[outcomes]
+        for outcome, twin in enumerate(self.twins, len(self.fixed)):
+            values = np.where(outcomes == outcome, earlier.inputs[:, twin], values)
+        if self.walk and (walked := values == BLANK).any():
+            values[walked] = self.walk.draw(earlier.take(walked), rng)
         return values
 
 
-def most_choices(rows: int) -> int:
-    """A choice fits a tree for each level in each round. It beats a walk, so it is used while that is affordable."""
-    return int(np.clip(6_000_000 / rows, 24, 300))
+def _spikes(amounts: Vector) -> Vector:
+    """The commonest amount, if it dwarfs its neighbours, as zero often does. It has causes of its own."""
+    distinct, counts = np.unique(amounts, return_counts=True)
+    if not len(counts):
+        return distinct
+    top = counts.argmax()
+    around = np.pad(counts, 1)[[top, top + 2]].max()
+    return distinct[[top]] if counts[top] >= max(SPIKE_SHARE * len(amounts), 8 * around) else distinct[:0]
 
 
-def _twin(earlier: Earlier, values: Vector) -> tuple[int | None, Mask]:
-    """Only values that are seldom equal by chance count: a heap is better drawn as a heap."""
+def _twins(earlier: Earlier, values: Vector, open_rows: np.ndarray) -> tuple[list[int], Indices]:
+    """The twins, and which of them each row repeats, or -1. Values that are often equal by chance do not count."""
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
-    equal = (earlier.inputs == values[:, None]) & (counts[which] < TWIN_SHARE * len(values))[:, None]
+    equal = (earlier.inputs == values[:, None]) & (open_rows & (counts[which] < TWIN_SHARE * len(values)))[:, None]
     equal[:, earlier.categories] = False
-    if equal.mean(axis=0).max(initial=0) < TWIN_SHARE:
-        return None, np.zeros(len(values), dtype=bool)
-    twin = int(equal.sum(axis=0).argmax())
-    return twin, equal[:, twin]
+    twins, repeated = [], np.full(len(values), -1)
+    while len(twins) < MOST_TWINS and equal.mean(axis=0).max(initial=0) >= TWIN_SHARE:
+        twins.append(int(equal.sum(axis=0).argmax()))
+        repeated[equal[:, twins[-1]]] = len(twins) - 1
+        equal[repeated >= 0] = False
+    return twins, repeated

@@ -1,5 +1,6 @@
 """A column's values cut into ranges, which are the leaves of a balanced binary tree."""
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -20,26 +21,43 @@ class Ranges(Fitted):
     high: Array
     left: Array
     """-1 at a leaf."""
-    depth: Array
 
     @classmethod
     def cut(cls, values: Vector, most: int) -> Self:
         values = np.sort(values)
         edges = _edges(values, most)
-        nodes = [(0, len(values), 0)]
+        nodes = [(0, len(values))]
         left = []
-        for low, high, depth in nodes:  # grows as it goes, breadth first
+        for low, high in nodes:  # grows as it goes, breadth first
             inner = edges[np.searchsorted(edges, low, "right") : np.searchsorted(edges, high)]
             left.append(len(nodes) if len(inner) else -1)
             if len(inner):
                 middle = inner[np.abs(inner - (low + high) / 2).argmin()]
-                nodes += [(low, middle, depth + 1), (middle, high, depth + 1)]
-        low, high, depth = np.array(nodes).T
-        return cls(values=values, low=low, high=high, left=np.array(left), depth=depth)
+                nodes += [(low, middle), (middle, high)]
+        low, high = np.array(nodes).T
+        return cls(values=values, low=low, high=high, left=np.array(left))
 
-    def middle(self, nodes: Indices) -> Indices:
+    @cached_property
+    def middle(self) -> Indices:
         """The first position that belongs to each node's right child."""
-        return self.high[self.left[nodes]]
+        return np.where(self.left >= 0, self.high[self.left], self.low)
+
+    @cached_property
+    def edge_scores(self) -> Matrix:
+        """(3, nodes): where each node begins, divides and ends."""
+        return self.score_at(np.array([self.low, self.middle, self.high]))
+
+    @cached_property
+    def described(self) -> Matrix:
+        """(4, nodes): the amount at which each node divides, its size, and how heaped its two sides are."""
+        first, last = self.span(self.values)
+        heaped = np.append(0, np.cumsum(np.log(last - first)))
+        left, right = (
+            (heaped[end] - heaped[start]) / np.maximum(end - start, 1)
+            for start, end in ((self.low, self.middle), (self.middle, self.high))
+        )
+        amount = (self.values[self.middle - 1] + self.values[self.middle]) / 2
+        return np.array([amount, self.high - self.low, right - left])
 
     def score_at(self, positions: np.ndarray) -> Vector:
         """The normal score of a position among the sorted values."""
@@ -48,17 +66,17 @@ class Ranges(Fitted):
     def position_at(self, scores: Vector) -> Vector:
         return ndtr(scores) * (len(self.values) + 1) - 0.5
 
-    def positions(self, values: Vector) -> Vector:
-        """Each value's middle position among its equals."""
-        return (np.searchsorted(self.values, values) + np.searchsorted(self.values, values, "right")) / 2
+    def span(self, values: Vector) -> tuple[Indices, Indices]:
+        """Where each value's equals begin and end."""
+        return np.searchsorted(self.values, values), np.searchsorted(self.values, values, "right")
 
-    def paths(self, positions: Vector) -> tuple[Indices, Indices, np.ndarray]:
+    def paths(self, positions: Indices) -> tuple[Indices, Indices, np.ndarray]:
         """Every turn on the way to each position: whose it is, at which node, and whether it goes right."""
         rows, nodes = np.arange(len(positions)), np.zeros(len(positions), dtype=np.intp)
         turns = []
         while (onward := self.left[nodes] >= 0).any():
             rows, nodes = rows[onward], nodes[onward]
-            goes_right = positions[rows] >= self.middle(nodes)
+            goes_right = positions[rows] >= self.middle[nodes]
             turns.append((rows, nodes, goes_right))
             nodes = self.left[nodes] + goes_right
         rows, nodes, goes_right = (np.concatenate(parts) for parts in zip(*turns, strict=True))
@@ -75,14 +93,3 @@ def _edges(values: Vector, most: int) -> Indices:
     shares = (1 - np.cos(np.linspace(0, np.pi, ranges + 1)[1:-1])) / 2
     cuts = np.minimum(np.searchsorted(spread, shares * spread[-1], "right"), len(starts) - 1)
     return np.unique(np.concatenate([starts[cuts], starts[is_mass], (starts + counts)[is_mass], starts[-1:]]))
-
-
-def arrange(profiles: Matrix, counts: Indices) -> Indices:
-    """Orders a category's levels so that each half, quarter and so on holds levels with like profiles."""
-    if len(counts) <= 2:
-        return np.arange(len(counts))
-    centred = profiles - np.average(profiles, axis=0, weights=counts)
-    direction = np.linalg.svd(centred * np.sqrt(counts)[:, None], full_matrices=False).Vh[0]
-    order = np.argsort(centred @ direction, kind="stable")
-    half = np.abs(np.cumsum(counts[order])[:-1] - counts.sum() / 2).argmin() + 1
-    return np.concatenate([side[arrange(profiles[side], counts[side])] for side in (order[:half], order[half:])])

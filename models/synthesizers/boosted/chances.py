@@ -1,0 +1,24 @@
+"""From a model's chances to draws."""
+
+import numpy as np
+
+from ....schemas.encoding import Vector
+
+SHARPENINGS = [0.0, 0.25, 0.5, 1.0, 2.0]
+"""Models that stop early leave a small chance on what never happens, which makes absurd rows. Small chances are
+lowered further by whichever of these fits best."""
+EVEN_BLOCK = 64
+
+
+def even_draws(likeness: np.ndarray, rng: np.random.Generator) -> Vector:
+    """A uniform number for each row. Rows that are alike get numbers spread over the range, so shares stay close."""
+    blocks = -(-len(likeness) // EVEN_BLOCK)
+    slots = rng.permuted(np.tile(np.arange(EVEN_BLOCK), (blocks, 1)), axis=1).ravel()[: len(likeness)]
+    draws = np.empty(len(likeness))
+    draws[np.argsort(likeness)] = (slots + rng.random(len(slots))) / EVEN_BLOCK
+    return draws
+
+
+def impossible_below(seen_chances: Vector, share: float) -> float:
+    """The chance below which an outcome is cut to zero: well under any chance at which it was really seen."""
+    return min(seen_chances.min(initial=1.0) / 2, share / 10)

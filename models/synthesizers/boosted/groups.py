@@ -1,0 +1,42 @@
+"""A category with very many levels is drawn in two steps: a group of like levels, and then a level by its share."""
+
+from typing import Self
+
+import numpy as np
+
+from ....schemas.encoding import Indices, Matrix, Vector
+from ...stored import Array, Fitted
+
+MOST_OUTCOMES = 300
+PROFILE_WIDTH = 200
+
+
+class Groups(Fitted):
+    values: Array
+    """Every training value, repeats included, with each group's together."""
+    edges: Array
+
+    @classmethod
+    def fit(cls, values: Vector, features: np.ndarray) -> tuple[Self, Indices]:
+        """Also gives each row's group. Levels are alike when their rows' `features` are."""
+        levels, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+        profiles = np.column_stack([np.bincount(which, column) / counts for column in features.T[:PROFILE_WIDTH]])
+        order = _arrange(profiles, counts)
+        starts = np.cumsum(counts[order]) - counts[order]
+        _, first, groups = np.unique(starts * MOST_OUTCOMES // len(values), return_index=True, return_inverse=True)
+        model = cls(values=levels[order].repeat(counts[order]), edges=np.append(starts[first], len(values)))
+        return model, groups[np.argsort(order)][which]
+
+    def draw(self, groups: Indices, rng: np.random.Generator) -> Vector:
+        return self.values[rng.integers(self.edges[groups], self.edges[groups + 1])]
+
+
+def _arrange(profiles: Matrix, counts: Indices) -> Indices:
+    """Orders the levels so that each half, quarter and so on holds levels with like profiles."""
+    if len(counts) <= 2:
+        return np.arange(len(counts))
+    centred = profiles - np.average(profiles, axis=0, weights=counts)
+    direction = np.linalg.svd(centred * np.sqrt(counts)[:, None], full_matrices=False).Vh[0]
+    order = np.argsort(centred @ direction, kind="stable")
+    half = np.abs(np.cumsum(counts[order])[:-1] - counts.sum() / 2).argmin() + 1
+    return np.concatenate([side[_arrange(profiles[side], counts[side])] for side in (order[:half], order[half:])])
