@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from pydantic import BaseModel
+
 from .intervals import Estimate
 
 
@@ -15,3 +17,12 @@ class Finding(NamedTuple):
     """Which attack or column was worst, or how many attacks were made. Never a cell value."""
     broke: bool = False
     """The measure raised an error, which the note describes."""
+
+
+class Figure(BaseModel):
+    """Reported, but not held to a limit."""
+
+    name: str
+    candidate: float | None
+    real_sample: float | None
+    independent: float | None

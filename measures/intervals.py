@@ -4,10 +4,10 @@ Rows of one unit, and several attacks on one person, are not independent, so eve
 """
 
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from ..schemas.encoding import Indices, Vector
 
@@ -39,11 +39,11 @@ UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 def z_for(confidence: float, tries: int = 1) -> float:
     """Each further try is one more chance to pass by luck, so the error rate is shared among them."""
-    return float(ndtri(1 - (1 - confidence) / tries))
+    return -NormalDist().inv_cdf((1 - confidence) / tries)
 
 
 def widened(z: float, looks: int) -> float:
-    return z_for(float(ndtr(z)), looks)
+    return z_for(NormalDist().cdf(z), looks)
 
 
 def variance_of_mean(values: Vector, units: Indices) -> float:

@@ -8,8 +8,7 @@ from pydantic import BaseModel
 from ..schemas.candidate import Kind
 from ..schemas.policy import Policy
 from .catalogue import CHECKS, Entry
-from .findings import Finding
-from .utility.comparison import Figure
+from .findings import Figure, Finding
 from .utility.regression import Coefficient
 
 Verdict = Literal["pass", "fail", "inconclusive"]

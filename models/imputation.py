@@ -13,7 +13,7 @@ from ..schemas.runtime import Progress, quietly, stream
 from ..schemas.section import Method
 from ..schemas.units import number_units
 from .completer import Completer, answers, find_holes
-from .imputers import find_imputer
+from .imputers import IMPUTERS, find_imputer
 
 Named = str | dict[str, Any] | Method
 """A method as a spec gives it: `"boosted"`, or `{"name": "knn", "neighbours": 10}`."""
@@ -22,7 +22,8 @@ Named = str | dict[str, Any] | Method
 def check_methods(methods: list[Method]) -> None:
     """Raises InputError for an unknown name or setting."""
     for method in methods:
-        find_imputer(method)
+        if method.settings or method.name not in IMPUTERS:  # otherwise there is no need to load its libraries
+            find_imputer(method)
 
 
 def complete(

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from ..schemas.columns import Columns, with_role
 from ..schemas.encoding import Encoding, Indices, Vector, as_code
@@ -19,6 +18,8 @@ Totals = dict[str, dict[str, float]]
 
 def raking_factors(table: pl.DataFrame, weights: Vector, units: Indices, totals: Totals) -> Vector:
     """What each weight is multiplied by to meet the totals. A household's members share one factor."""
+    from scipy import sparse
+
     cells = [(name, level, total) for name, levels in totals.items() for level, total in levels.items()]
     codes = {name: as_code(table[name]) for name in totals}
     inside = sparse.hstack(

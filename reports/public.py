@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from ..measures.catalogue import FIGURES
-from ..measures.utility.comparison import Figure
+from ..measures.findings import Figure
 from ..measures.verdict import Assessment
 from ..schemas.candidate import Kind
 from ..schemas.columns import Columns

@@ -13,7 +13,6 @@ from filelock import FileLock
 from ..schemas.columns import Columns
 from ..schemas.errors import InputError, SynthgateError
 from ..schemas.source import Source
-from ..schemas.validation import violations
 from .readers.columnar import connect
 from .readers.formats import read_raw
 from .typed import TypedReading, read_ahead, too_many_levels
@@ -43,6 +42,8 @@ def ingest(source: Source, columns: Columns, folder: Path) -> Path:
 
 def load_version(version: Path, source: Source, columns: Columns) -> pl.DataFrame:
     """The typed table, in the file's column order. One InputError lists all that is wrong with it."""
+    from ..schemas.validation import violations  # Pandera takes a second to import
+
     with connect(version, read_only=True) as connection:
         types, problems = _about(connection, version)
         table = pl.concat(_parts(connection, types), rechunk=False)

@@ -7,9 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from ..measures.findings import Finding
-from ..measures.gate import Gate
 from ..measures.intervals import Estimate
-from ..measures.real_records import judge_real_records
 from ..measures.verdict import Assessment, Check, hold_to
 from ..reports.progress import progress_bar
 from ..schemas.candidate import Candidate
@@ -45,6 +43,8 @@ def evaluate(
     def build(folder: Path) -> None:
         file, origin, expected = read_candidate(candidate.folder), candidate.record(Origin), baseline.record(Profile)
         if file.kind == "imputed":
+            from ..measures.real_records import judge_real_records
+
             remasked = any(entry.masking not in ("", run.masking_digest) for entry in history.releases)
             unmasked = pl.concat([completed.table("training"), completed.table("holdout")]) if remasked else None
             assessment = judge_real_records(file.stacked, origin.columns, policy, unmasked)
@@ -62,6 +62,8 @@ def evaluate(
 
 
 def _attack(run: Run, parts: Artifact, completed: Artifact, file: Candidate, tries: int) -> Assessment:
+    from ..measures.gate import Gate  # a rerun that reuses this stage should not wait for its libraries
+
     spec, filled = run.spec, [completed.table("training"), completed.table("holdout")]
     # The attacks' seed is the vault's alone, so that no spec can shop for luckier attacks.
     seed = run.home.secret("attacks")
@@ -77,6 +79,8 @@ def _union_checks(run: Run, parts: Artifact, table: pl.DataFrame, origin: Origin
 
     A union with a partial synthesis holds real cells on purpose, so it faces the attacks on the keys alone.
     """
+    from ..measures.gate import Gate
+
     earlier = {one.candidate: one for one in history.releases if not one.masking and one.candidate != origin.digest}
     if not earlier:
         return

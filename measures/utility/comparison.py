@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel
 
 from ...schemas.columns import Columns, with_role
 from ...schemas.encoding import Encoding, Indices, Matrix
@@ -16,7 +15,7 @@ from ...schemas.runtime import stream
 from ...schemas.spec import Analysis
 from ...schemas.units import number_units
 from ..catalogue import FIGURES
-from ..findings import Finding
+from ..findings import Figure, Finding
 from ..intervals import Estimate, auc
 from ..trees import cross_predict
 from .coverage import coverage
@@ -31,15 +30,6 @@ MOST_MODEL_ROWS = 15_000
 MOST_COVERAGE_ROWS = 2_000
 WEAKEST_ASSOCIATION = 0.02
 """Where the real columns are hardly related, the loss is taken as a share of this much."""
-
-
-class Figure(BaseModel):
-    """Reported, but not held to a limit."""
-
-    name: str
-    candidate: float | None
-    real_sample: float | None
-    independent: float | None
 
 
 class Sample(NamedTuple):
