@@ -111,11 +111,12 @@ def _amounts(old: ColumnOutline, new: ColumnOutline, cells: pl.Series, limits: E
         return old.percentiles[min(100, max(0, round(100 * share)))]
 
     shift = limits.shift + _chance(0.5, old.amounts, new.amounts)
-    quartiles = [0.25, 0.5, 0.75]
-    ranges = [
-        [percentile(share - shift) if share > shift else None, percentile(share + shift) if share + shift < 1 else None]
-        for share in quartiles
-    ]
+    quartiles, ranges = [0.25, 0.5, 0.75], []
+    for share in quartiles:
+        middle, room = percentile(share), abs(percentile(share)) * limits.inflation
+        lowest = min(percentile(share - shift), middle - room) if share > shift else None
+        highest = max(percentile(share + shift), middle + room) if share + shift < 1 else None
+        ranges.append([lowest, highest])
     yield _Test(
         _describe_shift(old.percentiles[50], new.percentiles[50]),
         Expectation(

@@ -60,5 +60,7 @@ class Editions(Section):
     """The share of rows in new levels or beyond the old range, and the share of a level that may vanish."""
     shift: float = Field(default=0.15, gt=0, le=1)
     """The share of rows that may move past a quartile, or into other levels."""
+    inflation: float = Field(default=0.1, ge=0, le=10)
+    """The relative change in a quartile that is never a break, however many rows move past it."""
     may_change: list[str] = []
     """Columns that differ in every edition, such as the wave."""

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 from filelock import FileLock
 
@@ -25,10 +24,14 @@ def leave(home: Home, run_id: str) -> None:
         _lock_file(home, run_id).unlink()
 
 
-def presence(home: Home, run_id: str) -> Literal["alive", "dead", "unknown"]:
-    """Unknown before a run has arrived, and after it has left."""
-    file = _lock_file(home, run_id)
-    return "unknown" if not file.exists() else "alive" if is_held(file) else "dead"
+def has_arrived(home: Home, run_id: str) -> bool:
+    return _lock_file(home, run_id).exists()
+
+
+def dead_runs(home: Home) -> list[str]:
+    """Those that arrived, never left, and hold their lock no more."""
+    with home.lock("starting"):  # a run that is arriving has its file a moment before its lock
+        return [file.name for file in (home.vault / "running").glob("*") if not is_held(file)]
 
 
 def anyone_is_running(home: Home) -> bool:

@@ -40,11 +40,9 @@ def vault_flow(name: str) -> Callable[[Callable[Arguments, Result]], Flow[Argume
         flow_run_name=name_the_run,
         persist_result=False,
         task_runner=task_runner(),
-        on_running=[_arrive],
+        on_running=[_arrive],  # a run that crashes or is cancelled does not leave: `upkeep` clears up after it
         on_completion=[_leave],
         on_failure=[report_failure, _leave],
-        on_crashed=[report_failure, _leave],
-        on_cancellation=[_leave],
     )
 
 

@@ -1,5 +1,6 @@
 """What every stage shares: the run that it belongs to, safe errors, and reuse of its stored artifact."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,15 +59,17 @@ class Run:
 class Stage(Generic[Arguments, Result]):
     """A function that runs as a Prefect task.
 
-    Prefect stores the text of an exception, so errors are made safe inside the task. Its own cache is off, because
-    that would pickle confidential results. A task that reused its artifact ends in a state named Cached.
+    Prefect stores the text of an exception, so errors are made safe inside the task. A library's warning may quote a
+    cell too. Prefect's own cache is off, because it would pickle confidential results. A task that reused its artifact
+    ends in a state named Cached.
     """
 
     def __init__(self, work: Callable[Arguments, Result]) -> None:
         label = work.__name__.replace("_", " ")
 
         def as_task(*arguments: Any, **options: Any) -> Any:
-            with safe_errors(), announce(label, flow_run.name if deployment.id else None) as step:
+            run = flow_run.name if deployment.id else None
+            with safe_errors(), warnings.catch_warnings(action="ignore"), announce(label, run) as step:
                 result = work(*arguments, **options)
                 step.reused = isinstance(result, Artifact) and result.reused
             return Completed(name="Cached", data=result) if step.reused else result

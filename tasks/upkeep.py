@@ -5,19 +5,21 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.sorting import FlowRunSort
+from prefect.exceptions import ObjectNotFound
 from prefect.states import Completed, Crashed
 
 from ..measures.outcome import Outcome
 from ..storage.artifacts import read_record
 from ..storage.home import Home
 from ..storage.ledger import read_ledger
-from ..storage.presence import leave, presence
+from ..storage.presence import dead_runs, has_arrived, leave
 from .lifecycle import report_failure
 
 START_UP = timedelta(minutes=2)
@@ -28,18 +30,11 @@ DIED = "Its process ended without a word. The next run resumes from the last sta
 
 def close_dead_runs(home: Home) -> None:
     with get_client(sync_client=True) as client, home.lock("upkeep"):
-        for run in _runs(client, home, state=UNFINISHED):
-            if not _is_dead(home, run):
-                continue
-            # It may have ended properly since it was listed.
-            if (state := client.read_flow_run(run.id).state) and not state.is_final():
-                client.set_flow_run_state(run.id, crashed := Crashed(message=DIED), force=True)
-                own = FlowRunFilter.model_validate({"id": {"any_": [run.id]}})
-                for stage in client.read_task_runs(flow_run_filter=own):
-                    if not (stage.state and stage.state.is_final()):
-                        client.set_task_run_state(stage.id, Crashed(message=DIED), force=True)
-                report_failure(None, run, crashed)
-            leave(home, str(run.id))
+        silent = [str(run.id) for run in _runs(client, home, state=UNFINISHED) if _gave_no_sign(home, run)]
+        for run_id in [*dead_runs(home), *silent]:
+            with suppress(ObjectNotFound):  # it ran on another server
+                _close(client, client.read_flow_run(UUID(run_id)))
+            leave(home, run_id)
 
 
 def show_decisions(home: Home) -> None:
@@ -68,7 +63,19 @@ def _runs(client: SyncPrefectClient, home: Home, **wanted: Any) -> Iterator[Flow
             yield run
 
 
-def _is_dead(home: Home, run: FlowRun) -> bool:
-    sign = presence(home, str(run.id))
+def _gave_no_sign(home: Home, run: FlowRun) -> bool:
     is_overdue = run.state is not None and datetime.now(UTC) - run.state.timestamp > START_UP
-    return sign == "dead" or (sign == "unknown" and is_overdue)
+    return is_overdue and not has_arrived(home, str(run.id))
+
+
+def _close(client: SyncPrefectClient, run: FlowRun) -> None:
+    state = run.state
+    if state is None or not state.is_final():  # else it has ended since it was listed, or its runner saw it die
+        client.set_flow_run_state(run.id, state := Crashed(message=DIED), force=True)
+    if not state.is_crashed() and not state.is_cancelled():
+        return
+    for stage in client.read_task_runs(flow_run_filter=FlowRunFilter.model_validate({"id": {"any_": [run.id]}})):
+        if not (stage.state and stage.state.is_final()):
+            client.set_task_run_state(stage.id, Crashed(message=DIED), force=True)
+    if state.is_crashed():
+        report_failure(None, run, state)

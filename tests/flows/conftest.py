@@ -100,7 +100,7 @@ def office(server, command, town_columns):
 def until():
     """Waits for something to become true, and gives it. The limit only keeps a broken test from hanging."""
 
-    def wait(look, seconds=240):
+    def wait(look, seconds=180):
         deadline = time.monotonic() + seconds
         while not (found := look()):
             assert time.monotonic() < deadline, "it never happened"

@@ -62,11 +62,8 @@ def test_a_disk_without_room_is_named_and_loses_nothing(plain_office, undisturbe
 
 def test_a_dask_cluster_gives_the_same_bytes(plain_office, undisturbed, server, connection_log, tmp_path):
     pytest.importorskip("prefect_dask")
-    spread = plain_office(tmp_path, server.env | connection_log.env).call(
-        "run", "town.yaml", "--json", "--dask", "local"
-    )
-    outcome = json.loads(spread.stdout)
-    assert undisturbed(outcome["release"])
-    logs = server.api.post("/logs/filter", json={"logs": {"text": {"query": "LocalCluster"}}}).json()
-    assert logs
+    env = server.env | connection_log.env | {"DASK_TEMPORARY_DIRECTORY": str(tmp_path / "dask")}
+    spread = plain_office(tmp_path, env).call("run", "town.yaml", "--json", "--dask", "local")
+    assert undisturbed(json.loads(spread.stdout)["release"])
+    assert list((tmp_path / "dask").iterdir())  # the cluster starts only once it is sent work
     assert connection_log.hosts() <= {"127.0.0.1", "::1", "localhost"}
