@@ -8,7 +8,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from multiprocessing.synchronize import Event
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 from ..schemas.errors import InputError, SynthgateError
@@ -55,20 +55,22 @@ def own_server(home: Home, port: int | None, meanwhile: Callable[[], object]) ->
         raise InputError(f"Port {port}: {os.strerror(error.errno or 0)}. Choose another with --port.") from None
     address = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
     point_prefect_at(home, address)
-    processes = multiprocessing.get_context("spawn")
-    is_ready = processes.Event()
-    server = processes.Process(target=_serve, args=(home, listener, port is not None, is_ready))
+    heard, told = multiprocessing.Pipe(duplex=False)
+    server = multiprocessing.get_context("spawn").Process(target=_serve, args=(home, listener, port is not None, told))
     server.start()
     listener.close()
+    told.close()
     try:
         meanwhile()
-        while not is_ready.wait(0.05):
-            if not server.is_alive():
-                raise SynthgateError(f"The Prefect server did not start. See {_log(home)}, and check the disk's room.")
-        yield address
-    finally:
-        if is_ready.is_set():
+        try:
+            heard.recv()
+        except EOFError:
+            raise SynthgateError(f"The Prefect server did not start. Is the disk full? See {_log(home)}.") from None
+        try:
+            yield address
+        finally:
             _send_what_is_queued()
+    finally:
         server.terminate()
         server.join(STOP_SECONDS)
         server.kill()
@@ -82,7 +84,7 @@ def _send_what_is_queued() -> None:
         queue.drain_all(timeout=STOP_SECONDS)
 
 
-def _serve(home: Home, listener: socket.socket, is_lasting: bool, is_ready: Event) -> None:
+def _serve(home: Home, listener: socket.socket, is_lasting: bool, readiness: Connection) -> None:
     folder = home.vault / "prefect"
     folder.mkdir(exist_ok=True)
     log = _log(home).open("a")
@@ -113,7 +115,7 @@ def _serve(home: Home, listener: socket.socket, is_lasting: bool, is_ready: Even
                 await super().startup(sockets)
                 if self.started:
                     building.unlink(missing_ok=True)
-                    is_ready.set()
+                    readiness.send(True)
 
     app = create_app(ephemeral=not is_lasting, final=True)
     Server(uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=2)).run([listener])

@@ -10,11 +10,14 @@ import polars as pl
 from scipy import stats
 
 from ..schemas.errors import InputError
+from ..schemas.frames import Frame, as_polars
 
 
 def fit_release(folder: Path | str, formula: str, model: str = "ols", **options: Any) -> pl.DataFrame:
     """`fit_copies` on a release folder, whose manifest says which rule applies."""
     folder = Path(folder)
+    if not (folder / "manifest.json").is_file():
+        raise InputError(f"{folder}: it has no manifest.json. Give a release's folder, such as releases/NAME/RUN.")
     manifest = json.loads((folder / "manifest.json").read_bytes())
     if manifest["kind"] == "imputed":
         raise InputError("This release holds real records, imputed once. No combining rule applies to it.")
@@ -31,7 +34,7 @@ def fit_release(folder: Path | str, formula: str, model: str = "ols", **options:
 
 
 def fit_copies(
-    copies: Sequence[pl.DataFrame],
+    copies: Sequence[Frame],
     formula: str,
     training_rows: int,
     model: str = "ols",
@@ -49,12 +52,13 @@ def fit_copies(
 
     if row_linked and len(copies) < 2:
         raise InputError("The rule for row-linked files needs at least two copies.")
+    tables = [as_polars(copy) for copy in copies]
     quiet = {"disp": 0} if model in ("logit", "probit", "poisson") else {}
-    fits = [getattr(formulas, model)(formula, table.to_pandas(), **options).fit(**quiet) for table in copies]
+    fits = [getattr(formulas, model)(formula, table.to_pandas(), **options).fit(**quiet) for table in tables]
     terms = [term for term in fits[0].params.index if all(term in fit.params.index for fit in fits)]
     q, u = np.array([fit.params[terms] for fit in fits]), np.array([fit.bse[terms] for fit in fits]) ** 2
     variance, freedom = combined_variance(
-        q, u, 1.0 if row_linked else copies[0].height / training_rows, row_linked, imputed
+        q, u, 1.0 if row_linked else tables[0].height / training_rows, row_linked, imputed
     )
     estimate, error = q.mean(axis=0), np.sqrt(variance)
     reach = stats.t.ppf((1 + confidence) / 2, freedom) * error

@@ -3,6 +3,7 @@
 import math
 from typing import Literal, Self
 
+import polars as pl
 from pydantic import BaseModel
 
 from ..schemas.candidate import Kind
@@ -104,6 +105,11 @@ class Assessment(BaseModel):
     @property
     def passed(self) -> bool:
         return bool(self.checks) and not self.blocking
+
+    def table(self) -> pl.DataFrame:
+        """The checks, for a notebook."""
+        shown = ("name", "value", "low", "high", "limit", "verdict")
+        return pl.DataFrame({key: [getattr(one, key) for one in self.checks] for key in shown})
 
     def find(self, name: str) -> Check | None:
         return next((one for one in self.checks if one.name == name), None)

@@ -57,8 +57,9 @@ class Spec(Section):
     """An address that hears of each outcome. $NAME stands for an environment variable, which keeps a token out."""
 
 
-def load_spec(path: Path, data: Path | None = None) -> Spec:
+def load_spec(path: Path | str, data: Path | None = None) -> Spec:
     """Reads and checks a spec. `data` takes the place of its source file."""
+    path = Path(path)
     try:
         content = yaml.load(path.read_bytes(), _TextLoader)
     except OSError as error:

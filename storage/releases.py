@@ -121,10 +121,10 @@ def _put_back(home: Home, entry: Entry) -> Path:
 def _copy_package(home: Home, entry: Entry) -> Path:
     draft = home.run_folder(entry.run) / "leaving"
     shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir()
-    for file in (home.run_folder(entry.run) / PACKAGE).iterdir():
-        with shutil.copyfile(file, draft / file.name).open("r+b") as copy:
-            os.fsync(copy.fileno())
+    shutil.copytree(home.run_folder(entry.run) / PACKAGE, draft)
+    for file in filter(Path.is_file, home.run_folder(entry.run).rglob("*")):  # on the disk before it is on record
+        with file.open("r+b") as written:
+            os.fsync(written.fileno())
     if digest(folder_digests(draft)) != entry.package:
         raise InputError(f"The vault's copy of release {entry.run} was altered. Restore it from a backup.")
     return draft

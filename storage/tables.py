@@ -13,8 +13,9 @@ from .readers.formats import read_raw
 from .typed import TypedReading, too_many_levels
 
 
-def open_table(path: Path, spec: Spec | None = None) -> tuple[pl.DataFrame, dict[str, Column]]:
+def open_table(path: Path | str, spec: Spec | None = None) -> tuple[pl.DataFrame, dict[str, Column]]:
     """The typed, validated table and its columns. Without a spec they are drafted, as `init` would."""
+    path = Path(path)
     reading = (
         read_described(spec.source.settled(path=path), spec.columns) if spec else read_and_draft(Source(path=path))
     )

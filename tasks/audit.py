@@ -3,19 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
+from ..measures.audit import Case, without_chance_rules
 from ..measures.gate import Gate
 from ..measures.holdout import content_digest
 from ..measures.verdict import Assessment
 from ..models.imputation import complete
 from ..reports.internal import Dossier, internal_report
 from ..reports.progress import progress_bar
-from ..schemas.candidate import Candidate
-from ..schemas.columns import Column, with_role
-from ..schemas.edits import find_edits
-from ..schemas.errors import InputError
+from ..schemas.columns import Column
 from ..schemas.runtime import stream
 from ..schemas.source import Source
 from ..schemas.spec import Spec
@@ -31,9 +28,7 @@ from .stage import stage
 @dataclass(frozen=True)
 class Audit:
     spec: Spec
-    training: pl.DataFrame
-    holdout: pl.DataFrame
-    candidate: Candidate
+    case: Case
 
 
 @stage
@@ -44,52 +39,26 @@ def read_files(file: Path, training: Path, holdout: Path, spec: Path | None, row
     else:
         seen, columns = open_table(training)
         unseen = read_like(holdout, _any_decimals(columns))
-        # A drafted rule that the holdout breaks was found by chance.
-        for edit in find_edits(columns, unseen.schema):
-            if unseen.select(edit.broken.any()).item():
-                columns[edit.column] = columns[edit.column].model_copy(update={"skip_if": None, "rules": []})
-        described = Spec(name="audit", source=Source(path=training), columns=columns)
-    if lacking := [name for name in seen.columns if name not in unseen.columns]:
-        raise InputError(f"{holdout.name}: it lacks {', '.join(lacking)}. Both real parts need the same columns.")
+        described = Spec(name="audit", source=Source(path=training), columns=without_chance_rules(columns, unseen))
     table = read_like(file, _any_decimals(described.columns), strict=True)
-    if dropped := [name for name in table.columns if described.columns[name].drop]:
-        raise InputError(f"{file.name}: it holds {', '.join(dropped)}, which the spec drops. Remove them.")
-    # Weights that were scaled to another file size would pass for a fault, and would hide copied rows.
-    scaled = [
-        name
-        for name in with_role(described.columns, "weight")
-        if name in table.columns and _is_rescaled(table[name], seen[name])
-    ]
-    left_out = {name: described.columns[name].model_copy(update={"drop": True}) for name in scaled}
-    described = described.model_copy(update={"columns": described.columns | left_out})
-    if row_linked and table.height != seen.height:
-        raise InputError(f"{file.name}: a row-linked file needs one row for each training row, in the same order.")
-    candidate = Candidate([table], "row_linked", np.arange(table.height)) if row_linked else Candidate([table])
-    return Audit(described, seen, unseen, candidate)
+    return Audit(described, Case.of(table, seen, unseen, described.columns, row_linked))
 
 
 @stage
 def judge(audit: Audit) -> tuple[Assessment, pl.DataFrame]:
     """The assessment, and the training part with the same blanks as the file."""
-    spec, table = audit.spec, audit.candidate.stacked
-    # Utility compares like with like: a column is imputed in the real parts only if the file's maker imputed it.
-    columns = {
-        name: column.model_copy(update={"nonresponse": _has_fewer_blanks(table[name], audit.training[name])})
-        for name, column in spec.columns.items()
-        if column.nonresponse and name in table.columns
-    }
-    completed = complete(
-        audit.training, [audit.holdout], spec.columns | columns, spec.imputation.methods[0], stream("audit")
-    )
-    gate = Gate(audit.training, audit.holdout, spec.columns, spec.policy, spec.analysis, completed)
+    spec, case = audit.spec, audit.case
+    imputer = spec.imputation.methods[0]
+    completed = complete(case.training, [case.holdout], case.as_its_maker_imputed(), imputer, stream("audit"))
+    gate = Gate(case.training, case.holdout, case.columns, spec.policy, spec.analysis, completed)
     with progress_bar("Attacking and measuring") as progress:
-        return gate.judge(audit.candidate, progress=progress), completed[0]
+        return gate.judge(case.candidate, progress=progress), completed[0]
 
 
 @stage
 def report(home: Home, run: str, file: Path, audit: Audit, assessment: Assessment, completed: pl.DataFrame) -> None:
     """An audit releases nothing, so its tries are shown but not capped."""
-    data, candidate = content_digest(audit.training), file_digest(file)
+    data, candidate = content_digest(audit.case.training), file_digest(file)
     blocked_by = [check.name for check in assessment.blocking]
     append(
         home,
@@ -111,9 +80,9 @@ def report(home: Home, run: str, file: Path, audit: Audit, assessment: Assessmen
         assessments=[(file.name, assessment)],
         chosen=0,
         training=completed,
-        holdout_rows=audit.holdout.height,
-        candidate=audit.candidate.stacked,
-        columns=audit.spec.columns,
+        holdout_rows=audit.case.holdout.height,
+        candidate=audit.case.candidate.stacked,
+        columns=audit.case.columns,
         confidence=audit.spec.policy.confidence,
     )
     folder = home.run_folder(run)
@@ -130,15 +99,3 @@ def _any_decimals(columns: dict[str, Column]) -> dict[str, Column]:
         else column
         for name, column in columns.items()
     }
-
-
-def _has_fewer_blanks(made: pl.Series, real: pl.Series) -> bool:
-    """Fewer by more than chance."""
-    made_share, real_share = made.null_count() / len(made), real.null_count() / len(real)
-    return made_share < real_share - 3 * np.sqrt(real_share * (1 - real_share) * (1 / len(made) + 1 / len(real)))
-
-
-def _is_rescaled(made: pl.Series, real: pl.Series) -> bool:
-    ours, theirs = (series.drop_nulls().cast(pl.Float64).to_numpy() for series in (real, made))
-    error = np.sqrt(ours.var() / len(ours) + theirs.var() / len(theirs)) if len(ours) and len(theirs) else np.inf
-    return bool(abs(ours.mean() - theirs.mean()) > 4 * error)

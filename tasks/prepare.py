@@ -9,7 +9,7 @@ from prefect.runtime import deployment
 
 from ..models.imputation import check_methods
 from ..models.imputed_release import check_imputed_release
-from ..models.synthesizers import find_synthesizer
+from ..models.synthesizers import SYNTHESIZERS, find_synthesizer
 from ..schemas.spec import Spec, load_spec
 from ..storage.arrival import await_complete, fingerprint, mark_seen
 from ..storage.home import is_held
@@ -27,7 +27,8 @@ def checked_spec(spec: Path, data: Path | None) -> Spec:
     if described.imputation.release:
         check_imputed_release(described.columns, described.imputation.release)
     for method in described.synthesis.methods:
-        find_synthesizer(method)
+        if method.settings or method.name not in SYNTHESIZERS:  # otherwise there is no need to load its libraries
+            find_synthesizer(method)
     return described
 
 

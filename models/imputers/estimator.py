@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...schemas.columns import Column, Columns, modelled
+from ...schemas.frames import as_polars, like
 from ...schemas.runtime import stream
 from ...schemas.section import Method
 from ..completer import Completer
@@ -51,16 +52,15 @@ class ImputingTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         check_is_fitted(self)
         table = self._table(X, reset=False)
         filled = self.completer_.fill(table, stream(self.seed_, "fill")) if self.completer_ else table
-        if isinstance(X, pd.DataFrame):
-            return filled.to_pandas().set_axis(X.index).set_axis(X.columns, axis=1)
-        return filled if isinstance(X, pl.DataFrame) else filled.to_numpy(writable=True)
+        is_frame = isinstance(X, pd.DataFrame | pl.DataFrame)
+        return like(X, filled, same_rows=True) if is_frame else filled.to_numpy(writable=True)
 
     def _table(self, X: Any, reset: bool) -> pl.DataFrame:
         is_frame = isinstance(X, pd.DataFrame | pl.DataFrame)
         data = validate_data(self, X, reset=reset, skip_check_array=is_frame, ensure_all_finite="allow-nan")
         if not is_frame:
             return pl.DataFrame(np.asarray(data, dtype=float), orient="row").fill_nan(None)
-        return (pl.from_pandas(X) if isinstance(X, pd.DataFrame) else X).fill_nan(None)
+        return as_polars(X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -109,6 +109,7 @@ def _other_sections() -> Iterator[str]:
     for name, field in Spec.model_fields.items():
         if isinstance(field.default, Section):
             yield from (f"# {line}" for line in _defaults(name, field.default))
+    yield "# schedule: {cron: 0 6 * * MON, timezone: UTC}   # Under `synthgate serve`. By default there is none"
 
 
 def _defaults(name: str, section: Section) -> Iterator[str]:

@@ -1,0 +1,98 @@
+"""The gate on a file that any program made."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from ..schemas.candidate import Candidate
+from ..schemas.columns import Column, Columns, modelled, with_role
+from ..schemas.edits import find_edits
+from ..schemas.errors import InputError
+from ..schemas.frames import Described, Frame, as_polars, describe
+from ..schemas.policy import Policy
+from ..schemas.spec import Analysis
+from .gate import Gate
+from .verdict import Assessment
+
+
+def audit(
+    file: Frame,
+    training: Frame,
+    holdout: Frame,
+    columns: Described | None = None,
+    row_linked: bool = False,
+    policy: Mapping[str, Any] | None = None,
+    analysis: Mapping[str, Any] | None = None,
+) -> Assessment:
+    """Judges `file`, which was made from `training` by a program that never saw `holdout`. Nothing is recorded.
+
+    `policy` and `analysis` hold the keys of a spec's sections.
+    """
+    made, seen, unseen = as_polars(file), as_polars(training), as_polars(holdout)
+    case = Case.of(made, seen, unseen, without_chance_rules(describe(seen, columns), unseen), row_linked)
+    sections = Policy.parse(policy or {}, "policy"), Analysis.parse(analysis or {}, "analysis")
+    return Gate(seen, unseen, case.columns, *sections).judge(case.candidate)
+
+
+@dataclass(frozen=True)
+class Case:
+    candidate: Candidate
+    training: pl.DataFrame
+    holdout: pl.DataFrame
+    columns: Columns
+
+    @classmethod
+    def of(
+        cls, file: pl.DataFrame, training: pl.DataFrame, holdout: pl.DataFrame, columns: Columns, row_linked: bool
+    ) -> Self:
+        if lacking := [name for name in training.columns if name not in holdout.columns]:
+            raise InputError(f"The holdout lacks {', '.join(lacking)}. Both real parts need the same columns.")
+        if lacking := [name for name in modelled(columns) if name not in file.columns]:
+            raise InputError(
+                f"The file lacks {', '.join(lacking)}. Give `drop: true` to a column that is not released."
+            )
+        if unjudged := [name for name in file.columns if name not in columns or columns[name].drop]:
+            raise InputError(f"The file holds {', '.join(unjudged)}, which the gate would not judge. Remove them.")
+        if row_linked and file.height != training.height:
+            raise InputError("A row-linked file needs one row for each training row, in the same order.")
+        # Weights that were scaled to another file size would pass for a fault, and would hide copied rows.
+        weights = (name for name in with_role(columns, "weight") if name in file.columns)
+        scaled = [name for name in weights if _is_rescaled(file[name], training[name])]
+        columns = {**columns, **{name: columns[name].model_copy(update={"drop": True}) for name in scaled}}
+        candidate = Candidate([file], "row_linked", np.arange(file.height)) if row_linked else Candidate([file])
+        return cls(candidate, training, holdout, columns)
+
+    def as_its_maker_imputed(self) -> dict[str, Column]:
+        """Utility compares like with like: a real column is imputed only if the file's maker imputed it."""
+        file = self.candidate.stacked
+        return {
+            name: column.model_copy(update={"nonresponse": _has_fewer_blanks(file[name], self.training[name])})
+            if column.nonresponse and name in file.columns
+            else column
+            for name, column in self.columns.items()
+        }
+
+
+def without_chance_rules(drafted: Columns, holdout: pl.DataFrame) -> dict[str, Column]:
+    """A drafted rule that the holdout breaks was found by chance."""
+    columns = dict(drafted)
+    if set(columns) <= set(holdout.columns):
+        for edit in find_edits(columns, holdout.schema):
+            if holdout.select(edit.broken.any()).item():
+                columns[edit.column] = columns[edit.column].model_copy(update={"skip_if": None, "rules": []})
+    return columns
+
+
+def _has_fewer_blanks(made: pl.Series, real: pl.Series) -> bool:
+    """Fewer by more than chance."""
+    made_share, real_share = made.null_count() / len(made), real.null_count() / len(real)
+    return made_share < real_share - 3 * np.sqrt(real_share * (1 - real_share) * (1 / len(made) + 1 / len(real)))
+
+
+def _is_rescaled(made: pl.Series, real: pl.Series) -> bool:
+    ours, theirs = (series.drop_nulls().cast(pl.Float64).to_numpy() for series in (real, made))
+    error = np.sqrt(ours.var() / len(ours) + theirs.var() / len(theirs)) if len(ours) and len(theirs) else np.inf
+    return bool(abs(ours.mean() - theirs.mean()) > 4 * error)

@@ -1,0 +1,75 @@
+"""The workbench in Python. Each function takes a Polars or pandas frame, and gives back the same kind."""
+
+import secrets
+from typing import Any
+
+import polars as pl
+
+from ..schemas.columns import Column, Columns
+from ..schemas.frames import Described, Frame, as_polars, describe, like
+from ..schemas.imputation import Injection
+from ..schemas.runtime import stream
+from . import imputation, missingness, synthesis
+from .imputation import Named
+
+
+def synthesize(
+    table: Frame,
+    columns: Described | None = None,
+    method: str | dict[str, Any] = "boosted",
+    rows: int | None = None,
+    seed: int | None = None,
+    **settings: Any,
+) -> Any:
+    """A protected synthetic table that has NOT been through the gate. `settings` are keys of a spec's `synthesis`."""
+    real = as_polars(table)
+    made = synthesis.synthesize(real, describe(real, columns) if columns else None, method, rows, seed, **settings)
+    return like(table, made, same_rows=False)
+
+
+def impute(
+    table: Frame,
+    columns: Described | None = None,
+    method: Named = "boosted",
+    point: bool = False,
+    seed: int | None = None,
+) -> Any:
+    """The table with draws, or with best guesses if `point`, in place of its nonresponse. It is still confidential.
+
+    Unless `columns` declares nonresponse somewhere, every blank but a skip counts as nonresponse.
+    """
+    real = as_polars(table)
+    return like(table, imputation.impute(real, _declared(real, columns), method, point, seed), same_rows=True)
+
+
+def impute_multiple(
+    table: Frame, draws: int, columns: Described | None = None, method: Named = "boosted", seed: int | None = None
+) -> list[Any]:
+    """Several completed tables. Analyse each, and combine the results with `measures.combining.pool`."""
+    real = as_polars(table)
+    tables = imputation.impute_multiple(real, draws, _declared(real, columns), method, seed)
+    return [like(table, one, same_rows=True) for one in tables]
+
+
+def inject(
+    table: Frame,
+    mechanism: str,
+    rate: float,
+    columns: Described | None = None,
+    seed: int | None = None,
+    only: list[str] | None = None,
+    **settings: Any,
+) -> Any:
+    """The table with known cells hidden, in the columns under `only` or in all. `settings`: drivers, tail, patterns."""
+    real = as_polars(table)
+    injection = Injection.parse({"mechanism": mechanism.lower(), "rate": rate, "columns": only or [], **settings})
+    emptied, _ = missingness.inject(
+        real, _declared(real, columns), injection, stream(secrets.randbits(128) if seed is None else seed, "inject")
+    )
+    return like(table, emptied, same_rows=True)
+
+
+def _declared(table: pl.DataFrame, given: Described | None) -> Columns:
+    columns: dict[str, Column] = describe(table, given)
+    is_declared = any(column.nonresponse for column in columns.values())
+    return columns if is_declared else imputation.as_nonresponse(table, columns)
