@@ -14,13 +14,15 @@ from ..schemas.runtime import Progress, quietly
 from ..schemas.section import Method
 from ..schemas.skips import skipped
 from .imputers import find_imputer
-from .imputers.base import Aim
+from .imputers.base import Aim, rows_to_learn_from
 from .masking import blank
 from .repair import Repair
 
 REDRAWS = 5
 LAST_RESORTS = 50
 CHUNK = 50_000
+MOST_CELLS = 10_000_000
+"""Of the table that any method is shown."""
 
 
 def find_holes(table: pl.DataFrame, columns: Columns) -> dict[str, Mask]:
@@ -74,20 +76,26 @@ class Completer:
         fields = [_unrounded(field, columns) if aim == "point" else field for field in encoding.fields]
         self._repair = Repair(training, columns, encoding) if any(column.rules for column in columns.values()) else None
         self._encoding = Encoding(fields, encoding.levels)
-        self._training, holes = encode_with_holes(training, columns, self._encoding)
+        known = np.array([answers(training[name], columns[name]) for name in answered]).T
+        learnt = training[rows_to_learn_from(known, MOST_CELLS // len(answered), rng)]
+        self._training, holes = encode_with_holes(learnt, columns, self._encoding)
         targets = [j for j, name in enumerate(encoding.names) if name in wanted]
         self._imputer = kind(fields, settings, targets, aim)
         self._imputer.fit(self._training, holes, rng, progress)
 
     def fill(self, table: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
-        chunks = [self._meet_rules(chunk, self._fill_chunk(chunk, rng), rng) for chunk in table.iter_slices(CHUNK)]
-        return pl.concat(chunks, rechunk=True) if chunks else table
+        chunks = []
+        for chunk in table.iter_slices(CHUNK):
+            filled = self._meet_rules(chunk, self._fill_chunk(chunk, rng), rng)
+            chunks.append(pl.DataFrame([series for series in filled if series.name in self._wanted]))
+        return table.with_columns(pl.concat(chunks, rechunk=True)) if chunks else table
 
     def _fill_chunk(self, table: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
         """An imputed age must not turn an observed income into a skip. Rows where that happens are drawn again."""
         rows, holes = encode_with_holes(table, self._columns, self._encoding)
         holes &= [name in self._wanted for name in self._encoding.names]
-        values, pending, filled = rows.copy(), holes.any(axis=1), table
+        values, pending = rows.copy(), holes.any(axis=1)
+        has_skips = bool(self._rule_fields())
         for attempt in range(REDRAWS + LAST_RESORTS):
             if not pending.any():
                 break
@@ -97,13 +105,14 @@ class Completer:
                 for j in self._rule_fields():
                     known = self._training[~np.isnan(self._training[:, j]), j]
                     values[pending, j] = rng.choice(known, pending.sum())
-            filled = self._write(table, values, holes)
-            pending = self._contradictions(table, filled)
+            tried = table.filter(pending)
+            pending[pending] = has_skips and self._contradictions(
+                tried, self._write(tried, values[pending], holes[pending])
+            )
         # No value fits what these rows have answered, so the cells that decide their skips stay blank.
         if pending.any():
             holes[np.flatnonzero(pending)[:, None], self._rule_fields()] = False
-            filled = self._write(table, values, holes)
-        return filled
+        return self._write(table, values, holes)
 
     def _meet_rules(self, table: pl.DataFrame, filled: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
         """Only imputed cells give way to the edit rules. Where none can meet them, they stay blank."""
@@ -123,10 +132,11 @@ class Completer:
     def _write(self, table: pl.DataFrame, values: Matrix, holes: Mask) -> pl.DataFrame:
         """Observed cells never pass through the encoding. A hole that turns out to be a skip stays blank."""
         holes = holes.copy()
-        decoded = self._encoding.decode(np.where(holes, values, np.nan))
+        places = np.flatnonzero(holes.any(axis=0)).tolist()
+        decoded = self._encoding.only(places).decode(np.where(holes, values, np.nan)[:, places])
         while True:
             filled = table.with_columns(
-                new.zip_with(pl.Series(rows), table[new.name]) for new, rows in zip(decoded, holes.T, strict=True)
+                new.zip_with(pl.Series(holes[:, j]), table[new.name]) for new, j in zip(decoded, places, strict=True)
             )
             skips, before = skipped(filled, self._columns), holes.sum()
             for j, name in enumerate(self._encoding.names):

@@ -6,12 +6,27 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from ...schemas.encoding import Field, Mask, Matrix
+from ...schemas.encoding import Field, Indices, Mask, Matrix
 from ...schemas.runtime import Progress, quietly
 from ...schemas.section import Section
 
 Aim = Literal["point", "draw", "proper"]
 """Best guesses; one draw, with as little sampling noise as can be; or one of several independent draws."""
+
+FEWEST_ROWS = 2_000
+FEWEST_ANSWERS = 500
+
+
+def rows_to_learn_from(known: Mask, most: int, rng: np.random.Generator) -> Indices:
+    """All of a short table, and a sample of a long one. A column that few answer keeps enough of its answers."""
+    if len(known) <= (most := max(most, FEWEST_ROWS)):
+        return np.arange(len(known))
+    order, chosen = rng.permutation(len(known)), np.zeros(len(known), dtype=bool)
+    chosen[order[:most]] = True
+    for answered in known.T:
+        if answered[order[:most]].sum() < FEWEST_ANSWERS:
+            chosen[order[answered[order]][:FEWEST_ANSWERS]] = True
+    return np.flatnonzero(chosen)
 
 
 class Imputer(ABC):

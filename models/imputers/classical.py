@@ -9,31 +9,53 @@ from typing import Any, cast
 
 import numpy as np
 from pydantic import Field
-from sklearn import clone, config_context
+from sklearn import clone
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
-from sklearn.impute import IterativeImputer, KNNImputer  # pyright: ignore[reportAttributeAccessIssue]
+from sklearn.impute import IterativeImputer  # pyright: ignore[reportAttributeAccessIssue]
 from sklearn.linear_model import BayesianRidge, LogisticRegression
+from sklearn.metrics.pairwise import nan_euclidean_distances
 
 from ...schemas.encoding import Mask, Matrix
 from ...schemas.runtime import Progress
 from ...schemas.section import Section
 from .guesser import Guesser
 
-WORKING_MEGABYTES = 128
+PAIRS_AT_ONCE = 2_000_000
+MOST_CELLS = 1_000_000
+MOST_PREDICTORS = 100
+MOST_LEAVES = 12_000_000
+"""In all of missForest's trees for numbers: under 2 GB."""
 
 
 class Knn(Guesser):
+    most_cells = MOST_CELLS
+
     class Settings(Section):
         neighbours: int = Field(default=5, ge=1)
 
     def learn(self, dense: Matrix, holes: Mask, rng: np.random.Generator, progress: Progress) -> None:
-        self._model = KNNImputer(n_neighbors=self.settings.neighbours).fit(dense)
+        self._references, self._means = dense, np.nanmean(dense, axis=0)
 
     def guess(self, dense: Matrix, rng: np.random.Generator) -> Matrix:
-        with config_context(working_memory=WORKING_MEGABYTES):
-            return np.asarray(self._model.transform(dense))
+        size = 1 + PAIRS_AT_ONCE // len(self._references)
+        return np.vstack([self._guess_part(dense[start : start + size]) for start in range(0, len(dense), size)])
+
+    def _guess_part(self, dense: Matrix) -> Matrix:
+        """As scikit-learn's KNNImputer, which however searches again for each one-hot column of a category."""
+        distances, guessed = nan_euclidean_distances(dense, self._references), dense.copy()
+        distances[np.isnan(distances)] = np.inf  # no cell in common
+        for j in self.targets:
+            block = np.flatnonzero(self.scaling.owner == j)
+            asked = np.flatnonzero(np.isnan(dense[:, block[0]]))
+            donors = np.flatnonzero(~np.isnan(self._references[:, block[0]]))
+            apart, k = distances[asked].take(donors, axis=1), min(self.settings.neighbours, len(donors))
+            nearest = np.argpartition(apart, k - 1, axis=1)[:, :k]
+            counts = np.isfinite(np.take_along_axis(apart, nearest, axis=1))[..., None]
+            sums, found = (self._references[:, block][donors[nearest]] * counts).sum(axis=1), counts.sum(axis=1)
+            guessed[asked[:, None], block] = np.where(found, sums / np.maximum(found, 1), self._means[block])
+        return guessed
 
 
 class _Chained(Guesser):
@@ -41,6 +63,8 @@ class _Chained(Guesser):
 
     Inside the chain, a category's one-hot columns would predict each other and never leave their starting values.
     """
+
+    most_cells = MOST_CELLS
 
     @abstractmethod
     def estimators(self, seed: int) -> tuple[Any, Any]:
@@ -54,6 +78,8 @@ class _Chained(Guesser):
         # A column that is complete here still needs a model if another table has holes in it.
         skip = bool(np.isnan(dense[:, np.isin(owner, self.targets) & ~is_class]).any(axis=0).all())
         self._chain = IterativeImputer(regressor, max_iter=self.settings.sweeps, skip_complete=skip, random_state=seed)
+        if len(owner) > MOST_PREDICTORS:  # or a sweep would take time with the cube of the columns
+            self._chain.set_params(n_nearest_features=MOST_PREDICTORS)
         self._classifiers = {}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # the number of sweeps is a setting, not a failure
@@ -88,9 +114,10 @@ class MissForest(_Chained):
         """Every sweep's forests are kept. Grown in full, they take 15 GB on 30,000 rows of 23 columns."""
 
     def estimators(self, seed: int) -> tuple[Any, Any]:
+        trees = self.settings.sweeps * self.settings.trees * max(1, len(self.fields) - len(self.scaling.classes))
         shared: dict[str, Any] = {
             "max_features": "sqrt",
-            "max_leaf_nodes": self.settings.most_leaves,
+            "max_leaf_nodes": min(self.settings.most_leaves, max(2, MOST_LEAVES // trees)),
             "random_state": seed,
         }
         return RandomForestRegressor(self.settings.trees, **shared), RandomForestClassifier(

@@ -1,12 +1,13 @@
 """The base of methods that give one guess for each cell. It adds the draws."""
 
 from abc import abstractmethod
+from typing import ClassVar
 
 import numpy as np
 
 from ...schemas.encoding import Mask, Matrix, Vector
 from ...schemas.runtime import Progress, quietly
-from .base import Imputer
+from .base import Imputer, rows_to_learn_from
 from .matching import Donors
 from .scaling import Scaling
 
@@ -17,13 +18,16 @@ MOST_DONORS = 3000
 class Guesser(Imputer):
     """To draw numbers, some known cells are kept from the method. They become donors, matched on its guesses."""
 
+    most_cells: ClassVar[int] = 10_000_000
+    """Of the dense matrix that the method learns from."""
+
     @abstractmethod
     def learn(self, dense: Matrix, holes: Mask, rng: np.random.Generator, progress: Progress) -> None:
         """`dense` comes from `self.scaling`. `holes` has one column for each field."""
 
     @abstractmethod
     def guess(self, dense: Matrix, rng: np.random.Generator) -> Matrix:
-        """`dense` without blanks. A category's block holds the chances of its classes."""
+        """`dense` without blanks in the targets. A category's block holds the chances of its classes."""
 
     def importance(self, values: Vector, j: int) -> Vector | None:
         """How much each of these known values resembles the missing ones, where a method has a view on it."""
@@ -31,6 +35,8 @@ class Guesser(Imputer):
 
     def fit(self, rows: Matrix, holes: Mask, rng: np.random.Generator, progress: Progress = quietly) -> None:
         self.scaling = Scaling(rows, self.fields)
+        learnt = rows_to_learn_from(~np.isnan(rows), self.most_cells // len(self.scaling.owner), rng)
+        rows, holes = rows[learnt], holes[learnt]
         numbers = [] if self.aim == "point" else [j for j in self.targets if not self.fields[j].is_category]
         shown, kept_back = rows.copy(), {}
         for j in numbers:

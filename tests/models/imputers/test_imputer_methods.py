@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 import torch
 from sklearn.base import clone
+from sklearn.impute import KNNImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -13,6 +14,8 @@ from sklearn.pipeline import make_pipeline
 from synthgate.measures.imputation import judge_trial, score_imputer
 from synthgate.models.imputer_trial import run_trial, solve
 from synthgate.models.imputers import IMPUTERS
+from synthgate.models.imputers.base import rows_to_learn_from
+from synthgate.models.imputers.classical import Knn
 from synthgate.models.imputers.estimator import ImputingTransformer
 from synthgate.models.imputers.gaussian import Gaussian
 from synthgate.models.imputers.second_pass import SecondPass
@@ -173,3 +176,21 @@ def test_frames_come_back_as_they_went_in_even_if_training_had_no_blank():
     assert filled.loc[7, "side"] == "high" and filled.loc[3, "x"] < 40
     assert list(fitted.get_feature_names_out()) == ["x", "side"]
     assert fitted.transform(pl.DataFrame({"x": [5.0], "side": ["unseen"]})).row(0) == (5, "unseen")
+
+
+def test_knn_guesses_as_scikit_learn_does():
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([rng.integers(0, 4, 300), rng.normal(size=(300, 3))])
+    rows[:, [0, 2, 3]] = np.where(rng.random((300, 3)) < 0.2, np.nan, rows[:, [0, 2, 3]])
+    rows[0] = np.nan
+    knn = Knn([Field("a", levels=4), *map(Field, "bcd")], Knn.Settings(), range(4), "point")
+    knn.fit(rows, np.isnan(rows), rng)
+    dense = knn.scaling.expand(rows)
+    np.testing.assert_allclose(knn.guess(dense, rng), KNNImputer().fit_transform(dense))
+
+
+def test_a_long_table_is_learnt_from_a_sample_that_keeps_rare_answers():
+    known = np.column_stack([np.ones(100_000, dtype=bool), np.arange(100_000) % 1000 == 0])
+    learnt = rows_to_learn_from(known, 5000, np.random.default_rng(0))
+    assert 5000 <= len(learnt) <= 5100
+    assert known[learnt, 1].sum() == 100
