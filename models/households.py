@@ -91,6 +91,7 @@ class Households:
         context = [replace(field, name=f"given {place}") for place, field in enumerate(context)]
         others = layout.homes[kept][self._places > 0]
         self._members = make_synthesizer(method, context + [fields[j] for j in self._own], range(len(context)), others)
+        self.notes += dict.fromkeys(self._heads.notes + self._members.notes)
 
     def fit(self, rows: Matrix, rng: np.random.Generator, progress: Progress) -> None:
         rows, is_head = rows[self._order], self._places == 0

@@ -78,7 +78,7 @@ def _protect(table: pl.DataFrame, columns: Columns, units: Indices, min_units: i
     encoding, notes = Encoding.fit(table, columns), []
     for j, (field, values) in enumerate(zip(encoding.fields, encoding.encode(table).T, strict=True)):
         held, series = field.is_amount(values), table[field.name]
-        if field.is_category or len(np.unique(units[held])) < min_units:
+        if field.is_category or np.count_nonzero(np.bincount(units[held])) < min_units:
             distinct, holders = count_units(values[held], units[held])
             changed, fate = np.isin(values, distinct[holders < min_units]), "blanked"
             series = blank(series, changed)

@@ -24,7 +24,7 @@ def draw(method: Synthesizer, given: Matrix, rng: np.random.Generator) -> Matrix
 class People:
     def __init__(self, method: Method, fields: list[Field], given: Sequence[int], units: Indices) -> None:
         self.method = make_synthesizer(method, fields, given, units)
-        self.notes: list[str] = []
+        self.notes = self.method.notes
 
     def fit(self, rows: Matrix, rng: np.random.Generator, progress: Progress) -> None:
         self.method.fit(rows, rng, progress)

@@ -16,6 +16,7 @@ from ..schemas.encoding import Encoding, Indices, Matrix
 from .figures import number
 from .pages import FLOOR, REAL, SYNTHETIC, svg
 
+MOST_ROWS = 30_000
 MOST_PANELS = 24
 MOST_BARS = 8
 MOST_CORRELATED = 30
@@ -23,6 +24,11 @@ MOST_TERMS = 40
 LONGEST_LABEL = 24
 SIDES = alt.Scale(domain=["real", "synthetic"], range=[REAL, SYNTHETIC])
 HIGHEST_RISK = 2.0
+
+
+def charted(encoding: Encoding, table: pl.DataFrame) -> Matrix:
+    """No chart shows more than a sample of this size does."""
+    return encoding.encode(table.sample(min(table.height, MOST_ROWS), seed=0))
 
 
 def distributions(encoding: Encoding, tables: dict[str, Matrix]) -> Markup:

@@ -25,7 +25,7 @@ def _describe(series: pl.Series, column: Column) -> dict[str, Any]:
         codes = {code: column.labels.get(code, "") for code in as_code(values.unique().sort())}
     elif not column.identifies:
         special = {f"{code:.15g}": "special code, not an amount" for code in column.special_codes}
-        present = set(as_code(values.unique()))
+        present = set(as_code(values.unique())) if special or column.labels else set()
         codes = {code: meaning for code, meaning in (special | column.labels).items() if code in present}
         amounts = values.filter(~values.cast(pl.Float64).is_in(column.special_codes)) if special else values
         extremes = [str(amounts.min()), str(amounts.max())] if len(amounts) else None

@@ -13,8 +13,6 @@ from ..schemas.imputation import ImputerTrial
 from . import charts
 from .pages import render
 
-MOST_CHARTED_ROWS = 30_000
-
 
 @dataclass(frozen=True)
 class Dossier:
@@ -39,10 +37,7 @@ def internal_report(dossier: Dossier) -> str:
     drawn = dict.fromkeys(["risk_map", "distributions", "correlations"])
     if assessment.kind != "imputed":
         encoding = Encoding.fit(dossier.training, dossier.columns)
-        real, synthetic = (
-            encoding.encode(table.sample(min(table.height, MOST_CHARTED_ROWS), seed=0))
-            for table in (dossier.training, dossier.candidate)
-        )
+        real, synthetic = (charts.charted(encoding, table) for table in (dossier.training, dossier.candidate))
         drawn = {
             "risk_map": charts.risk_utility_map(dossier.assessments),
             "distributions": charts.distributions(encoding, {"real": real, "synthetic": synthetic}),

@@ -58,7 +58,7 @@ def public_report(notice: Notice, assessment: Assessment, table: pl.DataFrame, c
         names=FIGURES,
         distributions=None
         if notice.kind == "imputed"
-        else charts.distributions(encoding, {"synthetic": encoding.encode(table)}),
+        else charts.distributions(encoding, {"synthetic": charts.charted(encoding, table)}),
     )
 
 

@@ -13,6 +13,7 @@ from .hashes import code_version, digest, folder_digests
 from .home import Home
 
 FORMAT_VERSION = 1
+LONG_TABLE = 200_000
 USED = "used.txt"
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -28,8 +29,21 @@ class Artifact:
     def table(self, name: str) -> pl.DataFrame:
         return pl.read_parquet(self.folder / f"{name}.parquet", glob=False)
 
+    def compact_table(self, name: str, columns: list[str] | None = None) -> pl.DataFrame:
+        return read_compactly(self.folder / f"{name}.parquet", columns)
+
     def record(self, kind: type[Model]) -> Model:
         return read_record(self.folder, kind)
+
+
+def read_compactly(path: Path, columns: list[str] | None = None) -> pl.DataFrame:
+    """For a table that is only measured. A long one holds repeated text as Categorical, in a quarter of the room."""
+    table = pl.scan_parquet(path, glob=False)
+    table = table if columns is None else table.select(columns)
+    if len(first := table.head(LONG_TABLE).collect()) < LONG_TABLE:
+        return first
+    repeated = [series.name for series in first if series.dtype == pl.String and series.n_unique() < LONG_TABLE / 10]
+    return table.cast(dict.fromkeys(repeated, pl.Categorical)).collect(engine="streaming")
 
 
 def write_record(folder: Path, record: BaseModel) -> None:

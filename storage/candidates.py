@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from ..schemas.candidate import Candidate, Kind
 from ..schemas.columns import Column, Columns
 from ..schemas.released import as_released
-from .artifacts import read_record, write_record
+from .artifacts import read_compactly, read_record, write_record
 from .hashes import digest, file_digest
 from .writers import write_table
 
@@ -70,9 +70,11 @@ def write_candidate(
     )
 
 
-def read_candidate(folder: Path) -> Candidate:
+def read_candidate(folder: Path, compact: bool = False) -> Candidate:
     def read(*names: str) -> list[pl.DataFrame]:
-        return [pl.read_parquet(folder / name, glob=False) for name in names]
+        return [
+            read_compactly(folder / name) if compact else pl.read_parquet(folder / name, glob=False) for name in names
+        ]
 
     def if_there(name: str) -> list[pl.DataFrame]:
         return read(name) if (folder / name).exists() else []

@@ -13,7 +13,7 @@ from ..reports.progress import progress_bar
 from ..schemas.candidate import Candidate
 from ..schemas.columns import modelled
 from ..schemas.expectations import Profile, profile
-from ..storage.artifacts import Artifact, write_record
+from ..storage.artifacts import Artifact, read_compactly, write_record
 from ..storage.candidates import Origin, read_candidate
 from ..storage.ledger import Entry, tried
 from ..storage.releases import JUDGED_ROWS, members, releases_on
@@ -41,7 +41,8 @@ def evaluate(
     policy = run.spec.policy
 
     def build(folder: Path) -> None:
-        file, origin, expected = read_candidate(candidate.folder), candidate.record(Origin), baseline.record(Profile)
+        file = read_candidate(candidate.folder, compact=True)
+        origin, expected = candidate.record(Origin), baseline.record(Profile)
         if file.kind == "imputed":
             from ..measures.real_records import judge_real_records
 
@@ -64,10 +65,12 @@ def evaluate(
 def _attack(run: Run, parts: Artifact, completed: Artifact, file: Candidate, tries: int) -> Assessment:
     from ..measures.gate import Gate  # a rerun that reuses this stage should not wait for its libraries
 
-    spec, filled = run.spec, [completed.table("training"), completed.table("holdout")]
+    spec, real = run.spec, {name: parts.compact_table(name) for name in ("training", "holdout")}
+    imputed = [name for name, column in spec.columns.items() if column.nonresponse]
+    filled = [table.with_columns(completed.compact_table(name, imputed)) for name, table in real.items()]
     # The attacks' seed is the vault's alone, so that no spec can shop for luckier attacks.
     seed = run.home.secret("attacks")
-    gate = Gate(parts.table("training"), parts.table("holdout"), spec.columns, spec.policy, spec.analysis, filled, seed)
+    gate = Gate(real["training"], real["holdout"], spec.columns, spec.policy, spec.analysis, filled, seed)
     with progress_bar("Attacking and measuring") as progress:
         assessment = gate.judge(file, tries, progress=progress)
     assessment.checks.append(hold_to(spec.policy, Finding("tries", Estimate.exactly(tries))))
@@ -86,10 +89,10 @@ def _union_checks(run: Run, parts: Artifact, table: pl.DataFrame, origin: Origin
         return
     # Whoever was in an earlier training part is no longer a control.
     seen = pl.concat([members(run.home, entry.run) for entry in earlier.values()])
-    holdout = parts.table("holdout").filter(~parts.table("holdout-marks").to_series().is_in(seen.implode()))
+    holdout = parts.compact_table("holdout").filter(~parts.table("holdout-marks").to_series().is_in(seen.implode()))
     files = []
     for entry in earlier.values():
-        file = pl.read_parquet(run.home.run_folder(entry.run) / JUDGED_ROWS, glob=False)
+        file = read_compactly(run.home.run_folder(entry.run) / JUDGED_ROWS)
         shared = [
             name for name in modelled(run.spec.columns) if name in file.columns and _compare(file[name], table[name])
         ]
@@ -100,7 +103,7 @@ def _union_checks(run: Run, parts: Artifact, table: pl.DataFrame, origin: Origin
             for name, column in run.spec.columns.items()
         }
         stack = [file for file, theirs, partial in files if set(shared) <= set(theirs) and partial <= keys_alone]
-        gate = Gate(parts.table("training"), holdout, columns, run.spec.policy, seed=run.home.secret("attacks"))
+        gate = Gate(parts.compact_table("training"), holdout, columns, run.spec.policy, seed=run.home.secret("attacks"))
         yield from gate.judge_union([table, *stack], history.tries, keys_alone)
 
 

@@ -67,7 +67,8 @@ def direct_linkage(exposure: Exposure, link: Indices, keys_alone: bool) -> Itera
     """How often the row nearest to a person is the one that was made from them, knowing all columns or the keys."""
     records = exposure.records
     sources = link[exposure.order]
-    people = exposure.stream("direct linkage").permutation(np.unique(link))[:LINK_ATTACKS]
+    linked = np.flatnonzero(np.bincount(link))
+    people = exposure.stream("direct linkage").permutation(linked)[:LINK_ATTACKS]
     columns = np.arange(len(records.fields))
     by_keys, by_all = (
         rate(
@@ -77,7 +78,7 @@ def direct_linkage(exposure: Exposure, link: Indices, keys_alone: bool) -> Itera
         )
         for known in (np.isin(columns, records.keys), columns >= 0)
     )
-    chance = 1 / len(np.unique(link))
+    chance = 1 / len(linked)
     found, knowing = (by_keys, "the keys") if keys_alone else (worst([by_keys, by_all], exposure.z), "any column")
     yield Finding("direct_linkage", found.as_share(), found.value, chance, f"knowing {knowing}")
     yield Finding("full_linkage", by_all, by_all.value, chance)

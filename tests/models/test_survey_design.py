@@ -137,3 +137,11 @@ def test_a_hybrid_lies_between_the_real_and_the_reconstructed_rows(town, town_co
     assert errors[1] == pytest.approx(errors[0] / 4, rel=0.3)
     with pytest.raises(InputError, match="reconstructs"):
         candidate(real, town_columns, "boosted", hybrid=0.5)
+
+
+def test_a_file_drawn_in_parts_keeps_its_households_and_exact_strata(homes, monkeypatch):
+    monkeypatch.setattr("synthgate.models.synthesis.CELLS_AT_ONCE", 5000)
+    made = synthesize(homes, COLUMNS, "cart", seed=1, strata=["region"])
+    assert dict(made["region"].value_counts().iter_rows()) == dict(homes["region"].value_counts().iter_rows())
+    assert made.select((pl.len().over("home") == pl.col("size")).all()).item()
+    assert made["region"].head(300).n_unique() == 3
