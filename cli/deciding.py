@@ -25,10 +25,10 @@ def approve(
     """Sign off a candidate that passed, and release it."""
     from ..reports.webhook import send_word
     from ..storage import home as homes
-    from ..storage.releases import release, release_folder
+    from ..storage.releases import approve, release_folder
 
     opened = homes.Home.existing(home)
-    entry = release(opened, run, by)
+    entry = approve(opened, run, by)
     typer.echo(f"Released to {release_folder(opened, entry)}")
     send_word(Path(entry.spec_file), run, "released")
 

@@ -58,7 +58,6 @@ def impute(
     settings = {key: value for key, _, value in (pair.partition("=") for pair in setting or [])}
     chosen = Method.model_validate(chosen.model_dump() | settings)
     imputation.check_methods([chosen])
-    seed = described.seed if described and seed is None else seed
 
     table, columns = open_table(data, described)
     declared = columns if described else imputation.as_nonresponse(table, columns)
@@ -68,7 +67,7 @@ def impute(
         else:
             completed = [imputation.impute(table, declared, chosen, point, seed, progress)]
     for filled, path in zip(completed, paths, strict=True):
-        write_table(filled, path, columns, label=LABEL)
+        write_table(filled, path, columns, label=LABEL, is_confidential=True)
 
     for line in _account(table, completed[0], declared):
         typer.echo(line)
@@ -102,13 +101,12 @@ def inject(
     injection = Injection.parse({"mechanism": mechanism.lower(), "rate": rate, **settings})
     check_writable(out, data)
     described = load_spec(spec, data) if spec else None
-    seed = described.seed if described and seed is None else seed
 
     table, columns = open_table(data, described)
     declared = columns if described else imputation.as_nonresponse(table, columns)
     rng = stream(secrets.randbits(128) if seed is None else seed, "inject")
     emptied, hidden = missingness.inject(table, declared, injection, rng)
-    write_table(emptied, out, columns, label=LABEL)
+    write_table(emptied, out, columns, label=LABEL, is_confidential=True)
 
     for before, after in zip(table, emptied, strict=True):
         if count := after.null_count() - before.null_count():

@@ -49,8 +49,7 @@ def inspect(
     if as_json:
         print(json.dumps(_summary(reading)))
     if out:
-        check_writable(out, *reading.source.files())
-        write_table(reading.table, out, reading.columns)
+        write_table(reading.table, out, reading.columns, is_confidential=True)
         typer.echo(f"Wrote {out}. It holds the real records and is still confidential.", err=True)
 
 

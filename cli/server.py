@@ -32,10 +32,14 @@ def serving_address(home: Home) -> str | None:
 
 
 def point_prefect_at(home: Home, address: str) -> None:
-    """Call before Prefect is imported: it reads its settings then."""
+    """Call before Prefect is imported: it reads its settings then. Relative paths are of no use afterwards."""
+    folder = home.vault / "prefect"
+    folder.mkdir(exist_ok=True)
+    os.chdir(folder)  # Prefect would take settings from another project's .env or prefect.toml in the user's folder
     os.environ.pop("PREFECT_API_KEY", None)
     os.environ.update(
-        PREFECT_HOME=str(home.vault / "prefect"),
+        PREFECT_HOME=str(folder),
+        PREFECT_SERVER_DATABASE_CONNECTION_URL=f"sqlite+aiosqlite:///{folder / 'prefect.db'}",
         PREFECT_API_URL=f"{address}/api",
         PREFECT_API_AUTH_STRING=login_file(home).read_text().strip(),
     )
@@ -86,7 +90,6 @@ def _send_what_is_queued() -> None:
 
 def _serve(home: Home, listener: socket.socket, is_lasting: bool, readiness: Connection) -> None:
     folder = home.vault / "prefect"
-    folder.mkdir(exist_ok=True)
     log = _log(home).open("a")
     for stream in (1, 2):
         os.dup2(log.fileno(), stream)

@@ -35,7 +35,6 @@ def synthesize(
     described = load_spec(spec, data) if spec else None
     settings = described.synthesis if described else Synthesis()
     named = [listed for listed in settings.methods if method in (None, listed.name)]
-    seed = described.seed if described and seed is None else seed
     seed = secrets.randbits(128) if seed is None else seed
 
     table, columns = open_table(data, described)

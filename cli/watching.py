@@ -38,14 +38,14 @@ class SourceWatch:
         self.text, self.spec = spec_file.read_bytes(), load_spec(spec_file)
         self.name, self.arrival = self.spec.name, Arrival(self.spec.source)
         self.examined: object = None
-        self.seen = self.announced = last_seen(home, self.name)
+        self.announced: str | None = None
+        self.seen = last_seen(home, self.name)
 
     def look(self) -> None:
         self._follow_the_spec()
         if (seen := last_seen(self.home, self.name)) != self.seen:  # a run has ended, or an edition was accepted
-            self.seen = seen
-            if not seen:
-                self.examined = self.announced = None
+            self.seen, self.examined = seen, None
+            self.announced = self.announced if seen else None
         is_still = self.arrival.has_stood_still(self.spec.new_data.settle_seconds)
         if not self.spec.new_data.watch or not is_still or self.arrival.stamps == self.examined:
             return
@@ -54,7 +54,7 @@ class SourceWatch:
         if (content := fingerprint(self.spec.source)) not in (self.announced, self.seen):
             announce_data(self.name)
             print(f"{self.name}: new data.", flush=True)
-        self.examined, self.announced = self.arrival.stamps, content
+        self.examined, self.announced = self.arrival.stamps, None if content == self.seen else content
 
     def _follow_the_spec(self) -> None:
         if (text := self.spec_file.read_bytes()) != self.text:
@@ -62,6 +62,7 @@ class SourceWatch:
             if (spec.name, spec.schedule) != (self.spec.name, self.spec.schedule):
                 print(f"{self.name}: restart the server for its new name or schedule.", file=sys.stderr)
             self.text, self.spec, self.arrival = text, spec, Arrival(spec.source)
+            self.examined = self.announced = None  # data on which a run failed gets another
 
 
 @contextmanager

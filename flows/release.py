@@ -5,7 +5,7 @@ from pathlib import Path
 from prefect import State
 
 from ..schemas.errors import safe_errors
-from ..tasks.conclude import conclude, look_for_release, stop_at_break
+from ..tasks.conclude import conclude, look_for_release, skip, stop_at_break
 from ..tasks.copies import impute_copies
 from ..tasks.editions import compare_editions, profile
 from ..tasks.evaluate import consult_ledger, evaluate
@@ -36,6 +36,8 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
         data: A file to read in place of the spec's source.
     """
     with safe_errors(), open_run(spec, home, data) as run:
+        if run is None:
+            return skip()
         version = ingest(run)
         valid = validate(run, version)
         edition = valid.record(Edition)

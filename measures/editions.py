@@ -16,6 +16,9 @@ from .outline import ColumnOutline, Outline, amounts
 
 STANDARD_ERRORS = 4
 """Wide, since a table of 500 columns makes some 2,000 comparisons, and none should block by chance."""
+FEWEST_EXPECTED = 40
+"""Rows enough that their absence is no chance."""
+NOTABLE = 0.01
 YEARS = range(1900, 2101)
 
 
@@ -43,17 +46,19 @@ def compare(before: Outline, table: pl.DataFrame, columns: Columns, limits: Edit
     """At most one break for each column: the first that it shows."""
     now, sample = Outline.of(table, columns), sampled(table)
     tests: list[tuple[str | None, _Test]] = [(None, _row_count(before.rows, now.rows, limits))]
-    for name, new in now.columns.items():
+    for name, new in (now if sample is table else Outline.of(sample, columns)).columns.items():
         old = before.columns.get(name)
         if old is None or old.reading != new.reading or name in limits.may_change or _is_year(old) and _is_year(new):
             continue
         found = [_share("empty", sample[name].is_null(), before.rows - old.filled, before.rows, limits)]
+        found += _collapse("filled", sample[name], old.filled, before.rows)
         if old.levels and new.levels:
             found += _levels(old, new, as_code(sample[name]), limits)
         elif columns[name].is_number:
             cells = amounts(sample[name], columns[name])
             coded = cells.is_null() & sample[name].is_not_null()
             found.append(_share("zero or a special code", coded, old.filled - old.amounts, before.rows, limits))
+            found += _collapse("amounts other than zero", cells, old.amounts, before.rows)
             found += _amounts(old, new, cells, limits) if old.amounts and cells.count() else []
         tests += [(name, test) for test in found]
 
@@ -79,6 +84,17 @@ def _share(what: str, flags: pl.Series, count: int, rows: int, limits: Editions)
     )
 
 
+def _collapse(what: str, cells: pl.Series, count: int, rows: int) -> Iterator[_Test]:
+    """A column that few rows fill can be wiped out with little change in its shares."""
+    if min(count, count / rows * len(cells)) >= FEWEST_EXPECTED:
+        yield _Test(
+            f"{cells.count() / len(cells):.1%} of its cells are {what}, against {count / rows:.1%}",
+            Expectation(
+                "ExpectColumnMeanToBeBetween", cells.is_not_null().cast(pl.Int8), {"min_value": count / rows / 4}
+            ),
+        )
+
+
 def _levels(old: ColumnOutline, new: ColumnOutline, codes: pl.Series, limits: Editions) -> Iterator[_Test]:
     # Good and Turing: a fresh sample brings about as many unseen levels as the last had levels seen once.
     usual = sum(count == 1 for count in old.levels.values()) / old.filled
@@ -89,7 +105,11 @@ def _levels(old: ColumnOutline, new: ColumnOutline, codes: pl.Series, limits: Ed
         Expectation("ExpectColumnValuesToBeInSet", codes, {"value_set": list(old.levels), "mostly": mostly}),
     )
     shares = {level: count / old.filled for level, count in old.levels.items()}
-    common = [level for level, share in shares.items() if share >= limits.level_share and share * new.filled >= 30]
+    common = [
+        level
+        for level, share in shares.items()
+        if share >= limits.level_share and share * new.filled >= FEWEST_EXPECTED
+    ]
     if common:
         yield _Test(
             f"levels that held {sum(shares[level] for level in common if level not in new.levels):.0%} of it are gone",
@@ -111,9 +131,10 @@ def _amounts(old: ColumnOutline, new: ColumnOutline, cells: pl.Series, limits: E
         return old.percentiles[min(100, max(0, round(100 * share)))]
 
     shift = limits.shift + _chance(0.5, old.amounts, new.amounts)
+    spread = percentile(0.75) - percentile(0.25)  # a tenth is no small change in a year of birth
     quartiles, ranges = [0.25, 0.5, 0.75], []
     for share in quartiles:
-        middle, room = percentile(share), abs(percentile(share)) * limits.inflation
+        middle, room = percentile(share), min(abs(percentile(share)) * limits.inflation, spread)
         lowest = min(percentile(share - shift), middle - room) if share > shift else None
         highest = max(percentile(share + shift), middle + room) if share + shift < 1 else None
         ranges.append([lowest, highest])
@@ -126,12 +147,11 @@ def _amounts(old: ColumnOutline, new: ColumnOutline, cells: pl.Series, limits: E
         ),
     )
     # A new unit in one region or batch leaves the quartiles alone, and shows far beyond the old range.
-    low, high = percentile(0.01), percentile(0.99)
-    low, high = low - abs(low) / 2, high + abs(high) / 2
-    mostly = max(0.0, 0.98 - limits.level_share - _chance(0.02, old.amounts, new.amounts))
+    (low, high), sizes, unusual = old.usual_sizes, cells.abs(), old.unusual / old.amounts
+    mostly = max(0.0, 1 - unusual - limits.level_share - _chance(unusual, old.amounts, new.amounts))
     yield _Test(
-        f"{(~cells.is_between(low, high)).sum() / cells.count():.0%} of its amounts lie far beyond the old range",
-        Expectation("ExpectColumnValuesToBeBetween", cells, {"min_value": low, "max_value": high, "mostly": mostly}),
+        f"{(~sizes.is_between(low, high)).sum() / sizes.count():.0%} of its amounts lie far beyond the old range",
+        Expectation("ExpectColumnValuesToBeBetween", sizes, {"min_value": low, "max_value": high, "mostly": mostly}),
     )
 
 
@@ -164,6 +184,10 @@ def _changes(before: Outline, now: Outline) -> Iterator[str]:
     if shared != [name for name in before.order if name in now.order]:
         yield "the columns are in another order"
     for name, new in now.columns.items():
-        ours, theirs = set(new.levels), set(before.columns[name].levels if name in before.columns else [])
+        old = before.columns.get(name, new)
+        empty, was_empty = 1 - new.filled / now.rows, 1 - old.filled / before.rows
+        if name in before.columns and abs(empty - was_empty) > _chance(was_empty, before.rows, now.rows) + NOTABLE:
+            yield f"{name} is {empty:.0%} empty, against {was_empty:.0%}"
+        ours, theirs = set(new.levels), set(old.levels)
         if ours and theirs and ours != theirs:
             yield f"{name} has gained {len(ours - theirs):,} and lost {len(theirs - ours):,} of its levels"

@@ -179,6 +179,8 @@ def _run(measures: Sequence[Measure], progress: Progress = quietly) -> Iterator[
     for done, (names, measure) in enumerate(measures, 1):
         try:
             yield from list(measure())
+        except (MemoryError, OSError):
+            raise  # the machine's trouble passes, and must not be stored as the file's verdict
         except Exception as error:
             yield from (Finding(name, UNKNOWN, note=describe_safely(error), broke=True) for name in names)
         progress(done, len(measures))

@@ -13,9 +13,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..schemas.columns import Columns
-from ..schemas.encoding import as_code
 from ..schemas.errors import InputError
 from ..schemas.units import unit_column
+from .recognition import NOT_FOUND, find_rows, plain_text
 
 USUAL_SHARE = 0.2
 LARGEST_SHARE = 0.5
@@ -34,23 +34,23 @@ def holdout_share(rows: int) -> float:
 def mark_units(table: pl.DataFrame, columns: Columns, key: bytes, earlier: Iterable[pl.DataFrame] = ()) -> Marks:
     """Each row's hash: of its unit's id, or else of its content and of how many equal rows came before it.
 
-    Adding or renaming a column changes every row's content. So `earlier` gives the tables behind earlier releases,
-    with their marks as the last column, and a row that is found there on most of its columns keeps its mark.
+    A revised column or a new id would change those hashes. So `earlier` gives the tables behind earlier releases,
+    with their marks as the last column, and a unit that is found there keeps its mark.
     """
     if name := unit_column(columns):
         marks, has_id = np.empty(table.height, dtype=np.uint64), table[name].is_not_null().to_numpy()
         marks[has_id] = _hashes(_row_texts(table[name].drop_nulls().to_frame()), key)
         marks[~has_id] = _content_marks(table.filter(~has_id), key)
-        return marks
-    marks = _content_marks(table, key)
+    else:
+        marks = _content_marks(table, key)
+    own = marks.copy()
     for people in earlier:
-        shared = [name for name in people.columns[:-1] if name in table.columns]
-        if len(shared) > (people.width - 1) / 2:
-            ours, theirs = (
-                _content_marks(pl.DataFrame([part[name] for name in shared]), key) for part in (table, people)
-            )
-            known = pl.Series(ours).replace_strict(pl.Series(theirs), people.to_series(-1), default=None)
-            marks[known.is_not_null().to_numpy()] = known.drop_nulls().to_numpy()
+        places = find_rows(table, people[:, :-1], columns)
+        rows = np.flatnonzero(places != NOT_FOUND)
+        # A household is never divided: it follows the first of its members that was found.
+        units, first = np.unique(own[rows], return_index=True)
+        is_found = np.isin(own, units)
+        marks[is_found] = people.to_series(-1).to_numpy()[places[rows[first]]][np.searchsorted(units, own[is_found])]
     return marks
 
 
@@ -94,7 +94,7 @@ def _hashes(parts: Iterable[pl.Series], key: bytes) -> Marks:
 def _row_texts(table: pl.DataFrame) -> Iterator[pl.Series]:
     """Each row as one text, whatever the order of the columns, a part of the table at a time."""
     for part in table.iter_slices(_rows_at_once(table)):
-        cells = [as_code(part[name]).fill_null("\x00").alias(str(j)) for j, name in enumerate(sorted(part.columns))]
+        cells = [plain_text(part[name]).fill_null("\x00").alias(str(j)) for j, name in enumerate(sorted(part.columns))]
         yield pl.DataFrame(cells).select(pl.concat_str(pl.all(), separator="\x1f")).to_series()
 
 

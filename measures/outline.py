@@ -22,6 +22,10 @@ class ColumnOutline(BaseModel):
     """For a number: the cells that are neither zero nor a special code."""
     percentiles: list[float] = []
     """Of those amounts."""
+    usual_sizes: tuple[float, float] = (0, 0)
+    """A generous range for them, without their signs."""
+    unusual: int = 0
+    """How many lie outside it."""
 
     @classmethod
     def of(cls, series: pl.Series, column: Column) -> Self:
@@ -31,6 +35,9 @@ class ColumnOutline(BaseModel):
         elif column.is_number and len(found := amounts(series, column).drop_nulls()):
             outline.amounts = len(found)
             outline.percentiles = np.quantile(found.to_numpy(), PERCENTILES, method="nearest").tolist()
+            low, high = np.quantile(found.abs().to_numpy(), [0.02, 0.98], method="nearest").tolist()
+            outline.usual_sizes = (low / 2, high * 2)
+            outline.unusual = len(found) - int(found.abs().is_between(*outline.usual_sizes).sum())
         return outline
 
 

@@ -45,6 +45,8 @@ def describe_safely(error: BaseException) -> str:
         return (
             "There is no room left on the disk. Free some, as with `synthgate prune`, and run again: nothing is lost."
         )
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Close other programs or use a larger machine, and run again."
     if isinstance(error, OSError) and error.errno and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     frames = traceback.extract_tb(error.__traceback__)[-6:]
@@ -59,7 +61,7 @@ def safe_errors() -> Iterator[None]:
         yield
     except SynthgateError as error:
         raise error from None
-    except (KeyboardInterrupt, SystemExit, GeneratorExit):
-        raise
-    except BaseException as error:  # a panic in Polars is not an Exception
+    except BaseException as error:
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":  # Polars' is not an Exception
+            raise  # a signal to stop, such as Ctrl-C or Prefect's cancellation
         raise SynthgateError(describe_safely(error)) from None

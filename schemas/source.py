@@ -101,6 +101,12 @@ class Source(Section):
             found += matches
         return found
 
+    def all_files(self) -> list[Path]:
+        """Every file whose bytes decide the table. DuckDB keeps committed changes in a log beside its file."""
+        files = self.files()
+        beside = [*(Path(f"{file}.wal") for file in files), *([self.layout] if isinstance(self.layout, Path) else [])]
+        return files + [file for file in beside if file.is_file()]
+
     def relative_to(self, folder: Path) -> "Source":
         paths = [folder / path.expanduser() for path in self.paths]
         layout = folder / self.layout.expanduser() if isinstance(self.layout, Path) else self.layout

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pandera.polars as pa
 import polars as pl
+from pandera.config import ValidationDepth, config_context
 from pandera.errors import SchemaErrors
 
 from .columns import Column, Columns
@@ -59,7 +60,12 @@ def broken_edits(table: pl.DataFrame, columns: Columns) -> Iterator[tuple[str, l
 def _failures(part: pl.DataFrame, schema: pa.DataFrameSchema) -> Iterator[tuple[int, str, pl.Series]]:
     numbered = pl.DataFrame([series.alias(str(position)) for position, series in enumerate(part)])
     try:
-        schema.validate(numbered, lazy=True)
+        # Neither library may follow the environment: Pandera could check nothing, and Polars spill rows to /var/tmp.
+        with (
+            config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA),
+            pl.Config(engine_affinity="in-memory"),
+        ):
+            schema.validate(numbered, lazy=True)
     except SchemaErrors as findings:
         for error in findings.schema_errors:
             if error.check is None or error.check_output is None:

@@ -13,6 +13,8 @@ from .home import Home
 
 LOOK_SECONDS = 0.5
 
+Stamps = list[tuple[Path, int, int, int]]
+
 
 class Arrival:
     """Follows a source's files by polling, which also sees what other machines write to a shared disk."""
@@ -24,9 +26,9 @@ class Arrival:
         self._still_since = time.monotonic() - max(0.0, time.time() - newest)
 
     def has_stood_still(self, seconds: float) -> bool:
-        if (stamps := self._stamps()) != self.stamps:
-            self.stamps, self._still_since = stamps, time.monotonic()
-        return bool(stamps) and time.monotonic() - self._still_since >= seconds
+        if (now := self._stamps()) != self.stamps:
+            self.stamps, self._still_since = now, time.monotonic()
+        return bool(now) and time.monotonic() - self._still_since >= seconds
 
     def is_being_written(self) -> bool:
         """True for a copy that has stalled, as far as the system shows other programs' open files."""
@@ -37,13 +39,12 @@ class Arrival:
                     return True
         return False
 
-    def _stamps(self) -> list[tuple[Path, int, int, int]]:
+    def _stamps(self) -> Stamps:
         """Empty while a file is missing, as it is for a moment when some programs replace it."""
         try:
-            found = [(path, path.stat()) for path in self.source.files()]
+            return stamps(self.source)
         except (InputError, FileNotFoundError):
             return []
-        return [(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path, stat in found]
 
 
 def await_complete(source: Source, settle_seconds: float, patience_seconds: float) -> None:
@@ -59,8 +60,16 @@ def await_complete(source: Source, settle_seconds: float, patience_seconds: floa
         time.sleep(LOOK_SECONDS)
 
 
+def stamps(source: Source) -> Stamps:
+    found = [(path, path.stat()) for path in source.all_files()]
+    return [(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path, stat in found]
+
+
 def fingerprint(source: Source) -> str:
-    return digest([file_digest(path) for path in source.files()])
+    try:
+        return digest([file_digest(path) for path in source.all_files()])
+    except PermissionError as error:
+        raise InputError(f"{error.filename}: permission denied. Ask for the right to read it.") from None
 
 
 def last_seen(home: Home, name: str) -> str:

@@ -10,7 +10,11 @@ ACCEPTING = ("judged", "cleared", "accepted")
 
 
 def last_accepted(home: Home, name: str) -> Entry | None:
-    return next((one for one in reversed(read_ledger(home)) if one.name == name and one.event in ACCEPTING), None)
+    """A withdrawn run's edition may be what was wrong, so it counts only if there is no other."""
+    entries = [one for one in reversed(read_ledger(home)) if one.name == name]
+    withdrawn = {one.run for one in entries if one.event == "withdrawn"}
+    accepting = [one for one in entries if one.event in ACCEPTING]
+    return min(accepting, key=lambda one: one.run in withdrawn, default=None)
 
 
 def accept(home: Home, run: str, reason: str, by: str) -> Entry:

@@ -11,7 +11,22 @@ from pydantic_core import to_jsonable_python
 from ..schemas.spec import Spec
 
 SOURCE_FOLDERS = ["flows", "measures", "models", "reports", "schemas", "storage", "tasks"]
-LIBRARIES = ["duckdb", "lightgbm", "numpy", "polars", "scikit-learn", "scipy", "statsmodels", "torch"]
+LIBRARIES = [
+    "duckdb",
+    "fastexcel",
+    "great-expectations",
+    "lightgbm",
+    "numpy",
+    "pandas",
+    "pandera",
+    "polars",
+    "pyarrow",
+    "pyreadstat",
+    "scikit-learn",
+    "scipy",
+    "statsmodels",
+    "torch",
+]
 
 
 def digest(content: object) -> str:
@@ -30,8 +45,8 @@ def file_digest(path: Path) -> str:
 
 
 def folder_digests(folder: Path) -> dict[str, str]:
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): file_digest(path) for path in files}
+    files = sorted(path for path in folder.rglob("*") if path.is_file() or path.is_symlink())
+    return {path.relative_to(folder).as_posix(): "a link" if path.is_symlink() else file_digest(path) for path in files}
 
 
 @cache

@@ -9,7 +9,7 @@ from .artifacts import used_by
 from .home import Home
 from .ledger import read_ledger
 from .presence import anyone_is_running
-from .releases import JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE, obstacle
+from .releases import JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE, successor
 
 
 def prune(home: Home, everything: bool = False, dry_run: bool = False) -> int:
@@ -29,14 +29,16 @@ def _needless(home: Home, everything: bool) -> Iterator[Path]:
     entries = read_ledger(home)
     released = {one.run for one in entries if one.event == "released"}
     closed = released | {one.run for one in entries if one.event == "withdrawn"}
-    waiting = {
-        one.run for one in entries if one.event == "cleared" and one.run not in closed and not obstacle(home, one)
-    }
-    latest = {one.name: one.run for one in entries if one.event in ("stopped", "judged", "cleared")}
+    cleared = (one for one in entries if one.event == "cleared")
+    waiting = {one.run for one in cleared if one.run not in closed and not successor(entries, one)}
+    judged = {one.name: one.run for one in entries if one.event in ("stopped", "judged", "cleared")}
+    # A run that died before the gate is in no ledger. Its name is the spec's, a date, a time and a random part.
+    started = {folder.name.rsplit("-", 3)[0]: folder.name for folder in sorted(home.vault.glob("runs/*"))}
+    latest = {*judged.values(), *started.values()}
 
     # A release's input is part of its record.
     kept = {name for run in released | waiting for name in used_by(home, run) if name.startswith("data/")}
-    kept |= set() if everything else {name for run in latest.values() for name in used_by(home, run)}
+    kept |= set() if everything else {name for run in latest for name in used_by(home, run)}
     for path in [*home.vault.glob("artifacts/*/*"), *home.vault.glob("data/*")]:
         if path.with_suffix("").relative_to(home.vault).as_posix() not in kept:
             yield path

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -40,9 +41,26 @@ def releases_on(home: Home, marks: pl.Series) -> list[Entry]:
 def standing_result(home: Home, name: str, data: str, spec: str) -> Entry | None:
     """What this data and spec have already led to: a release, its withdrawal, or a candidate that awaits sign-off."""
     same = [one for one in read_ledger(home) if (one.name, one.data, one.spec) == (name, data, spec)]
-    if settled := [one for one in same if one.event in ("released", "withdrawn")]:
-        return settled[-1]
-    return next((one for one in reversed(same) if one.event == "cleared" and not obstacle(home, one)), None)
+    withdrawals = [one for one in same if one.event == "withdrawn"]
+    live = [one for one in reversed(same) if one.run not in {withdrawal.run for withdrawal in withdrawals}]
+    released = (one for one in live if one.event == "released")
+    waiting = (one for one in live if one.event == "cleared" and not obstacle(home, one))
+    return next(chain(released, waiting, reversed(withdrawals)), None)
+
+
+def successor(entries: list[Entry], cleared: Entry) -> str | None:
+    """The later run of the same spec whose candidate has taken this one's place."""
+    later = [one for one in entries[entries.index(cleared) + 1 :] if one.name == cleared.name]
+    turned_down = {one.run for one in later if one.event == "withdrawn"} - {
+        one.run for one in later if one.event == "released"
+    }
+    return next((one.run for one in reversed(later) if one.event == "cleared" and one.run not in turned_down), None)
+
+
+def approve(home: Home, run: str, by: str) -> Entry:
+    """Waits for a run that is being judged, which this release could otherwise put out of date."""
+    with home.lock("gate"):
+        return release(home, run, by)
 
 
 def release(home: Home, run: str, by: str) -> Entry:
@@ -54,7 +72,7 @@ def release(home: Home, run: str, by: str) -> Entry:
         if "withdrawn" in own:
             raise InputError(f"Run {run} was withdrawn, and cannot be released. Correct the data or the spec.")
         if "released" in own:
-            raise InputError(f"Run {run} is already released, in {_put_back(home, own['released'])}.")
+            raise InputError(f"Run {run} is already released, and its files are in {_put_back(home, own['released'])}.")
         if "cleared" not in own:
             raise InputError(f"Run {run} has no candidate that passed the gate, so there is nothing to approve.")
         if problem := obstacle(home, own["cleared"]):
@@ -71,6 +89,8 @@ def put_in_place(home: Home, entry: Entry) -> Path | None:
     """A release's folder, copied whole from the vault if it is not there. None unless the release is in force."""
     with home.lock("release"):
         own = entries_of(home, entry.run)
+        if "withdrawn" in own:
+            _take_down(home, entry)
         return _put_back(home, entry) if "released" in own and "withdrawn" not in own else None
 
 
@@ -80,21 +100,19 @@ def withdraw(home: Home, run: str, reason: str, by: str) -> Entry:
         own = entries_of(home, run)
         if "cleared" not in own:
             raise InputError(f"Run {run} made no release and no candidate for one, so there is nothing to withdraw.")
-        if (folder := release_folder(home, own["cleared"])).exists():
-            # Moved, not deleted, since somebody may have put files of their own there.
-            leaving = folder.rename(folder.with_name(f".withdrawn-{run}"))
-            shutil.move(leaving, tempfile.mkdtemp(prefix="withdrawn-", dir=home.run_folder(run)))
-        if "withdrawn" in own:
-            raise InputError(f"Run {run} is already withdrawn.")
-        return append(home, own["cleared"].model_copy(update={"event": "withdrawn", "reason": reason, "by": by}))
+        if "released" not in own and (later := successor(read_ledger(home), own["cleared"])):
+            raise InputError(f"Run {run} can no longer be released. Run {later} has taken its place.")
+        decided = {"event": "withdrawn", "reason": reason, "by": by}
+        entry = own.get("withdrawn") or append(home, own["cleared"].model_copy(update=decided))
+        _take_down(home, entry)  # also for a withdrawal that was cut short
+        return entry
 
 
 def obstacle(home: Home, cleared: Entry) -> str | None:
     """Why a candidate that passed can no longer be signed off."""
-    folder, entries = home.run_folder(cleared.run), read_ledger(home)
-    later = {one.run for one in entries[entries.index(cleared) + 1 :] if one.event == "cleared"}
-    if any(one.event == "released" and one.name == cleared.name and one.run in later for one in entries):
-        return "a later candidate of the same spec has been released"
+    if later := successor(read_ledger(home), cleared):
+        return f"run {later} has made a later candidate from the same spec"
+    folder = home.run_folder(cleared.run)
     kept = all((folder / name).is_file() for name in (MEMBERS, PEOPLE, JUDGED_ROWS))
     if not kept or digest(folder_digests(folder / PACKAGE)) != cleared.package:
         return "its files were changed or deleted after the gate judged them"
@@ -116,6 +134,16 @@ def _put_back(home: Home, entry: Entry) -> Path:
     if not (folder := release_folder(home, entry)).exists():
         _move_into_place(_copy_package(home, entry), folder)
     return folder
+
+
+def _take_down(home: Home, entry: Entry) -> None:
+    """Moved, not deleted, since somebody may have put files of their own there."""
+    folder = release_folder(home, entry)
+    leaving = folder.with_name(f".withdrawn-{entry.run}")
+    if folder.exists():
+        folder.rename(leaving)
+    if leaving.exists():
+        shutil.move(leaving, tempfile.mkdtemp(prefix="withdrawn-", dir=home.run_folder(entry.run)))
 
 
 def _copy_package(home: Home, entry: Entry) -> Path:

@@ -1,8 +1,6 @@
 """One immutable DuckDB file for each distinct input: the typed table, and a note of what could not be read."""
 
-import hashlib
 import io
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +11,8 @@ from filelock import FileLock
 from ..schemas.columns import Columns
 from ..schemas.errors import InputError, SynthgateError
 from ..schemas.source import Source
+from .arrival import fingerprint, stamps
+from .hashes import code_version, digest, file_digest
 from .readers.columnar import connect
 from .readers.formats import read_raw
 from .typed import TypedReading, read_ahead, too_many_levels
@@ -24,19 +24,18 @@ ROWS_AT_ONCE = 1_000_000
 
 def ingest(source: Source, columns: Columns, folder: Path) -> Path:
     """The version of this input in `folder`. It is built unless it is there and as it was written."""
-    key = _key(source, columns)
+    before, key = stamps(source), _key(source, columns)
     version, seal = folder / f"{key}.duckdb", folder / f"{key}.sha256"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / f"{key}.lock"):
-        if not (version.is_file() and seal.is_file() and seal.read_bytes() == _digest(version).encode()):
-            before = _stamps(source)
+        if not (version.is_file() and seal.is_file() and seal.read_bytes() == file_digest(version).encode()):
             with replacing(version) as draft:
                 _store(TypedReading(read_raw(source, list(columns)), columns), draft)
-                if _stamps(source) != before:
+                if stamps(source) != before:
                     raise InputError(
                         f"{source.paths[0]}: changed while it was being read. Run again once it is complete."
                     )
-                seal.write_text(_digest(draft))
+                seal.write_text(file_digest(draft))
     return version
 
 
@@ -54,30 +53,18 @@ def load_version(version: Path, source: Source, columns: Columns) -> pl.DataFram
 
 def _key(source: Source, columns: Columns) -> str:
     """Of the bytes and of what decides how they are read. Neither the file's name nor the spec's rules do."""
-    files = source.files() + ([source.layout] if isinstance(source.layout, Path) and source.layout.is_file() else [])
     reading = [(name, column.type, column.empty, column.format) for name, column in columns.items()]
     layout = source.model_dump(
         mode="json", exclude={"path", "layout"} if isinstance(source.layout, Path) else {"path"}, exclude_defaults=True
     )
     content = [
         FORMAT_VERSION,
-        [_digest(file) for file in files],
+        code_version(),
+        fingerprint(source),
         layout,
         reading if source.header_rows == 0 else sorted(reading),
     ]
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:32]
-
-
-def _digest(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except PermissionError:
-        raise InputError(f"{path}: permission denied. Ask for the right to read it.") from None
-
-
-def _stamps(source: Source) -> list[tuple[int, int]]:
-    return [(file.stat().st_size, file.stat().st_mtime_ns) for file in source.files()]
+    return digest(content)[:32]
 
 
 def _store(reading: TypedReading, path: Path) -> None:

@@ -23,12 +23,16 @@ ROWS_AT_ONCE = 250_000
 Writer = Callable[[pl.DataFrame, Path, Columns, str | None], None]
 
 
-def write_table(table: pl.DataFrame, path: Path, columns: Columns, label: str | None = None) -> None:
+def write_table(
+    table: pl.DataFrame, path: Path, columns: Columns, label: str | None = None, is_confidential: bool = False
+) -> None:
     """All of the file or none of it. `label` goes into the file's metadata, where the format has any."""
     check_writable(path)
     described = {name: columns.get(name, Column(type="text")) for name in table.columns}
     with replacing(path) as draft:
         WRITERS[_extension(path)](table, draft, described, label)
+        if is_confidential:
+            draft.chmod(0o600)
 
 
 def check_writable(path: Path, *inputs: Path) -> None:
@@ -43,7 +47,8 @@ def check_place(path: Path, *inputs: Path) -> None:
         raise InputError(f"{path.parent}: no such folder. Create it, or write elsewhere.")
     if path.is_dir():
         raise InputError(f"{path}: is a folder. Name a file.")
-    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
+    read = [match for other in inputs for match in ([other] if other.exists() else other.parent.glob(other.name))]
+    if path.exists() and any(path.samefile(other) for other in read):
         raise InputError(f"{path}: is the input, which is never overwritten. Choose another name.")
     try:
         tempfile.TemporaryFile(dir=path.parent).close()

@@ -62,7 +62,18 @@ def stop_at_break(run: Run, edition: Edition, comparison: Comparison) -> State:
 def conclude(run: Run, status: Status, entry: Entry | None = None) -> State:
     """`entry` is the candidate that passed, which may be an earlier run's."""
     outcome = _outcome(run.home, entry.run if entry else run.name, status)
-    return _announce(run, outcome.model_copy(update={"release": entry and put_in_place(run.home, entry)}))
+    if entry and (release := put_in_place(run.home, entry)):
+        outcome = outcome.model_copy(update={"release": release})
+        if not (
+            run.home.run_folder(entry.run) / "Outcome.json"
+        ).exists():  # its own run died before it could tell anyone
+            outcome = outcome.model_copy(update={"status": "released"})
+            write_record(run.home.run_folder(entry.run), outcome)
+    return _announce(run, outcome)
+
+
+def skip() -> State:
+    return Completed(name="Skipped", message="Another run of this spec is waiting, and will read the newest data.")
 
 
 def conclude_audit(home: Home, run: str) -> State:

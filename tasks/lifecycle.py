@@ -39,6 +39,7 @@ def vault_flow(name: str) -> Callable[[Callable[Arguments, Result]], Flow[Argume
         name=name,
         flow_run_name=name_the_run,
         persist_result=False,
+        retries=0,
         task_runner=task_runner(),
         on_running=[_arrive],  # a run that crashes or is cancelled does not leave: `upkeep` clears up after it
         on_completion=[_leave],

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import Timeout
 from prefect.runtime import deployment
 
 from ..models.imputation import check_methods
@@ -33,14 +34,25 @@ def checked_spec(spec: Path, data: Path | None) -> Spec:
 
 
 @contextmanager
-def open_run(spec: Path, home: Path, data: Path | None) -> Iterator[Run]:
-    """Runs of one spec take turns. Each reads the spec and the source once it has its turn, so none is out of date."""
+def open_run(spec: Path, home: Path, data: Path | None) -> Iterator[Run | None]:
+    """Runs of one spec take turns. Each reads the spec and the source once it has its turn, so none is out of date.
+
+    None for an unattended run that would only queue behind another that is waiting.
+    """
     vault, name = current_run(home)
     close_dead_runs(vault)
-    turn = vault.lock(f"spec-{load_spec(spec).name}")
+    subject = load_spec(spec).name
+    turn, queue = vault.lock(f"spec-{subject}"), vault.lock(f"queue-{subject}")
     if is_held(turn.lock_file):
         print("  Waiting for another run of this spec to end.", file=sys.stderr)
+        try:
+            if deployment.id and not data:
+                queue.acquire(blocking=False)
+        except Timeout:
+            yield None
+            return
     with turn:
+        queue.release()
         run = Run(name, vault, checked_spec(spec, data), spec.absolute())
         if deployment.id:
             await_complete(run.spec.source, run.spec.new_data.settle_seconds, UNATTENDED_PATIENCE)

@@ -3,18 +3,18 @@
 from pathlib import Path
 
 from ..reports.webhook import send_word
+from ..storage import releases
 from ..storage.home import Home
 from ..storage.ledger import Entry
-from ..storage.releases import release
 from .stage import Run, stage
 
 
 @stage
 def approve(home: Home, run: str, by: str) -> None:
-    entry = release(home, run, by)
+    entry = releases.approve(home, run, by)
     send_word(Path(entry.spec_file), run, "released")
 
 
 @stage
 def waive_sign_off(run: Run, cleared: Entry) -> Entry:
-    return release(run.home, cleared.run, "sign-off waived by the spec")
+    return releases.release(run.home, cleared.run, "sign-off waived by the spec")

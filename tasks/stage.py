@@ -1,5 +1,6 @@
 """What every stage shares: the run that it belongs to, safe errors, and reuse of its stored artifact."""
 
+import time
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -68,13 +69,15 @@ class Stage(Generic[Arguments, Result]):
         label = work.__name__.replace("_", " ")
 
         def as_task(*arguments: Any, **options: Any) -> Any:
-            run = flow_run.name if deployment.id else None
+            run, started = flow_run.name if deployment.id else None, time.time()
             with safe_errors(), warnings.catch_warnings(action="ignore"), announce(label, run) as step:
                 result = work(*arguments, **options)
-                step.reused = isinstance(result, Artifact) and result.reused
+                step.reused = _was_reused(result, started)
             return Completed(name="Cached", data=result) if step.reused else result
 
-        self._task: Any = task(name=label, task_run_name=label, cache_policy=NO_CACHE, persist_result=False)(as_task)
+        self._task: Any = task(name=label, task_run_name=label, cache_policy=NO_CACHE, persist_result=False, retries=0)(
+            as_task
+        )
 
     def __call__(self, *arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
         STARTED.append(self._task.name)
@@ -90,3 +93,9 @@ class Stage(Generic[Arguments, Result]):
 
 
 stage = Stage
+
+
+def _was_reused(result: object, started: float) -> bool:
+    if isinstance(result, Path):  # a stored version of the input
+        return result.stat().st_mtime < started
+    return isinstance(result, Artifact) and result.reused

@@ -20,6 +20,7 @@ from ..storage.artifacts import read_record
 from ..storage.home import Home
 from ..storage.ledger import read_ledger
 from ..storage.presence import dead_runs, has_arrived, leave
+from ..storage.releases import successor
 from .lifecycle import report_failure
 
 START_UP = timedelta(minutes=2)
@@ -38,8 +39,10 @@ def close_dead_runs(home: Home) -> None:
 
 
 def show_decisions(home: Home) -> None:
-    """A run that awaited sign-off is shown as released or withdrawn once the ledger says so."""
-    decided = {one.run: one for one in read_ledger(home) if one.event in ("released", "withdrawn")}
+    """A run that awaited sign-off is shown as released, withdrawn or superseded once the ledger says so."""
+    entries = read_ledger(home)
+    cleared = {one.run: one for one in entries if one.event == "cleared"}
+    decided = {one.run: one for one in entries if one.event in ("released", "withdrawn")}
     withdrawn = [run for run, entry in decided.items() if entry.event == "withdrawn"]
     with get_client(sync_client=True) as client:
         outdated = list(_runs(client, home, state={"name": {"any_": ["Awaiting sign-off"]}}))
@@ -47,10 +50,13 @@ def show_decisions(home: Home) -> None:
             outdated += _runs(client, home, state={"name": {"any_": ["Released"]}}, name={"any_": withdrawn})
         for run in outdated:
             with suppress(FileNotFoundError):
-                if entry := decided.get(read_record(home.run_folder(run.name), Outcome).run):
+                judged = read_record(home.run_folder(run.name), Outcome).run
+                if entry := decided.get(judged):
                     name = entry.event.capitalize() if entry.run == run.name else "Unchanged"
                     message = f"Run {entry.run} was {entry.event} on {entry.time[:10]}."
                     client.set_flow_run_state(run.id, Completed(name=name, message=message), force=True)
+                elif judged in cleared and (later := successor(entries, cleared[judged])):
+                    client.set_flow_run_state(run.id, Completed(name="Superseded", message=f"By {later}."), force=True)
 
 
 def _runs(client: SyncPrefectClient, home: Home, **wanted: Any) -> Iterator[FlowRun]:

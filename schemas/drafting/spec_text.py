@@ -21,6 +21,7 @@ from .codes import looks_like_a_code
 
 MOST_LEVELS_LISTED = 30
 MOST_KEYS_SHOWN = 6
+GUESSED = "   # A guess, which fits almost any bytes. If letters look wrong, try cp1250, cp1251 or another."
 OPENING = """\
 # Drafted by `synthgate init`. It runs as it is, but types, roles and rules are proposals: read and correct them.
 # For completion in an editor: synthgate schema > spec.schema.json
@@ -67,7 +68,7 @@ def _source_lines(source: Source, folder: Path) -> Iterator[str]:
     if isinstance(source.layout, Path):
         keys["layout"] = relative(source.layout)
     for key, value in keys.items():
-        yield f"  {key}: {_flow('tab' if value == chr(9) else value)}"
+        yield f"  {key}: {_flow('tab' if value == chr(9) else value)}" + GUESSED * (value == "cp1252")
 
 
 def _column_lines(series: pl.Series, column: Column, units: pl.Series | None, unexplained: int) -> Iterator[str]:

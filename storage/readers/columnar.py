@@ -22,7 +22,10 @@ DESCRIBED_FIELDS = {"label", "labels"}
 def connect(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
     """A connection that downloads nothing and can reach no other file."""
     switches = ("autoinstall_known_extensions", "autoload_known_extensions", "allow_community_extensions")
-    connection = duckdb.connect(path, read_only, config=dict.fromkeys([*switches, "enable_external_access"], False))
+    # A reader may not spill: it would put rows beside the source, outside the vault.
+    config = dict.fromkeys(switches, "false") | ({"temp_directory": ""} if read_only else {})
+    connection = duckdb.connect(path, read_only, config=dict(config))
+    connection.execute("SET enable_external_access = false")
     connection.execute("SET enable_progress_bar = false")  # it would draw on standard output, in the middle of JSON
     return connection
 

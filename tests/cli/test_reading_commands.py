@@ -57,7 +57,7 @@ def test_the_commented_lines_work_when_switched_on(drafted):
     plain, edited = load_spec(drafted / "spec.yaml"), load_spec(drafted / "edited.yaml")
     assert [name for name, column in edited.columns.items() if column.nonresponse] == ["hours"]
     assert len(edited.columns["null"].levels) == 6
-    assert edited.model_dump(exclude={"columns"}) == plain.model_dump(exclude={"columns"})
+    assert edited.model_dump(exclude={"columns", "schedule"}) == plain.model_dump(exclude={"columns", "schedule"})
     assert open_table(drafted / "data.csv", edited)[0].height == 600
     Draft202012Validator(json.loads(spec_schema())).validate(yaml.safe_load((drafted / "edited.yaml").read_text()))
 

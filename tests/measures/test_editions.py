@@ -47,6 +47,20 @@ def test_a_new_unit_shows_in_a_column_that_is_mostly_zero(town, town_columns):
     assert "times smaller" in breaks(before, now.with_columns(income // 1000), town_columns)[0]
 
 
+def test_a_sparse_column_that_is_wiped_out_is_a_break(town, town_columns):
+    before = town(5000).with_columns(income * (pl.col("age") > 84), hours=pl.when(pl.col("age") > 84).then("hours"))
+    wiped = before.with_columns(income * 0, hours=pl.lit(None, pl.Int64))
+    assert [found.split(":")[0] for found in breaks(before, wiped, town_columns)] == ["hours", "income"]
+
+
+def test_losses_do_not_hide_a_regions_new_unit_nor_inflation_a_wrong_century(town, town_columns):
+    before = town(5000).with_columns(
+        pl.when(pl.col("age") > 85).then(-income).otherwise(income), age=2020 - pl.col("age")
+    )
+    now = before.with_columns(income // pl.when(region == "01").then(1000).otherwise(1), pl.col("age") + 100)
+    assert [found.split(":")[0] for found in breaks(before, now, town_columns)] == ["age", "income"]
+
+
 def test_the_year_a_listed_column_and_a_column_read_anew_may_change(town, town_columns):
     columns = town_columns | {"year": Column(type="integer"), "wave": Column(type="category")}
     before, now = (town(500, n).with_columns(year=2020 + n, wave=pl.lit(f"w{n}")) for n in (0, 1))

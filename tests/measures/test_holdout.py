@@ -1,8 +1,10 @@
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
 
-from synthgate.measures.holdout import holdout_share, is_held_out, mark_units
+from synthgate.measures.holdout import content_digest, holdout_share, is_held_out, mark_units
 from synthgate.schemas.columns import Column
 
 
@@ -23,3 +25,57 @@ def test_a_household_is_never_divided_and_equal_rows_are():
 
 def test_the_holdout_grows_where_the_gate_needs_evidence():
     assert [holdout_share(rows) for rows in (1000, 12_000, 1_000_000)] == [0.5, 0.3, 0.2]
+
+
+@pytest.fixture(scope="module")
+def released(town, town_columns):
+    moments = pl.datetime(2020, 1, 1) + pl.duration(minutes=pl.int_range(2000) % 7)
+    table = town(2000).with_columns(asked=moments)
+    return table, town_columns | {"asked": Column(type="datetime")}
+
+
+ID = {"id": Column(type="text", role="identifier")}
+serial = pl.int_range(2000)
+
+
+def kept(before, before_columns, now, columns):
+    marks = mark_units(before, before_columns, b"key")
+    return (mark_units(now, columns, b"key", [before.with_columns(mark=marks)]) == marks).mean()
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        pl.col("asked").dt.cast_time_unit("ns"),
+        pl.col("asked").dt.replace_time_zone("UTC"),
+        pl.col("height").cast(pl.Decimal(12, 2)),
+    ],
+)
+def test_another_formats_types_are_the_same_records(released, saved):
+    assert content_digest(released[0].with_columns(saved)) == content_digest(released[0])
+
+
+def test_the_digest_that_ledgers_hold_does_not_change_with_a_library():
+    table = pl.DataFrame(
+        {"a": [1, None], "b": [0.1, 2e21], "c": ["x", ""], "d": [date(2020, 1, 2), None], "e": [True, False]}
+    )
+    assert content_digest(table.with_columns(f=pl.datetime(2020, 1, 2, 3), g=pl.time(4, 5)))[:16] == "fb405bc5ed5dfffa"
+
+
+def test_people_are_known_again_after_a_revision_or_a_new_id(released):
+    table, columns = released
+    assert kept(table, columns, table.with_columns(pl.col("weight") * 1.01), columns) == 1
+    assert kept(table, columns, table.with_columns(id=serial), columns | ID) == 1
+    padded = table.with_columns(id=serial.cast(pl.String).str.zfill(6))
+    assert kept(padded, columns | ID, table.with_columns(pl.col("age", "height") + 1, id=serial), columns | ID) == 1
+    assert kept(padded, columns | ID, table.with_columns(id=serial + 10**6), columns | ID) == 1
+
+
+def test_a_household_that_is_declared_later_takes_its_first_members_side(released):
+    table, columns = released
+    homes = columns | {"home": Column(type="integer", role="household")}
+    assert kept(table, columns, table.with_columns(home=serial // 2), homes) == 0.5
+
+
+def test_strangers_are_not_taken_for_the_same_people(town, town_columns):
+    assert kept(town(2000), town_columns, town(2000, seed=1), town_columns) == 0

@@ -41,10 +41,21 @@ def clear(home, run):
 def test_an_older_candidate_is_never_released_after_a_newer(home):
     for run in ("first", "second", "third"):
         clear(home, run)
-    release(home, "first", "me")
-    release(home, "third", "me")
-    with pytest.raises(InputError, match="a later candidate"):
-        release(home, "second", "me")
+    for decide in (lambda: release(home, "first", "me"), lambda: withdraw(home, "first", "tidying", "me")):
+        with pytest.raises(InputError, match="[Rr]un third has"):
+            decide()
+    withdraw(home, "third", "turned down", "me")
+    assert last_accepted(home, "town").run == "second"
+    assert release(home, "second", "me").event == "released"
+
+
+def test_a_withdrawal_that_is_cut_short_is_finished_and_never_undone(home, monkeypatch):
+    clear(home, "run")
+    released = release(home, "run", "me")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(shutil, "move", lambda *_: 1 / 0)
+        withdraw(home, "run", "wrong codes", "me")
+    assert (put_in_place(home, released), list((home.releases / "town").iterdir())) == (None, [])
 
 
 def test_approval_is_bound_to_the_spec_but_not_to_its_schedule(home):
@@ -75,6 +86,8 @@ def test_verify_names_what_differs_in_a_copy_under_any_name(home, tmp_path):
     (copy / "synthetic.csv").write_text("edited")
     (copy / "real.csv").touch()
     assert verify(home, copy).problems == ["real.csv was added.", "synthetic.csv was changed."]
+    (copy / "more").symlink_to(home.vault)
+    assert "more was added." in verify(home, copy).problems
 
 
 def test_a_ledger_that_has_lost_its_end_is_noticed(home):
@@ -133,21 +146,25 @@ def test_prune_keeps_releases_waiting_candidates_and_the_last_runs_artifacts(hom
         return obtain(home, "stage", [run], lambda folder: (folder / "out").write_bytes(bytes(1000)))
 
     (home.vault / "data").mkdir()
-    for run in ("passed-over", "released", "waiting"):
-        clear(home, run)
+    runs = passed_over, released, waiting, dead = [f"town-20270101-00000{n}-abcd" for n in range(4)]
+    for run in runs:
+        if run != dead:
+            clear(home, run)
+        if run == released:
+            folder = put_in_place(home, release(home, run, "me"))
         (version := home.vault / "data" / f"{run}.duckdb").touch()
         for used in (artifact(run).folder, version):
             note_use(home, run, used)
-    folder = put_in_place(home, release(home, "released", "me"))
 
     presence.arrive(home, "a run")
     with pytest.raises(InputError, match="under way"):
         prune(home)
     presence.leave(home, "a run")
     assert prune(home, dry_run=True) == prune(home) > 2000
-    assert sorted(path.stem for path in (home.vault / "data").iterdir()) == ["released", "waiting"]
-    assert [artifact(run).reused for run in ("passed-over", "released", "waiting")] == [False, False, True]
+    assert sorted(path.stem for path in (home.vault / "data").iterdir()) == [released, waiting, dead]
+    assert [artifact(run).reused for run in runs] == [False, False, True, True]
+    assert not (home.run_folder(passed_over) / "package").exists()
     prune(home, everything=True)
     assert not list(home.vault.glob("artifacts/*/*"))
     assert verify(home, folder).is_genuine
-    assert release(home, "waiting", "me").event == "released"
+    assert release(home, waiting, "me").event == "released"

@@ -1,7 +1,10 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time
 from decimal import Decimal
 
+import duckdb
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -117,3 +120,13 @@ def test_a_new_edition_may_change_the_case_of_a_name_or_the_year_in_it(tmp_path)
     (tmp_path / "data.csv").write_text("Survey 2025,PEOPLE\nplace,residents\nR1,10\nR2,20\nR3,30\n")
     columns = {"Survey 2024": Column(type="text", label="place"), "people": Column(type="integer")}
     assert load(Source(path=tmp_path / "data.csv", header_rows=2), columns, tmp_path).columns == list(columns)
+
+
+def test_changes_that_duckdb_still_holds_in_its_log_are_read(tmp_path):
+    source, columns = Source(path=tmp_path / "people.duckdb"), {"age": Column(type="integer")}
+    with duckdb.connect(source.path) as database:
+        database.execute("CREATE TABLE people AS SELECT range AS age FROM range(100)")
+    ingest(source, columns, tmp_path / "vault")
+    delete = "import duckdb, os; c = duckdb.connect('people.duckdb'); c.execute('DELETE FROM people WHERE age < 10')"
+    subprocess.run([sys.executable, "-c", f"{delete}; os._exit(0)"], cwd=tmp_path, check=True)
+    assert load_version(ingest(source, columns, tmp_path / "vault"), source, columns).height == 90
