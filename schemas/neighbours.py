@@ -17,6 +17,7 @@ from .shelves import Shelf, Shelves
 MOST_QUERIES = 65_536
 FEWEST_QUERIES = 256
 QUERIES_AT_ONCE = 1_024
+ROWS_IN_CACHE = 4_096
 ROUNDING = 1e-5
 """More than single precision loses of a squared distance, as a share of the numbers involved."""
 
@@ -72,8 +73,7 @@ class Space:
     def gaps(self, queries: Matrix, boxes: list[np.ndarray]) -> Points:
         """(boxes, queries): no row in the box is nearer than this, in squared distance."""
         gaps = np.zeros((len(boxes[0]), len(queries)), dtype=np.float32)
-        for start in range(0, len(queries) if len(gaps) > 1 else 0, 4 * QUERIES_AT_ONCE):
-            part = slice(start, start + 4 * QUERIES_AT_ONCE)
+        for part in _parts(len(queries)) if len(gaps) > 1 else []:
             for axis, values, held in zip(self._axes, queries[part].T.copy(), boxes, strict=True):
                 axis.add_gaps(gaps[:, part], values, held)
         return gaps
@@ -84,19 +84,28 @@ class Space:
         Over the known fields j: sum |q_j - r_j|^2 = |q|^2 + [-2q, known] . [r, |r_j|^2]. For a category |r_j|^2 is
         always a half, so it needs no place.
         """
-        blocks = self._place(rows)
-        return np.hstack([*blocks, *(np.einsum("ij,ij->i", blocks[j], blocks[j])[:, None] for j in self._numbers)])
+        points = np.empty((len(rows), self._widths.sum() + len(self._numbers)), dtype=np.float32)
+        for part in _parts(len(rows)):
+            blocks = self._place(rows[part])
+            squares = [np.einsum("ij,ij->i", blocks[j], blocks[j])[:, None] for j in self._numbers]
+            np.concatenate([*blocks, *squares], axis=1, out=points[part])
+        return points
 
     def as_queries(self, rows: Matrix) -> "_Queries":
-        known = ~np.isnan(rows)
-        counted = np.repeat(known, self._widths, axis=1)
-        points = np.hstack(self._place(rows)) * counted
-        own = np.einsum("ij,ij->i", points, points) + (known.sum(axis=1) - known[:, self._numbers].sum(axis=1)) / 2
-        factors = np.hstack([-2 * points, known[:, self._numbers]], dtype=np.float32)
+        known, width = ~np.isnan(rows), self._widths.sum()
+        factors, counted = self.as_references(rows), np.repeat(known, self._widths, axis=1)
+        squares = (factors[:, width:] * known[:, self._numbers]).sum(axis=1)
+        own = squares + known.sum(axis=1) - known[:, self._numbers].sum(axis=1)
+        factors[:, :width] *= counted * np.int8(-2)
+        factors[:, width:] = known[:, self._numbers]
         return _Queries(factors, counted, own - ROUNDING * (1 + own))
 
     def _place(self, rows: Matrix) -> list[Points]:
         return [axis.place(values) for axis, values in zip(self._axes, rows.T.copy(), strict=True)]
+
+
+def _parts(rows: int) -> list[slice]:
+    return [slice(start, start + ROWS_IN_CACHE) for start in range(0, rows, ROWS_IN_CACHE)]
 
 
 class _Queries(NamedTuple):
