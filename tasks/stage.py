@@ -66,7 +66,7 @@ class Stage(Generic[Arguments, Result]):
     """
 
     def __init__(self, work: Callable[Arguments, Result]) -> None:
-        label = work.__name__.replace("_", " ")
+        self.__wrapped__, label = work, work.__name__.replace("_", " ")
 
         def as_task(*arguments: Any, **options: Any) -> Any:
             run, started = flow_run.name if deployment.id else None, time.time()

@@ -7,6 +7,7 @@ is nearly all of any large file, goes to Polars instead: it is far faster, but p
 import codecs
 import csv
 import io
+import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -28,10 +29,11 @@ DELIMITERS = "\t;,|"
 STRETCH = 8 << 20
 """Characters parsed at once."""
 CAREFUL_CELLS = 1_000_000
-MAYBE_SHIFTED = "other lines end in a spare separator and this one does not, so its cells may have shifted. Mend it."
+MAYBE_SHIFTED = "a separator is missing. Every named column has a cell, but check that the cells have not shifted."
 DOS_END_OF_FILE = "\x1a"
 QUOTE, NEWLINE = ord('"'), ord("\n")
 
+log = logging.getLogger(__name__)
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
 
 
@@ -103,8 +105,7 @@ class _Body:
         self._path, self._header, self._width = path, header, header.width
         self._delimiter = header.source.delimiter or ","
         self._schema = {str(position): pl.String for position in range(header.width)}
-        self._lines_read, self._has_full_row = 0, False
-        self._maybe_shifted: InputError | None = None
+        self._lines_read, self._has_warned = 0, False
 
     def batches(self) -> Iterator[pl.DataFrame]:
         with open_text(self._path, self._header.source) as text:
@@ -115,12 +116,9 @@ class _Body:
             self._lines_read = above.line_num
             while stretch := text.read(STRETCH) + next(lines, ""):
                 if (cells := self._quickly(stretch.encode())) is not None:
-                    self._has_full_row = True
                     yield cells
                 else:
                     yield from self._carefully(stretch, lines)
-                if self._maybe_shifted and self._has_full_row:
-                    raise self._maybe_shifted
 
     def _quickly(self, stretch: bytes) -> pl.DataFrame | None:
         """None unless every quote opens or closes a cell and every line has all its cells."""
@@ -171,11 +169,11 @@ class _Body:
                     rows.append(["" if line.startswith('""') else None] + [None] * (self._width - 1))
                 elif len(row) >= self._width and not any(cell.strip() for cell in row[self._width :]):
                     rows.append(cells[: self._width])
-                    self._has_full_row = True
                 elif max(self._header.names) < len(row) < self._width and not is_blank:
                     rows.append(cells + [None] * (self._width - len(row)))
-                    if cells[max(self._header.names)] is None:  # as it would be had a separator been lost
-                        self._maybe_shifted = self._maybe_shifted or self._at_line(MAYBE_SHIFTED)
+                    if cells[-1] is None and not self._has_warned:
+                        self._has_warned = True
+                        log.warning("%s", self._at_line(MAYBE_SHIFTED))
                 elif not is_blank:
                     self._pass_notes(row, parser, follows_blank)
                     break

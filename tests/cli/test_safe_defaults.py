@@ -23,10 +23,3 @@ def test_the_environment_cannot_switch_validation_off(command, tmp_path):
     )
     refusal = command("inspect", "a.csv", "--spec", "a.yaml", cwd=tmp_path, env={"PANDERA_VALIDATION_ENABLED": "False"})
     assert (refusal.returncode, refusal.stderr.split(":")[0]) == (2, "age, row 2")
-
-
-def test_a_line_that_may_have_shifted_is_refused_only_among_lines_with_a_spare_separator(command, tmp_path):
-    (tmp_path / "shifted.csv").write_text("a,b,c,\n1,2,3,\n12,3,\n4,5,6,\n")
-    (tmp_path / "sound.csv").write_text("a,b,c,\n1,2,3\n12,3,\n4,5,6\n")
-    assert "line 3" in command("inspect", "shifted.csv", cwd=tmp_path).stderr
-    assert command("inspect", "sound.csv", cwd=tmp_path).returncode == 0
