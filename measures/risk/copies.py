@@ -23,6 +23,8 @@ NEAR = 1 / 3
 """A near copy lies within this part of the way to the record's nearest real neighbour."""
 TOP_SHARE = 0.0015
 FIRST_FOLLOWED_UP = 250
+MOST_IN_DOUBT = 100_000
+"""No larger batch is followed up merely to turn an inconclusive count, which blocks already, into a failure."""
 MOST_CONTROLS = 10_000
 FALSE_ALARMS = 0.002
 UNLIKELY = 0.2
@@ -117,7 +119,7 @@ class CopySearch:
             finding = self._count(Matches(rows, copied[rows], unsampled), by_file)
             if not len(waiting):
                 return finding
-            if finding.estimate.value > self._limit:
+            if finding.estimate.low > self._limit or (finding.estimate.value > self._limit and batch > MOST_IN_DOUBT):
                 return finding._replace(note=f"at least {finding.note}")
 
     def _count(self, matches: Matches, by_file: Matches) -> Finding:
