@@ -12,9 +12,8 @@ import numpy as np
 from .axes import Amounts, Levels, Points, Weights
 from .encoding import Field, Indices, Mask, Matrix, Vector
 from .runtime import in_parallel, threads
-from .shelves import Shelf, Shelves
+from .shelves import Shelf, Shelves, rows_on_a_shelf
 
-MOST_QUERIES = 65_536
 FEWEST_QUERIES = 256
 QUERIES_AT_ONCE = 1_024
 ROWS_IN_CACHE = 4_096
@@ -65,7 +64,9 @@ class Space:
         found = Neighbours(np.full((len(queries), k), np.inf), np.zeros((len(queries), k), dtype=np.intp))
         limits = np.broadcast_to(within, len(queries)), np.broadcast_to(enough, len(queries))
         search = _Search(self, queries, shelves, found, skip, owners, *limits)
-        batches = max(-(-len(queries) // MOST_QUERIES), min(threads(), len(queries) // FEWEST_QUERIES))
+        batches = max(
+            -(-len(queries) // rows_on_a_shelf(len(self._fields))), min(threads(), len(queries) // FEWEST_QUERIES)
+        )
         if batches and shelves.shelves:
             in_parallel(search.run, np.array_split(np.arange(len(queries)), batches))
         return found

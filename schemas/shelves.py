@@ -13,11 +13,17 @@ from .axes import Amounts, Levels
 from .encoding import Field, Indices, Mask, Matrix, Vector
 
 SHELF_ROWS = 65_536
+SHELF_CELLS = 3_000_000
 BOX_ROWS = 1_024
 SAMPLE = 256
 """Rows that decide where a group is divided."""
 RANKS = 127
 GAP_PER_RANK = 0.9 / RANKS
+
+
+def rows_on_a_shelf(fields: int) -> int:
+    """A search holds one shelf at a time, and as many queries."""
+    return min(SHELF_ROWS, SHELF_CELLS // max(fields, 1))
 
 
 class Shelf(NamedTuple):
@@ -43,7 +49,7 @@ class Shelves:
 
         self.shelves: list[Shelf] = []
         outlines = []
-        for members in _divide(keys, is_number, SHELF_ROWS):
+        for members in _divide(keys, is_number, rows_on_a_shelf(len(fields))):
             groups = _divide(keys[:, members], is_number, BOX_ROWS)
             members, sizes = members[np.concatenate(groups)], np.array([len(group) for group in groups])
             self.shelves.append(Shelf(members, sizes, described(members, sizes)))

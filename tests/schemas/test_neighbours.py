@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from synthgate.schemas import neighbours, shelves
+from synthgate.schemas import shelves
 from synthgate.schemas.encoding import Field
 from synthgate.schemas.neighbours import Space
 
@@ -33,7 +33,6 @@ def small_boxes(monkeypatch):
     def shrink():
         monkeypatch.setattr(shelves, "SHELF_ROWS", 128)
         monkeypatch.setattr(shelves, "BOX_ROWS", 8)
-        monkeypatch.setattr(neighbours, "MOST_QUERIES", 100)
 
     return shrink
 
