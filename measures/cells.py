@@ -29,12 +29,16 @@ class Cells:
 
 def combine(first: Indices, second: Indices) -> Indices:
     """One number, from 0 up, for each distinct pair of cells."""
-    pairs = first * (second.max(initial=0) + 1) + second
-    if pairs.max(initial=0) > 4 * len(pairs):
-        return np.unique(pairs, return_inverse=True)[1]
-    is_used = np.zeros(pairs.max(initial=0) + 1, dtype=bool)
-    is_used[pairs] = True
-    return (np.cumsum(is_used) - 1)[pairs]
+    return renumbered(first * (second.max(initial=0) + 1) + second)
+
+
+def renumbered(cells: Indices) -> Indices:
+    """From 0 up, without gaps."""
+    if cells.max(initial=0) > len(cells):
+        return np.unique(cells, return_inverse=True)[1]
+    is_used = np.zeros(cells.max(initial=0) + 1, dtype=bool)
+    is_used[cells] = True
+    return (np.cumsum(is_used) - 1)[cells]
 
 
 def _edges(values: Vector, field: Field, groups: int) -> Vector:

@@ -29,7 +29,7 @@ from .weights import Scaling, scale_weights
 
 FEWEST_UNITS = 100
 MOST_ROUNDS = 12
-CELLS_AT_ONCE = 15_000_000
+CELLS_AT_ONCE = 8_000_000
 
 
 class Protected:
@@ -44,7 +44,7 @@ class Protected:
         self._units = units = number_units(table, columns)
         if (count := int(units.max(initial=-1)) + 1) < FEWEST_UNITS:
             raise InputError(f"{count} rows or units are too few to protect. At least {FEWEST_UNITS} are needed.")
-        self._table, self._columns, self._settings = table, columns, settings
+        self._table, self._columns, self._settings = _design_of(table, columns, settings), columns, settings
         self._encoding = encoding = Encoding.fit(table, columns)
         rows = encoding.encode(table)
         self._protection = Protection(rows, encoding.fields, units, settings.min_units)
@@ -204,3 +204,9 @@ def synthesize(
     seed = secrets.randbits(128) if seed is None else seed
     model.fit(stream(seed, "train"))
     return model.sample(rows or table.height, stream(seed, "synthesize")).tables[0]
+
+
+def _design_of(table: pl.DataFrame, columns: Columns, settings: Synthesis) -> pl.DataFrame:
+    """The ids, weights and strata. Other columns keep only their place, since the encoded rows hold their cells."""
+    needed = {*settings.strata, *with_role(columns, "weight"), *(name for name in columns if columns[name].identifies)}
+    return table.with_columns(pl.lit(None).alias(name) for name in table.columns if name not in needed)

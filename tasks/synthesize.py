@@ -27,6 +27,7 @@ def synthesize(run: Run, version: Path, completed: Artifact, method: Method, tra
             with progress_bar("Synthesizing") as progress:
                 copies.append(model.sample(population, run.stream("synthesize", str(method), copy), progress))
             notes += [note for note in model.notes if note not in notes]
+            del model  # a long table's encoded rows must make room for the next copy's, or for writing
         write_candidate(
             folder, Candidate.of_copies(copies), spec.columns, list(spec.output.formats), str(method), notes
         )

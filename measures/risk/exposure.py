@@ -14,10 +14,13 @@ from .repeats import repeated
 
 class Exposure:
     def __init__(self, records: Records, synthetic: Matrix, z: float) -> None:
+        """It shuffles `synthetic` in place, as a long file cannot be held twice."""
         self.records, self.z = records, z
         # In a random order, so that no tie and no sample follows the file's own order.
         self.order = stream(records.seed, "file order").permutation(len(synthetic))
-        self.synthetic = synthetic[self.order]
+        self.synthetic = synthetic
+        for values in synthetic.T:
+            values[:] = values[self.order]
 
     def stream(self, attack: str) -> np.random.Generator:
         return stream(self.records.seed, attack)

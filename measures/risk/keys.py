@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...schemas.encoding import Indices, Mask, Vector
-from ..cells import combine
+from ..cells import renumbered
 from ..findings import Finding
 from ..intervals import Estimate, excess, worst
 from .exposure import Exposure
@@ -44,7 +44,8 @@ def identity(real_keys: Indices, synthetic_keys: Indices) -> Identity:
 def attribution(
     real_keys: Indices, real_levels: Indices, synthetic_keys: Indices, synthetic_levels: Indices
 ) -> Attribution:
-    pairs = combine(np.r_[real_keys, synthetic_keys], np.r_[real_levels, synthetic_levels])
+    width = max(real_levels.max(initial=0), synthetic_levels.max(initial=0)) + 1
+    pairs = renumbered(np.r_[real_keys * width + real_levels, synthetic_keys * width + synthetic_levels])
     real_pairs, synthetic_pairs = np.split(pairs, [len(real_keys)])
     with_keys, with_both = _count(real_keys, synthetic_keys), _count(real_pairs, synthetic_pairs)
     keys_of_pairs = np.full(pairs.max(initial=0) + 1, -1)
