@@ -23,7 +23,7 @@ MOVE = 2.0
 """How many of its starting widths a curve moves for each unit of the network's output."""
 NARROWEST = 1e-3
 RELEVANCE_PASSES = 8
-DOUBT = 2.0
+DOUBT = 4.0
 """At 1, MacKay's rule keeps a third of the slopes that are pure noise."""
 MOST_REGRESSED = 20_000
 

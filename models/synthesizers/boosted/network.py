@@ -16,13 +16,14 @@ WIDTH = 48
 BATCH = 384
 BLOCK = 1_024
 """Rows whose hidden layers stay in the processor's cache."""
-HIDDEN_RATE, OUTPUT_RATE = 0.06, 0.015
+HIDDEN_RATE, OUTPUT_RATE = 0.08, 0.015
 MOST_LOOKS = 20
 """A look at the held-out rows comes after a number of steps that grows with the table."""
+STEPS = 18, 60
 PATIENCE = 2
 LEAST_GAIN = 5e-4
 JUDGED_ROWS = 3_000
-INPUT_PRIOR, WEIGHT_PRIOR = (10.0, 0.05), (0.3, 0.01)
+INPUT_PRIOR, WEIGHT_PRIOR = (15.0, 0.01), (0.3, 0.003)
 """The strength and squared width of a heavy-tailed prior on all of an input's weights, and of one on each weight.
 They switch off inputs that are noise and hardly shrink the rest, which is most of what keeps rows from being learnt."""
 ORTHOGONAL_PASSES = 3
@@ -82,7 +83,7 @@ class Network(Fitted):
         features = np.ascontiguousarray(features)
         seen, unseen = np.flatnonzero(~stopping.held_out), np.flatnonzero(stopping.held_out)
         descent = Descent(size, outputs, features[seen[:BATCH]], len(seen), rng)
-        steps = int(np.clip(np.sqrt(len(features)) / 4, 12, 60))
+        steps = int(np.clip(np.sqrt(len(features)) / 4, *STEPS))
         average = Layers.of(descent.weights.flat.copy(), outputs)
         judged = [(rows, features[rows]) for rows in (seen[:JUDGED_ROWS], unseen[:JUDGED_ROWS])]
 
