@@ -90,6 +90,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("tables", nargs="+")
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--out", type=Path, required=True)
     options = parser.parse_args()
@@ -97,7 +98,7 @@ def main() -> None:
     done = {
         (line["table"], line["part"], line["seed"]) for line in map(json.loads, options.out.read_text().splitlines())
     }
-    for seed in range(options.seeds):
+    for seed in range(options.first_seed, options.first_seed + options.seeds):
         for name in options.tables:
             table = pl.read_parquet(options.folder / f"{name}.parquet")
             for part in [options.only] if options.only else parts:

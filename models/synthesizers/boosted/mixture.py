@@ -71,7 +71,7 @@ class Mixture(Fitted):
     ) -> Self:
         """Each row's score lies from `low` to `high`. `close` is (close columns, rows), in this column's scores."""
         seen = np.flatnonzero(~stopping.held_out if stopping.can_judge else np.ones(len(low)))[:MOST_REGRESSED]
-        slopes = _regress(earlier.features[seen].astype(float), middle[seen])
+        slopes = _regress(earlier.features[seen].astype(float), middle[seen], DOUBT * stopping.firmness)
         mixture = cls(
             slopes=slopes, error=max(NARROWEST, float(np.std(middle - earlier.features @ slopes.astype(np.float32))))
         )
@@ -123,7 +123,7 @@ def _loss(curves: Curves, middle: np.ndarray, reach: np.ndarray, widths: np.ndar
     return -np.log(total), np.maximum(np.minimum(slopes, 5), -5)
 
 
-def _regress(features: Matrix, target: Vector) -> Vector:
+def _regress(features: Matrix, target: Vector, doubt: float) -> Vector:
     """Ridge regression with a penalty for each slope, which MacKay's rule raises where the slope is mostly noise."""
     square, along, total = features.T @ features, features.T @ target, target @ target
     penalties, slopes = np.ones(len(square)), np.zeros(len(square))
@@ -132,5 +132,5 @@ def _regress(features: Matrix, target: Vector) -> Vector:
         inverse = np.linalg.inv(square + np.diag(penalties))
         slopes, used = inverse @ along, 1 - penalties * inverse.diagonal()
         noise = (total - 2 * slopes @ along + slopes @ square @ slopes) / max(1, len(target) - used.sum())
-        penalties = np.clip(DOUBT * used * noise / (slopes**2 + 1e-12), 1e-3, 1e8)
+        penalties = np.clip(doubt * used * noise / (slopes**2 + 1e-12), 1e-3, 1e8)
     return slopes

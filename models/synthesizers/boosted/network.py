@@ -82,7 +82,7 @@ class Network(Fitted):
             return network
         features = np.ascontiguousarray(features)
         seen, unseen = np.flatnonzero(~stopping.held_out), np.flatnonzero(stopping.held_out)
-        descent = Descent(size, outputs, features[seen[:BATCH]], len(seen), rng)
+        descent = Descent(size, outputs, features[seen[:BATCH]], stopping.firmness / len(seen), rng)
         steps = int(np.clip(np.sqrt(len(features)) / 4, *STEPS))
         average = Layers.of(descent.weights.flat.copy(), outputs)
         judged = [(rows, features[rows]) for rows in (seen[:JUDGED_ROWS], unseen[:JUDGED_ROWS])]
@@ -113,22 +113,22 @@ class Network(Fitted):
 class Descent:
     """Muon for the hidden layers, which needs fewer steps than Adam, and Adam for the weights that reach an output."""
 
-    def __init__(self, size: int, outputs: int, examples: np.ndarray, rows: int, rng: np.random.Generator) -> None:
+    def __init__(self, size: int, outputs: int, examples: np.ndarray, prior: float, rng: np.random.Generator) -> None:
         self.weights, self._slopes, self._momentum = (Layers.of(flat, outputs) for flat in np.zeros((3, size), "f4"))
         hidden = self.weights.first[:WIDTH]
         hidden[:] = rng.normal(0, 0.7 / np.sqrt(np.square(examples).sum(axis=1).mean()), hidden.shape)
         self.weights.second[:] = rng.normal(0, 1 / np.sqrt(WIDTH), (WIDTH, WIDTH))
         self._direct = slice(WIDTH * WIDTH + hidden.size, None)
         self._square = np.zeros_like(self.weights.flat[self._direct])
-        self._rows, self.steps = rows, 0
+        self._prior, self.steps = prior, 0
 
     def step(self, features: np.ndarray, rows: Indices, loss: Loss) -> None:
         weights, slopes, momentum, direct = self.weights, self._slopes, self._momentum, self._direct
         self.steps += 1
         weights.backward(features, rows, loss, slopes)
         squares = np.square(weights.first)
-        pull = WEIGHT_PRIOR[0] / self._rows / (squares + WEIGHT_PRIOR[1])
-        pull += INPUT_PRIOR[0] / self._rows / (squares.sum(axis=0) + INPUT_PRIOR[1])
+        pull = WEIGHT_PRIOR[0] * self._prior / (squares + WEIGHT_PRIOR[1])
+        pull += INPUT_PRIOR[0] * self._prior / (squares.sum(axis=0) + INPUT_PRIOR[1])
         pull[:, 0] = 0
         slopes.first[:] += pull * weights.first
         momentum.flat[:] += 0.1 * (slopes.flat - momentum.flat)

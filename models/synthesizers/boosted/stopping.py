@@ -7,7 +7,7 @@ import numpy as np
 from ....schemas.encoding import Indices, Mask
 
 GAP_PENALTY = 0.2
-FEW_UNITS = 7_000
+FEW_UNITS = 5_000
 HELD_OUT_ROWS = 500
 HELD_OUT_SHARES = (0.12, 0.25)
 
@@ -23,6 +23,11 @@ class Stopping(NamedTuple):
     @property
     def can_judge(self) -> bool:
         return self.held_out.sum() >= 5 and (~self.held_out).sum() >= 30
+
+    @property
+    def firmness(self) -> float:
+        """The factor on every prior. It is 1 at the default caution."""
+        return 0.8 + 2 * self.penalty
 
     def cost(self, seen: float, unseen: float) -> float:
         return unseen + self.penalty * (unseen - seen)
