@@ -13,10 +13,13 @@ ROUND_STEPS = np.sort(np.outer([1, 5], 10.0 ** np.arange(16)).ravel())
 SMOOTHING = 4
 """In standard errors of a value's rank."""
 REDRAWS = 5
+END_ROWS = 1_000
 
 
 def count_units(values: Vector, units: Indices) -> tuple[Vector, Indices]:
     """The distinct values, and how many units hold each."""
+    if np.bincount(units).max(initial=0) <= 1:
+        return np.unique(values, return_counts=True)
     distinct, which = np.unique(values, return_inverse=True)
     pairs = np.unique(which.astype(np.int64) * (units.max(initial=0) + 1) + units)
     return distinct, np.bincount(pairs // (units.max(initial=0) + 1), minlength=len(distinct))
@@ -35,6 +38,7 @@ class Tail:
 
     @classmethod
     def of(cls, values: Vector, units: Indices, min_units: int) -> Self:
+        values, units = _upper_end(values, units, min_units)
         distinct, holders = count_units(values, units)
         order = np.argsort(-values, kind="stable")
         first_rows = np.sort(np.unique(units[order], return_index=True)[1])
@@ -77,11 +81,18 @@ class Blur:
             return np.full(len(amounts), self._middle)
         return np.where(amounts > self._upper.cutoff, self._upper.pool(amounts), -self._lower.pool(-amounts))
 
+    def is_ordinary(self, amounts: Vector) -> Mask:
+        """Outside both tails."""
+        return (amounts <= self._upper.cutoff) & (amounts >= -self._lower.cutoff)
+
+    def is_rare(self, amounts: Vector) -> Mask:
+        return _is_among(self._field.tidy(amounts), self._rare)
+
     def apply(self, amounts: Vector, rng: np.random.Generator) -> Vector:
         """A model's amounts as they may be released."""
         amounts = np.clip(amounts, self._sorted[0], self._sorted[-1])
         blurred = amounts.copy()
-        rare = np.flatnonzero(_is_among(self._field.tidy(amounts), self._rare))
+        rare = np.flatnonzero(self.is_rare(amounts))
         rare = rare[np.argsort(amounts[rare])]  # searches are several times quicker in order
         blurred[rare] = np.clip(self._between_neighbours(amounts[rare], rng), self._sorted[0], self._sorted[-1])
         for sign, tail in ((1, self._upper), (-1, self._lower)):
@@ -146,9 +157,20 @@ class Blur:
         return np.round(values / self._grid) * self._grid if self._grid else values
 
 
+def _upper_end(values: Vector, units: Indices, min_units: int) -> tuple[Vector, Indices]:
+    """The rows that can matter to the tail, so that a long column is not sorted: the largest, and the next value."""
+    if len(values) <= END_ROWS:
+        return values, units
+    largest = values >= np.partition(values, -END_ROWS)[-END_ROWS]
+    if np.count_nonzero(np.bincount(units[largest])) < min_units:
+        return values, units
+    wanted = values >= values[~largest].max(initial=-np.inf)
+    return values[wanted], units[wanted]
+
+
 def _is_among(values: Vector, ordered: Vector) -> Mask:
     """As np.isin, which would sort the long list again at every call."""
-    return np.searchsorted(ordered, values) < np.searchsorted(ordered, values, "right")
+    return np.append(ordered, np.nan)[np.searchsorted(ordered, values)] == values
 
 
 def _shift(down: Vector, up: Vector, rng: np.random.Generator) -> Vector:

@@ -30,19 +30,19 @@ class Recode(Fitted):
 
 def find_recodes(rows: Matrix, given: Sequence[int], units: Indices | None = None) -> dict[int, int]:
     """Each recoded column's source. A source is never itself a recode, and a given column is never one."""
-    cells = _blanks_last(rows)
-    distinct = np.array([len(np.unique(column)) for column in cells.T])
-    count = len(rows) if units is None else len(np.unique(units))
+    distinct = np.array([len(np.unique(_blanks_last(column), return_counts=True)[0]) for column in rows.T])
+    count = len(rows) if units is None else np.count_nonzero(np.bincount(units))
     sources: dict[int, int] = {}
     for source in np.argsort(-distinct, kind="stable"):
         if source in sources or distinct[source] * UNITS_PER_VALUE > count:
             continue
         taken = {source, *given, *sources, *sources.values()}
         open_columns = np.array([j for j in range(rows.shape[1]) if j not in taken and distinct[j] > 1], dtype=np.intp)
-        for part in (cells[:FIRST_LOOK], cells):
-            _, first, which = np.unique(part[:, source], return_index=True, return_inverse=True)
-            others = part[:, open_columns]
-            open_columns = open_columns[(others == others[first[which]]).all(axis=0)]
+        for part in (rows[:FIRST_LOOK], rows):
+            if len(open_columns):
+                _, first, which = np.unique(_blanks_last(part[:, source]), return_index=True, return_inverse=True)
+                others = _blanks_last(part[:, open_columns])
+                open_columns = open_columns[(others == others[first[which]]).all(axis=0)]
         sources |= dict.fromkeys(open_columns.tolist(), int(source))
     return sources
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ....schemas.encoding import Vector
+from ....schemas.encoding import Indices, Vector
 
 SHARPENINGS = [0.0, 0.25, 0.5, 1.0, 2.0]
 """Models that stop early leave a small chance on what never happens, which makes absurd rows. Small chances are
@@ -19,6 +19,8 @@ def even_draws(likeness: np.ndarray, rng: np.random.Generator) -> Vector:
     return draws
 
 
-def impossible_below(seen_chances: Vector, share: float) -> float:
-    """The chance below which an outcome is cut to zero: well under any chance at which it was really seen."""
-    return min(seen_chances.min(initial=1.0) / 2, share / 10)
+def impossible_below(outcomes: Indices, chances: Vector, shares: Vector) -> Vector:
+    """For each outcome, the chance below which it is cut to zero: well under any at which it was really seen."""
+    floors = shares / 10
+    np.minimum.at(floors, outcomes, chances.astype(float) / 2)
+    return floors

@@ -59,7 +59,7 @@ class Choice(Fitted):
             scores = base + choice.stretch * (scores - base)
             choice.sharpening = min(SHARPENINGS, key=lambda by: -np.log(choice._sharpened(scores, by)[seen]).sum())
         chances = choice._sharpened(scores, choice.sharpening)
-        choice.floors = np.array([impossible_below(chances[k, outcomes == k], shares[k]) for k in range(count)])
+        choice.floors = impossible_below(outcomes, chances[seen], shares)
         for _ in range(RESCALING_PASSES):
             choice.weights *= shares / choice._adjusted(chances).mean(axis=1)
         return choice

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from .earlier import Seen
 
@@ -22,11 +23,12 @@ def choose_predictors(columns: Iterable[Seen], count: int) -> list[list[int]]:
     owners, features = np.repeat(np.arange(count), [len(part) for part in parts]), np.vstack(parts)
     features -= features.mean(axis=1, keepdims=True)
     features /= np.linalg.norm(features, axis=1, keepdims=True) + 1e-9
-    correlations = features @ features.T
-    return [
-        _forward(correlations, owners, place) if place > MOST_PREDICTORS else list(range(place))
-        for place in range(count)
-    ]
+    with threadpool_limits(1, "blas"):  # or the rounding, and so the choice, could depend on the threads
+        correlations = features @ features.T
+        return [
+            _forward(correlations, owners, place) if place > MOST_PREDICTORS else list(range(place))
+            for place in range(count)
+        ]
 
 
 def _forward(correlations: np.ndarray, owners: np.ndarray, place: int) -> list[int]:

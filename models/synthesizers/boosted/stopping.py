@@ -6,7 +6,7 @@ import numpy as np
 
 from ....schemas.encoding import Indices, Mask
 
-GAP_PENALTY = 0.2
+GAP_PENALTY = 0.28
 FEW_UNITS = 5_000
 HELD_OUT_ROWS = 500
 HELD_OUT_SHARES = (0.12, 0.25)

@@ -79,15 +79,14 @@ class Walk(Fitted):
         if earlier.inputs.shape[1]:
             settings = TURN_SETTINGS | {"objective": "binary"}
             walk.trees = boost(inputs, earlier.categories, right, odds, stopping.take(rows), **settings)
-        odds, sign = odds + walk._added(inputs), np.where(right, 1, -1)
-        walk.sharpening = min(SHARPENINGS, key=lambda by: -log_expit(sign * _sharpened(odds, by)).sum())
-        chances = expit(_sharpened(odds, walk.sharpening))
-        for node in np.unique(nodes):
-            went, chance = right[nodes == node], chances[nodes == node]
-            walk.floors[node] = (
-                impossible_below(1 - chance[~went], 1 - went.mean()),
-                impossible_below(chance[went], went.mean()),
-            )
+        taken = np.where(right, 1, -1) * (odds + walk._added(inputs))
+        sure = taken[np.abs(taken) > SURE]
+        walk.sharpening = min(SHARPENINGS, key=lambda by: -log_expit(_sharpened(sure, by)).sum())
+        counts = np.bincount(2 * nodes + right, minlength=2 * count).reshape(count, 2)
+        shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).ravel()
+        walk.floors = impossible_below(2 * nodes + right, expit(_sharpened(taken, walk.sharpening)), shares).reshape(
+            count, 2
+        )
         return walk
 
     def draw(self, earlier: Earlier, rng: np.random.Generator) -> Vector:
