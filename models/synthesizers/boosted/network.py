@@ -17,11 +17,11 @@ BATCH = 384
 BLOCK = 1_024
 """Rows whose hidden layers stay in the processor's cache."""
 HIDDEN_RATE, OUTPUT_RATE = 0.08, 0.015
-MOST_LOOKS = 20
+MOST_LOOKS = 12
 """A look at the held-out rows comes after a number of steps that grows with the table."""
-STEPS = 18, 60
-PATIENCE = 2
-LEAST_GAIN = 5e-4
+FEWEST_STEPS = 18
+PATIENCE = 3
+LEAST_GAIN = 2e-4
 JUDGED_ROWS = 3_000
 INPUT_PRIOR, WEIGHT_PRIOR = (15.0, 0.01), (0.3, 0.003)
 """The strength and squared width of a heavy-tailed prior on all of an input's weights, and of one on each weight.
@@ -83,7 +83,7 @@ class Network(Fitted):
         features = np.ascontiguousarray(features)
         seen, unseen = np.flatnonzero(~stopping.held_out), np.flatnonzero(stopping.held_out)
         descent = Descent(size, outputs, features[seen[:BATCH]], stopping.firmness / len(seen), rng)
-        steps = int(np.clip(np.sqrt(len(features)) / 4, *STEPS))
+        steps = max(FEWEST_STEPS, int(np.sqrt(len(features)) / 4))
         average = Layers.of(descent.weights.flat.copy(), outputs)
         judged = [(rows, features[rows]) for rows in (seen[:JUDGED_ROWS], unseen[:JUDGED_ROWS])]
 

@@ -63,6 +63,9 @@ class Ranges(Fitted):
         """The normal score of a position among the sorted values."""
         return ndtri((positions + 0.5) / (len(self.values) + 1))
 
+    def score_of(self, amounts: np.ndarray) -> np.ndarray:
+        return self.score_at(np.mean(self.span(amounts), axis=0))
+
     def position_at(self, scores: Vector) -> Vector:
         return ndtr(scores) * (len(self.values) + 1) - 0.5
 

@@ -40,7 +40,7 @@ class Sequence(Fitted):
 
 class Boosted(Synthesizer):
     class Settings(Section):
-        caution: float = Field(default=0.1, ge=0, le=5)
+        caution: float = Field(default=0.05, ge=0, le=5)
         """Higher values stop the learning sooner: less risk, and less fidelity."""
 
     can_condition = True

@@ -26,8 +26,8 @@ class Stopping(NamedTuple):
 
     @property
     def firmness(self) -> float:
-        """The factor on every prior. It is 1 at the default caution."""
-        return 0.8 + 2 * self.penalty
+        """The factor on every prior."""
+        return 2.5 * max(self.penalty, 0.01) ** 0.5
 
     def cost(self, seen: float, unseen: float) -> float:
         return unseen + self.penalty * (unseen - seen)

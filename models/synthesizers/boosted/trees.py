@@ -14,7 +14,7 @@ MOST_ROUNDS = 150
 MOST_WORK = 30_000_000
 """Rows times trees."""
 PATIENCE = 4
-LEAST_GAIN = 1e-4
+LEAST_GAIN = 3e-5
 PARAMETERS = {
     "learning_rate": 0.2,
     "num_leaves": 16,

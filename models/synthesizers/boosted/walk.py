@@ -12,7 +12,7 @@ from scipy.special import expit, log_expit
 from ....schemas.encoding import Indices, Matrix, Vector
 from ...stored import Array, Fitted
 from .chances import SHARPENINGS, even_draws, impossible_below
-from .earlier import BLANK, Earlier, Scale
+from .earlier import BLANK, Earlier
 from .forest import MOST_LEAVES, Forest
 from .mixture import Curves, Mixture
 from .ranges import Ranges
@@ -25,7 +25,9 @@ NEAR = 0.1
 CLOSE_EXCESS = 0.03
 MOST_BOUNDS = 2
 STRONGEST_PULL = 9
+COMPARED_ROWS = 2_000
 SURE = 2.5
+MOST_STRETCH = 1.4
 MOST_RANGES = 48
 TURN_SETTINGS = {
     "learning_rate": 0.25,
@@ -39,7 +41,6 @@ TURN_SETTINGS = {
 
 class Walk(Fitted):
     ranges: Ranges
-    scale: Scale
     close: list[int]
     """Earlier numbers that often lie close to this one."""
     bounds: list[int]
@@ -47,6 +48,7 @@ class Walk(Fitted):
     mixture: Mixture
     offsets: Array
     trees: Forest | None = None
+    stretch: float = 1.0
     sharpening: float = 0.0
     floors: Array
     """(nodes, 2): the chances below which going left, and going right, are impossible."""
@@ -54,15 +56,14 @@ class Walk(Fitted):
     @classmethod
     def fit(cls, earlier: Earlier, values: Vector, stopping: Stopping, rng: np.random.Generator) -> Self:
         """`values` are not all the same."""
-        ranges, scale = Ranges.cut(values, MOST_RANGES), Scale.fit(values)
+        ranges = Ranges.cut(values, MOST_RANGES)
         first, last = ranges.span(values)
         low, middle, high = (ranges.score_at(positions) for positions in (first, (first + last) / 2, last))
-        close, bounds = _companions(earlier, values, scale)
-        mixture = Mixture.fit(earlier, scale.of(earlier.inputs[:, close].T), low, high, middle, stopping, rng)
+        close, bounds = _companions(earlier, values, ranges)
+        mixture = Mixture.fit(earlier, ranges.score_of(earlier.inputs[:, close].T), low, high, middle, stopping, rng)
         count = len(ranges.left)
         walk = cls(
             ranges=ranges,
-            scale=scale,
             close=close,
             bounds=bounds,
             mixture=mixture,
@@ -79,7 +80,11 @@ class Walk(Fitted):
         if earlier.inputs.shape[1]:
             settings = TURN_SETTINGS | {"objective": "binary"}
             walk.trees = boost(inputs, earlier.categories, right, odds, stopping.take(rows), **settings)
-        taken = np.where(right, 1, -1) * (odds + walk._added(inputs))
+        added = walk._added(inputs)
+        chance = expit(odds + added)
+        move = np.sum((right - chance) * added) / (np.sum(chance * (1 - chance) * added**2) + 1)
+        walk.stretch = float(np.clip(1 + move, 1, MOST_STRETCH))
+        taken = np.where(right, 1, -1) * (odds + walk.stretch * added)
         sure = taken[np.abs(taken) > SURE]
         walk.sharpening = min(SHARPENINGS, key=lambda by: -log_expit(_sharpened(sure, by)).sum())
         counts = np.bincount(2 * nodes + right, minlength=2 * count).reshape(count, 2)
@@ -104,10 +109,10 @@ class Walk(Fitted):
         return np.select([chance < self.floors[nodes, 1], 1 - chance < self.floors[nodes, 0]], [0, 1], chance)
 
     def _curves(self, earlier: Earlier) -> Curves:
-        return self.mixture.of(earlier, self.scale.of(earlier.inputs[:, self.close].T))
+        return self.mixture.of(earlier, self.ranges.score_of(earlier.inputs[:, self.close].T))
 
     def _added(self, inputs: Matrix) -> Vector | float:
-        return self.trees.scores(inputs)[0] if self.trees else 0.0
+        return self.stretch * self.trees.scores(inputs)[0] if self.trees else 0.0
 
     def _within(self, leaves: Indices, curves: Curves, rng: np.random.Generator) -> Indices:
         """A position inside each leaf."""
@@ -132,13 +137,13 @@ def _sharpened(log_odds: Vector, by: float) -> Vector:
     return log_odds + by * (log_odds - np.clip(log_odds, -SURE, SURE))
 
 
-def _companions(earlier: Earlier, values: Vector, scale: Scale) -> tuple[list[int], list[int]]:
+def _companions(earlier: Earlier, values: Vector, ranges: Ranges) -> tuple[list[int], list[int]]:
     """The close columns and the bounds. Each must be so more often than it is beside another row's value."""
     numbers = np.setdiff1d(np.arange(earlier.inputs.shape[1]), earlier.categories)
-    others, values = earlier.inputs[:5000, numbers].T, values[:5000]
-    scores, strangers = scale.of(others), np.roll(values, len(values) // 2)
-    within = (others > scale.amounts[0]) & (others < scale.amounts[-1])
-    near = [within & (np.abs(scores - scale.of(own)) < NEAR) & (others != own) for own in (values, strangers)]
+    others, values = earlier.inputs[:COMPARED_ROWS, numbers].T, values[:COMPARED_ROWS]
+    scores, strangers = ranges.score_of(others), np.roll(values, len(values) // 2)
+    within = (others > ranges.values[0]) & (others < ranges.values[-1])
+    near = [within & (np.abs(scores - ranges.score_of(own)) < NEAR) & (others != own) for own in (values, strangers)]
     nearness = near[0].mean(axis=1) - near[1].mean(axis=1)
     close = [j for j in np.argsort(-nearness, kind="stable")[:MOST_CLOSE] if nearness[j] > CLOSE_EXCESS]
     passes = [
