@@ -126,11 +126,12 @@ def _loss(curves: Curves, middle: np.ndarray, reach: np.ndarray, widths: np.ndar
 def _regress(features: Matrix, target: Vector, doubt: float) -> Vector:
     """Ridge regression with a penalty for each slope, which MacKay's rule raises where the slope is mostly noise."""
     square, along, total = features.T @ features, features.T @ target, target @ target
-    penalties, slopes = np.ones(len(square)), np.zeros(len(square))
+    penalties, used = np.ones((2, len(square)))
     for _ in range(RELEVANCE_PASSES):
-        penalties[0] = 1e-6
         inverse = np.linalg.inv(square + np.diag(penalties))
         slopes, used = inverse @ along, 1 - penalties * inverse.diagonal()
         noise = (total - 2 * slopes @ along + slopes @ square @ slopes) / max(1, len(target) - used.sum())
         penalties = np.clip(doubt * used * noise / (slopes**2 + 1e-12), 1e-3, 1e8)
-    return slopes
+        penalties[0] = 1e-3
+    # A slope that has proved itself is let off most of its penalty, or plain effects would come out too small.
+    return np.linalg.solve(square + np.diag(penalties * (1 - used) + 1e-3), along)

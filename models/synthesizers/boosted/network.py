@@ -23,9 +23,11 @@ FEWEST_STEPS = 18
 PATIENCE = 3
 LEAST_GAIN = 2e-4
 JUDGED_ROWS = 3_000
-INPUT_PRIOR, WEIGHT_PRIOR = (15.0, 0.01), (0.3, 0.003)
-"""The strength and squared width of a heavy-tailed prior on all of an input's weights, and of one on each weight.
-They switch off inputs that are noise and hardly shrink the rest, which is most of what keeps rows from being learnt."""
+HIDDEN_PRIOR, LINEAR_PRIOR, WEIGHT_PRIOR = 15.0, 0.3, 0.3
+"""Heavy-tailed priors: on an input's weights into the hidden layer, on its linear path for each output, and on single
+weights. They switch off inputs that are noise and hardly shrink the rest, which keeps rows from being learnt."""
+INPUT_WIDTH, WEIGHT_WIDTH = 0.01, 0.003
+"""The squared size below which a prior stops tightening."""
 ORTHOGONAL_PASSES = 3
 
 Loss = Callable[[np.ndarray, Indices], tuple[np.ndarray, np.ndarray]]
@@ -120,6 +122,7 @@ class Descent:
         self.weights.second[:] = rng.normal(0, 1 / np.sqrt(WIDTH), (WIDTH, WIDTH))
         self._direct = slice(WIDTH * WIDTH + hidden.size, None)
         self._square = np.zeros_like(self.weights.flat[self._direct])
+        self._linear_prior = min(LINEAR_PRIOR * (outputs - 2), HIDDEN_PRIOR)
         self._prior, self.steps = prior, 0
 
     def step(self, features: np.ndarray, rows: Indices, loss: Loss) -> None:
@@ -127,8 +130,9 @@ class Descent:
         self.steps += 1
         weights.backward(features, rows, loss, slopes)
         squares = np.square(weights.first)
-        pull = WEIGHT_PRIOR[0] * self._prior / (squares + WEIGHT_PRIOR[1])
-        pull += INPUT_PRIOR[0] * self._prior / (squares.sum(axis=0) + INPUT_PRIOR[1])
+        pull = WEIGHT_PRIOR * self._prior / (squares + WEIGHT_WIDTH)
+        for part, strength in ((slice(WIDTH), HIDDEN_PRIOR), (slice(WIDTH, None), self._linear_prior)):
+            pull[part] += strength * self._prior / (squares[part].sum(axis=0) + INPUT_WIDTH)
         pull[:, 0] = 0
         slopes.first[:] += pull * weights.first
         momentum.flat[:] += 0.1 * (slopes.flat - momentum.flat)
