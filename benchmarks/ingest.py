@@ -20,7 +20,7 @@ import polars as pl
 from synthgate.schemas.columns import Column
 from synthgate.schemas.source import Source
 from synthgate.storage.drafts import read_and_draft
-from synthgate.storage.versions import ingest, load_version
+from synthgate.storage.versions import check_version, ingest
 
 ROWS_AT_ONCE = 200_000
 COLUMNS = {
@@ -73,7 +73,7 @@ def measure(side: str, path: Path) -> str:
         connection.execute("SET enable_progress_bar = false")
         connection.execute("CREATE TABLE records AS FROM read_csv(?)", [str(path)])
     elif side == "ingest and validate":
-        load_version(ingest(source, COLUMNS, path.parent), source, COLUMNS)
+        check_version(ingest(source, COLUMNS, path.parent), COLUMNS)
     else:
         read_and_draft(source, compact=True)
     wall, processor = time.perf_counter() - wall, time.process_time() - processor

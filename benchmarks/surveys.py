@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from synthgate.measures.combining import fit_copies
 from synthgate.measures.holdout import is_held_out, mark_units
-from synthgate.measures.inference import fit_copies
 from synthgate.measures.soundness import rule_violations
 from synthgate.models import Protected
 from synthgate.models.imputation import complete, impute_multiple

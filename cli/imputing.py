@@ -1,13 +1,12 @@
 """`synthgate impute` and `synthgate inject`: the flow's imputers and mechanisms on the workbench, without Prefect."""
 
-import secrets
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..schemas.errors import InputError
-from .options import Data, Out, Seed, SpecFile
+from .options import Data, Out, Seed, SpecFile, key_values
 
 if TYPE_CHECKING:
     import polars as pl
@@ -55,8 +54,7 @@ def impute(
     described = load_spec(spec, data) if spec else None
     listed = (described.imputation if described else Imputation()).methods
     chosen = next((each for each in listed if method in (None, each.name)), Method(name=method or ""))
-    settings = {key: value for key, _, value in (pair.partition("=") for pair in setting or [])}
-    chosen = Method.model_validate(chosen.model_dump() | settings)
+    chosen = Method.model_validate(chosen.model_dump() | key_values(setting) | {"name": chosen.name})
     imputation.check_methods([chosen])
 
     table, columns = open_table(data, described)
@@ -91,7 +89,7 @@ def inject(
     """Hide known cells by a missingness mechanism, to test an imputer or an analysis."""
     from ..models import imputation, missingness
     from ..schemas.imputation import Injection
-    from ..schemas.runtime import stream
+    from ..schemas.runtime import seed_or_random, stream
     from ..schemas.spec import load_spec
     from ..storage.tables import open_table
     from ..storage.writers import check_writable, write_table
@@ -104,7 +102,7 @@ def inject(
 
     table, columns = open_table(data, described)
     declared = columns if described else imputation.as_nonresponse(table, columns)
-    rng = stream(secrets.randbits(128) if seed is None else seed, "inject")
+    rng = stream(seed_or_random(seed), "inject")
     emptied, hidden = missingness.inject(table, declared, injection, rng)
     write_table(emptied, out, columns, label=LABEL, is_confidential=True)
 

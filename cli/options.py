@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from ..schemas.errors import InputError
+
 BLOCKED = 3
 """The exit status of a verdict against a file."""
 DEFAULT_HOME = Path("synthgate-home")
@@ -15,7 +17,7 @@ Out = Annotated[Path, typer.Option("-o", "--out", help="The file to write. Its e
 SpecFile = Annotated[Path | None, typer.Option("--spec", help="Without one, a spec is drafted as `init` would.")]
 Seed = Annotated[int | None, typer.Option(min=0, help="Makes the output repeatable. Keep it secret.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
-Home = Annotated[Path, typer.Option(envvar="SYNTHGATE_HOME", help="The folder that holds vault/ and releases/.")]
+HomeOption = Annotated[Path, typer.Option(envvar="SYNTHGATE_HOME", help="The folder that holds vault/ and releases/.")]
 Dask = Annotated[
     str | None,
     typer.Option(
@@ -28,3 +30,10 @@ def use_dask(address: str | None) -> None:
     """Through the environment, which the processes of a server's runs inherit."""
     if address:
         os.environ["SYNTHGATE_DASK"] = address
+
+
+def key_values(pairs: list[str] | None) -> dict[str, str]:
+    """From a repeated --set."""
+    if not all("=" in pair for pair in pairs or []):
+        raise InputError("--set: give a key and its value, as in --set KEY=VALUE.")
+    return dict(pair.split("=", 1) for pair in pairs or [])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..schemas.errors import InputError
-from .options import AsJson, SpecFile
+from .options import AsJson, SpecFile, key_values
 
 if TYPE_CHECKING:
     from ..storage.drafts import Reading
@@ -103,9 +103,7 @@ def _read(
     from ..storage.drafts import read_and_draft
     from ..storage.tables import read_described
 
-    if not all("=" in pair for pair in keys or []):
-        raise InputError("--set: give a key and its value, as in --set decimal=comma.")
-    given = {key.removeprefix("source."): value for key, _, value in (pair.partition("=") for pair in keys or [])}
+    given = {key.removeprefix("source."): value for key, value in key_values(keys).items()}
     named = {key: value for key, value in {"path": data, "sheet": sheet, "layout": layout}.items() if value}
     spec = load_spec(spec_file) if spec_file else None
     source = Source.parse((spec.source.model_dump(exclude_defaults=True) if spec else {}) | given | named, "source")

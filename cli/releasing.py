@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import BLOCKED, DEFAULT_HOME, AsJson, Dask, Home, SpecFile, use_dask
+from .options import BLOCKED, DEFAULT_HOME, AsJson, Dask, HomeOption, SpecFile, use_dask
 
 DEMO_SPEC = Path(__file__).parents[1] / "deployments" / "demo" / "adult.yaml"
 
@@ -13,7 +13,7 @@ app = typer.Typer()
 
 
 @app.command()
-def demo(home: Home = DEFAULT_HOME, as_json: AsJson = False) -> None:
+def demo(home: HomeOption = DEFAULT_HOME, as_json: AsJson = False) -> None:
     """Run the whole flow on the bundled Adult census table."""
     run(DEMO_SPEC, None, home, as_json)
 
@@ -22,7 +22,7 @@ def demo(home: Home = DEFAULT_HOME, as_json: AsJson = False) -> None:
 def run(
     spec: Annotated[Path, typer.Argument(help="The release's YAML spec.")],
     data: Annotated[Path | None, typer.Option(help="Read this file in place of the spec's source.")] = None,
-    home: Home = DEFAULT_HOME,
+    home: HomeOption = DEFAULT_HOME,
     as_json: AsJson = False,
     dask: Dask = None,
 ) -> None:
@@ -41,7 +41,7 @@ def audit(
     holdout: Annotated[Path, typer.Option(help="Real records, split off at random, that its maker never saw.")],
     spec: SpecFile = None,
     row_linked: Annotated[bool, typer.Option("--row-linked", help="Row i was made from training row i.")] = False,
-    home: Home = DEFAULT_HOME,
+    home: HomeOption = DEFAULT_HOME,
     as_json: AsJson = False,
 ) -> None:
     """Run the gate on a file made anywhere. Exits 3 if it is blocked."""
@@ -54,10 +54,10 @@ def audit(
 
 
 def _decide(flow: str, home: Path, as_json: bool, **parameters: Any) -> None:
-    from ..storage import home as homes
+    from ..storage.home import Home
     from .session import run_flow
 
-    opened = homes.Home.open(home)
+    opened = Home.open(home)
     name, _ = run_flow(flow, opened, **parameters)
 
     from ..measures.outcome import Outcome

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import DEFAULT_HOME, AsJson, Dask, Data, Home, use_dask
+from .options import DEFAULT_HOME, AsJson, Dask, Data, HomeOption, use_dask
 
 StudySeed = Annotated[int, typer.Option(min=0, help="Another seed gives other runs.")]
 
@@ -21,7 +21,7 @@ def vae(
     regression: Annotated[str | None, typer.Option(help="For Table 4, as y ~ a + b. By default, the paper's.")] = None,
     max_steps: Annotated[int | None, typer.Option(min=1, help="Cut each VAE's training short.")] = None,
     seed: StudySeed = 0,
-    home: Home = DEFAULT_HOME,
+    home: HomeOption = DEFAULT_HOME,
     as_json: AsJson = False,
     dask: Dask = None,
 ) -> None:
@@ -43,7 +43,7 @@ def stasy(
     repeats: Annotated[int, typer.Option(min=1, help="Runs to average. The paper has 5.")] = 1,
     sensitivity: Annotated[bool, typer.Option(help="Also vary the SDE, alpha_0, beta_0 and the sampler.")] = True,
     seed: StudySeed = 0,
-    home: Home = DEFAULT_HOME,
+    home: HomeOption = DEFAULT_HOME,
     as_json: AsJson = False,
     dask: Dask = None,
 ) -> None:
@@ -54,14 +54,14 @@ def stasy(
 
 def run_study(flow: str, data: Path | list[Path], home: Path, as_json: bool, dask: str | None, **options: Any) -> None:
     from ..schemas.source import Source
-    from ..storage import home as homes
+    from ..storage.home import Home
     from .session import run_flow
 
     Source(path=data).files()  # a slip is reported at once, not after Prefect has started
     use_dask(dask)
     given = {name: value for name, value in options.items() if value is not None}
     paths = [path.absolute() for path in data] if isinstance(data, list) else data.absolute()
-    study: Any = run_flow(flow, homes.Home.open(home), data=paths, **given)[1].result()
+    study: Any = run_flow(flow, Home.open(home), data=paths, **given)[1].result()
     if as_json:
         typer.echo(study.as_json())
     else:

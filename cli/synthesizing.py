@@ -1,6 +1,5 @@
 """`synthgate synthesize`: the flow's synthesizer and protections on the workbench, without Prefect or the gate."""
 
-import secrets
 from typing import Annotated
 
 import typer
@@ -23,7 +22,7 @@ def synthesize(
     from ..models.synthesis import Protected
     from ..reports.progress import progress_bar
     from ..schemas.released import as_released
-    from ..schemas.runtime import stream
+    from ..schemas.runtime import seed_or_random, stream
     from ..schemas.section import Method
     from ..schemas.set_aside import set_aside
     from ..schemas.spec import load_spec
@@ -34,11 +33,15 @@ def synthesize(
     check_writable(out, data)
     described = load_spec(spec, data) if spec else None
     settings = described.synthesis if described else Synthesis()
+    if rows:  # checked, since some settings fix the size themselves
+        settings = Synthesis.parse(settings.model_dump() | {"rows": rows}, "synthesis")
+    if settings.copies > 1:
+        typer.echo("This makes one copy. `synthgate run` makes all that the spec asks for.", err=True)
     named = [listed for listed in settings.methods if method in (None, listed.name)]
-    seed = secrets.randbits(128) if seed is None else seed
+    seed = seed_or_random(seed)
 
     table, columns = open_table(data, described)
-    count, notes = rows or settings.rows or table.height, []
+    count, notes = settings.rows or table.height, []
     if described:  # drafted rules hold on every row
         sound, notes = set_aside(table, columns, described.policy.most_set_aside)
         table = table.filter(sound)

@@ -6,11 +6,11 @@ from prefect import State
 
 from ..schemas.errors import safe_errors
 from ..tasks.conclude import conclude, look_for_release, skip, stop_at_break
-from ..tasks.copies import impute_copies
 from ..tasks.editions import compare_editions, profile
 from ..tasks.evaluate import consult_ledger, evaluate
 from ..tasks.gate import gate
 from ..tasks.impute import impute
+from ..tasks.impute_copies import impute_copies
 from ..tasks.ingest import ingest
 from ..tasks.inject import inject
 from ..tasks.lifecycle import vault_flow

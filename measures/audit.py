@@ -32,7 +32,13 @@ def audit(
     `policy` and `analysis` hold the keys of a spec's sections.
     """
     made, seen, unseen = as_polars(file), as_polars(training), as_polars(holdout)
-    case = Case.of(made, seen, unseen, without_chance_rules(describe(seen, columns), unseen), row_linked)
+    described = describe(seen, columns)
+    declared = {
+        name: described[name]
+        for name, keys in (columns or {}).items()
+        if isinstance(keys, Column) or {"type", "rules", "skip_if"} & set(keys)
+    }
+    case = Case.of(made, seen, unseen, without_chance_rules(described, unseen) | declared, row_linked)
     sections = Policy.parse(policy or {}, "policy"), Analysis.parse(analysis or {}, "analysis")
     return Gate(seen, unseen, case.columns, *sections).judge(case.candidate)
 

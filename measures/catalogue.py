@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 Group = Literal["risk", "utility", "soundness"]
 
 
-class Entry(NamedTuple):
+class Meaning(NamedTuple):
     group: Group
     question: str
     remedy: str = ""
@@ -19,57 +19,57 @@ BETTER = "Use the boosted synthesizer, and check each column's type, special cod
 UNCOPY = "Do not release this file. Removing the matching rows leaves telling holes, so make it again. " + SMOOTHER
 
 CHECKS = {
-    "exact_copies": Entry("risk", "Share of distinctive records that are copied exactly, beyond chance", UNCOPY),
-    "near_copies": Entry("risk", "Share of records that are nearly copied, beyond chance", UNCOPY),
-    "isolated_records": Entry("risk", "Isolated records that a synthetic row gives away", UNCOPY),
-    "dominant_values": Entry(
+    "exact_copies": Meaning("risk", "Share of distinctive records that are copied exactly, beyond chance", UNCOPY),
+    "near_copies": Meaning("risk", "Share of records that are nearly copied, beyond chance", UNCOPY),
+    "isolated_records": Meaning("risk", "Isolated records that a synthetic row gives away", UNCOPY),
+    "dominant_values": Meaning(
         "risk",
         "Columns in which a dominant unit's value is given away",
         "Switch calibration off, top-code the column in the source, or drop it.",
     ),
-    "real_identifiers": Entry(
+    "real_identifiers": Meaning(
         "risk", "Identifier columns that carry real values", "Drop these columns, or fill them with new numbers."
     ),
-    "closest_record_share": Entry("risk", "Share of rows nearer to training than to holdout records", SMOOTHER, 0.5),
-    "membership_auc": Entry("risk", "Telling who was in the training part (AUC)", SMOOTHER, 0.5),
-    "membership_tpr": Entry("risk", "Share of training records found at 1% false alarms", SMOOTHER, 0.01),
-    "outlier_auc": Entry("risk", "Telling which outlying people were in the training part (AUC)", SMOOTHER, 0.5),
-    "outlier_tpr": Entry("risk", "Share of outlying training records found at 1% false alarms", SMOOTHER, 0.01),
-    "singling_out": Entry("risk", "Risk that a description taken from the file singles out one person", SMOOTHER),
-    "linkability": Entry("risk", "Risk that the file links two halves of a person's record", SMOOTHER),
-    "inference": Entry("risk", "Risk that a sensitive value is inferred from all else about a person", SMOOTHER),
-    "repu": Entry("risk", "People unique on the keys who are unique in the file too, beyond chance (repU)", COARSER),
-    "disco": Entry(
+    "closest_record_share": Meaning("risk", "Share of rows nearer to training than to holdout records", SMOOTHER, 0.5),
+    "membership_auc": Meaning("risk", "Telling who was in the training part (AUC)", SMOOTHER, 0.5),
+    "membership_tpr": Meaning("risk", "Share of training records found at 1% false alarms", SMOOTHER, 0.01),
+    "outlier_auc": Meaning("risk", "Telling which outlying people were in the training part (AUC)", SMOOTHER, 0.5),
+    "outlier_tpr": Meaning("risk", "Share of outlying training records found at 1% false alarms", SMOOTHER, 0.01),
+    "singling_out": Meaning("risk", "Risk that a description taken from the file singles out one person", SMOOTHER),
+    "linkability": Meaning("risk", "Risk that the file links two halves of a person's record", SMOOTHER),
+    "inference": Meaning("risk", "Risk that a sensitive value is inferred from all else about a person", SMOOTHER),
+    "repu": Meaning("risk", "People unique on the keys who are unique in the file too, beyond chance (repU)", COARSER),
+    "disco": Meaning(
         "risk", "People whose keys point to their true sensitive value alone, beyond chance (DiSCO)", COARSER
     ),
-    "dcap": Entry("risk", "Chance of guessing a sensitive value from the keys, beyond chance (DCAP)", COARSER),
-    "direct_linkage": Entry(
+    "dcap": Meaning("risk", "Chance of guessing a sensitive value from the keys, beyond chance (DCAP)", COARSER),
+    "direct_linkage": Meaning(
         "risk",
         "Share of people who can be matched to the row that was made from them",
         "Release generated rows in place of reconstructed ones.",
     ),
-    "unchanged_rows": Entry(
+    "unchanged_rows": Meaning(
         "risk",
         "Share of rows due for replacement whose replaced cells all came back as they were",
         "The kept columns give the replaced ones away. Replace more columns, among them any that they follow from.",
     ),
-    "key_uniques": Entry(
+    "key_uniques": Meaning(
         "risk",
         "Share of real records that the key variables single out",
         "Recode, top-code or suppress the key variables further.",
     ),
-    "smallest_leak": Entry(
+    "smallest_leak": Meaning(
         "soundness",
         "Smallest share of copied rows that the attacks caught when it was planted",
         "The table has too few distinctive records for this claim. Add rows, or accept a larger limits.smallest_leak.",
     ),
-    "column_distance": Entry("utility", "Mean distance between columns, beyond a real sample's", BETTER),
-    "lost_association": Entry("utility", "Share of the strongest pairwise relations that is lost", BETTER),
-    "detection_auc": Entry("utility", "Telling the file from real rows, by boosted trees (AUC)", BETTER, 0.5),
-    "rule_violations": Entry("soundness", "Edit rules, codebooks and bounds that the file breaks", BETTER),
-    "expectations": Entry("soundness", "Expectations that the training part meets and the file does not", BETTER),
-    "figures": Entry("soundness", "Reported figures that could not be computed"),
-    "tries": Entry(
+    "column_distance": Meaning("utility", "Mean distance between columns, beyond a real sample's", BETTER),
+    "lost_association": Meaning("utility", "Share of the strongest pairwise relations that is lost", BETTER),
+    "detection_auc": Meaning("utility", "Telling the file from real rows, by boosted trees (AUC)", BETTER, 0.5),
+    "rule_violations": Meaning("soundness", "Edit rules, codebooks and bounds that the file breaks", BETTER),
+    "expectations": Meaning("soundness", "Expectations that the training part meets and the file does not", BETTER),
+    "figures": Meaning("soundness", "Reported figures that could not be computed"),
+    "tries": Meaning(
         "soundness",
         "Distinct candidates judged on this data",
         "Each try is one more chance to pass by luck. Find out why they fail before you raise limits.tries.",

@@ -31,7 +31,7 @@ class Break(BaseModel):
         return f"{self.column}: {self.problem}" if self.column else self.problem
 
 
-class Comparison(BaseModel):
+class EditionChanges(BaseModel):
     breaks: list[Break] = []
     changes: list[str] = []
     """Differences that are shown, and do not block."""
@@ -42,9 +42,9 @@ class _Test(NamedTuple):
     expectation: Expectation
 
 
-def compare(before: Outline, table: pl.DataFrame, columns: Columns, limits: Editions) -> Comparison:
-    """At most one break for each column: the first that it shows."""
-    now, sample = Outline.of(table, columns), sampled(table)
+def compare(before: Outline, now: Outline, table: pl.DataFrame, columns: Columns, limits: Editions) -> EditionChanges:
+    """At most one break for each column: the first that it shows. `now` is the outline of `table`."""
+    sample = sampled(table)
     tests: list[tuple[str | None, _Test]] = [(None, _row_count(before.rows, now.rows, limits))]
     for name, new in (now if sample is table else Outline.of(sample, columns)).columns.items():
         old = before.columns.get(name)
@@ -66,7 +66,7 @@ def compare(before: Outline, table: pl.DataFrame, columns: Columns, limits: Edit
     for (name, test), result in zip(tests, validate([test.expectation for _, test in tests]), strict=True):
         if not result.is_met:
             breaks.setdefault(name, Break(column=name, problem=test.problem))
-    return Comparison(breaks=list(breaks.values()), changes=list(_changes(before, now)))
+    return EditionChanges(breaks=list(breaks.values()), changes=list(_changes(before, now)))
 
 
 def _row_count(before: int, now: int, limits: Editions) -> _Test:

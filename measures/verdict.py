@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from ..schemas.candidate import Kind
 from ..schemas.policy import Policy
-from .catalogue import CHECKS, Entry
+from .catalogue import CHECKS, Meaning
 from .findings import Figure, Finding
 from .utility.regression import Coefficient
 
@@ -44,7 +44,7 @@ class Check(Measured):
     """What to change after a failure, or what would settle the doubt."""
 
     @property
-    def entry(self) -> Entry:
+    def entry(self) -> Meaning:
         return CHECKS[self.name.removeprefix(UNION)]
 
     @property

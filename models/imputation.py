@@ -1,6 +1,5 @@
 """Imputation on tables: once, as best guesses, or several times over for Rubin's rules."""
 
-import secrets
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +8,7 @@ import polars as pl
 
 from ..schemas.columns import Columns, modelled
 from ..schemas.errors import InputError
-from ..schemas.runtime import Progress, quietly, stream
+from ..schemas.runtime import Progress, quietly, seed_or_random, stream
 from ..schemas.section import Method
 from ..schemas.units import number_units
 from .completer import Completer, answers, find_holes
@@ -101,7 +100,7 @@ def _prepare(
 
     method = Method.model_validate(method)
     check_methods([method])
-    rng = stream(secrets.randbits(128) if seed is None else seed, "impute")
+    rng = stream(seed_or_random(seed), "impute")
     table = table.fill_nan(None)
     return table, columns or as_nonresponse(table, draft_columns(table)), method, rng
 

@@ -1,6 +1,5 @@
 """The workbench in Python. Each function takes a Polars or pandas frame, and gives back the same kind."""
 
-import secrets
 from typing import Any
 
 import polars as pl
@@ -8,7 +7,7 @@ import polars as pl
 from ..schemas.columns import Column, Columns
 from ..schemas.frames import Described, Frame, as_polars, describe, like
 from ..schemas.imputation import Injection
-from ..schemas.runtime import stream
+from ..schemas.runtime import seed_or_random, stream
 from . import imputation, missingness, synthesis
 from .imputation import Named
 
@@ -16,7 +15,7 @@ from .imputation import Named
 def synthesize(
     table: Frame,
     columns: Described | None = None,
-    method: str | dict[str, Any] = "boosted",
+    method: Named = "boosted",
     rows: int | None = None,
     seed: int | None = None,
     **settings: Any,
@@ -63,9 +62,7 @@ def inject(
     """The table with known cells hidden, in the columns under `only` or in all. `settings`: drivers, tail, patterns."""
     real = as_polars(table)
     injection = Injection.parse({"mechanism": mechanism.lower(), "rate": rate, "columns": only or [], **settings})
-    emptied, _ = missingness.inject(
-        real, _declared(real, columns), injection, stream(secrets.randbits(128) if seed is None else seed, "inject")
-    )
+    emptied, _ = missingness.inject(real, _declared(real, columns), injection, stream(seed_or_random(seed), "inject"))
     return like(table, emptied, same_rows=True)
 
 

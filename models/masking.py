@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from ..schemas.columns import Column
-from ..schemas.encoding import Indices, Mask
+from ..schemas.encoding import Indices, Mask, as_code
+from ..schemas.errors import InputError
 from ..schemas.imputation import Masking
 from ..schemas.key_classes import class_sizes
 
@@ -20,16 +21,20 @@ def mask_column(series: pl.Series, column: Column, masking: Masking) -> tuple[pl
         merged = {level: group for group, levels in masking.groups.items() for level in levels}
         levels = column.levels and list(dict.fromkeys(merged.get(level, level) for level in column.levels))
         labels = {code: label for code, label in column.labels.items() if code not in merged}
-        return series.cast(pl.String).replace(merged), column.model_copy(update={"levels": levels, "labels": labels})
+        if not (codes := as_code(series)).is_in(list(merged)).any():
+            raise InputError(
+                f"imputation.release.mask.{series.name}: no listed level is in the data. Check the spelling."
+            )
+        return codes.replace(merged), column.model_copy(update={"levels": levels, "labels": labels})
     amounts = series.cast(pl.Float64)
     special = amounts.is_in(column.special_codes).fill_null(False)
     if masking.bands:
         edges = [_spell(edge) for edge in masking.bands]
         bands = [f"under {edges[0]}", *(f"{a} to under {b}" for a, b in pairwise(edges)), f"{edges[-1]} and over"]
         banded = pl.Series(series.name, bands).gather(np.searchsorted(masking.bands, amounts.to_numpy(), "right"))
-        codes = {code: _spell(code) for code in column.special_codes}
-        others = amounts.replace_strict(codes, default=None, return_dtype=pl.String)
-        described = {"type": "category", "levels": bands + list(codes.values()), "special_codes": []}
+        spelt = {code: _spell(code) for code in column.special_codes}
+        others = amounts.replace_strict(spelt, default=None, return_dtype=pl.String)
+        described = {"type": "category", "levels": bands + list(spelt.values()), "special_codes": []}
         unbounded = dict.fromkeys(["min", "max", "decimals"])
         return others.zip_with(special | series.is_null(), banded), column.model_copy(update=described | unbounded)
     capped = amounts.clip(masking.bottom, masking.top)

@@ -1,6 +1,5 @@
 """The one wrapper that every synthesizer runs in: it encodes, draws, protects, repairs and weights."""
 
-import secrets
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from ..schemas.columns import Columns, check_names, modelled, with_role
 from ..schemas.encoding import Encoding, Indices, Matrix
 from ..schemas.errors import InputError
 from ..schemas.policy import Policy
-from ..schemas.runtime import Progress, quietly, stream
+from ..schemas.runtime import Progress, quietly, seed_or_random, stream
 from ..schemas.section import Method
 from ..schemas.set_aside import set_aside
 from ..schemas.synthesis import Synthesis
@@ -25,7 +24,7 @@ from .partial import blend, cells_to_replace
 from .people import People, draw
 from .protection import Protection
 from .strata import Population
-from .weights import Scaling, scale_weights
+from .weights import WeightTargets, scale_weights
 
 FEWEST_UNITS = 100
 MOST_ROUNDS = 12
@@ -99,7 +98,7 @@ class Protected:
             population = self._drawable(population)
             table, units, strata = self._new_rows(population, rng, progress)
         table = with_new_identifiers(table, self._table, self._columns, units)
-        scaling = Scaling(units, strata, population.weights, self._settings.totals)
+        scaling = WeightTargets(units, strata, population.weights, self._settings.totals)
         scaled = scale_weights(table, self._columns, self._encoding, scaling, rng)
         unscaled = [] if scaled is table else [table]
         return Candidate([scaled], "synthetic" if link is None else "row_linked", link, unscaled, replaced)
@@ -183,7 +182,7 @@ class Protected:
 def synthesize(
     table: pl.DataFrame,
     columns: Columns | None = None,
-    method: str | dict[str, Any] = "boosted",
+    method: str | dict[str, Any] | Method = "boosted",
     rows: int | None = None,
     seed: int | None = None,
     most_set_aside: float = Policy().most_set_aside,
@@ -201,7 +200,7 @@ def synthesize(
     table = table.fill_nan(None)
     sound = table.filter(set_aside(table, columns, most_set_aside).sound) if columns else table
     model = Protected(sound, columns or draft_columns(table), checked.methods[0], checked)
-    seed = secrets.randbits(128) if seed is None else seed
+    seed = seed_or_random(seed)
     model.fit(stream(seed, "train"))
     return model.sample(rows or table.height, stream(seed, "synthesize")).tables[0]
 

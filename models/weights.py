@@ -45,7 +45,7 @@ def raking_factors(table: pl.DataFrame, weights: Vector, units: Indices, totals:
     raise InputError("synthesis.totals: no weights meet them all. Check that each column's totals add up to the same.")
 
 
-class Scaling(NamedTuple):
+class WeightTargets(NamedTuple):
     units: Indices
     strata: Indices
     """Both give one number for each row."""
@@ -54,7 +54,7 @@ class Scaling(NamedTuple):
 
 
 def scale_weights(
-    table: pl.DataFrame, columns: Columns, encoding: Encoding, scaling: Scaling, rng: np.random.Generator
+    table: pl.DataFrame, columns: Columns, encoding: Encoding, scaling: WeightTargets, rng: np.random.Generator
 ) -> pl.DataFrame:
     """The first weight is brought to each stratum's total, and then raked. Any further one is scaled along with it."""
     units, strata, stratum_totals, totals = scaling

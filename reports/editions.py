@@ -1,13 +1,15 @@
 """The internal report of a run that a break in the data has stopped. It is confidential."""
 
-from ..measures.editions import Comparison
+from ..measures.editions import EditionChanges
 from ..measures.outline import Outline
 from .pages import render
 
 MOST_LEVELS = 12
 
 
-def edition_report(title: str, run: str, baseline: str, before: Outline, now: Outline, comparison: Comparison) -> str:
+def edition_report(
+    title: str, run: str, baseline: str, before: Outline, now: Outline, comparison: EditionChanges
+) -> str:
     tables = {found.column: _side_by_side(found.column, before, now) for found in comparison.breaks if found.column}
     return render("edition.html", title=title, run=run, baseline=baseline, comparison=comparison, tables=tables)
 

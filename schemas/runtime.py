@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import secrets
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -23,6 +24,10 @@ def quietly(done: int, total: int) -> None:
 def stream(*names: object) -> np.random.Generator:
     """A random stream of its own for each list of names, such as a seed, a stage and a column."""
     return np.random.default_rng(int.from_bytes(hashlib.sha256(repr(names).encode()).digest()))
+
+
+def seed_or_random(seed: int | None) -> int:
+    return secrets.randbits(128) if seed is None else seed
 
 
 def threads() -> int:

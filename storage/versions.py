@@ -39,16 +39,22 @@ def ingest(source: Source, columns: Columns, folder: Path) -> Path:
     return version
 
 
-def load_version(version: Path, source: Source, columns: Columns) -> pl.DataFrame:
-    """The typed table, in the file's column order. One InputError lists all that is wrong with it."""
+def check_version(version: Path, columns: Columns) -> pl.DataFrame:
+    """The table, if it meets the spec. One InputError lists all that is wrong with it."""
     from ..schemas.validation import violations  # Pandera takes a second to import
 
+    table = read_version(version)
     with connect(version, read_only=True) as connection:
-        types, problems = _about(connection, version)
-        table = pl.concat(_parts(connection, types), rechunk=False)
+        _, problems = _about(connection, version)
     if problems := problems + violations(table, columns) + too_many_levels(table, columns):
         raise InputError(*problems)
     return table
+
+
+def read_version(version: Path) -> pl.DataFrame:
+    """The typed table, in the file's column order."""
+    with connect(version, read_only=True) as connection:
+        return pl.concat(_parts(connection, _about(connection, version)[0]), rechunk=False)
 
 
 def _key(source: Source, columns: Columns) -> str:

@@ -3,7 +3,7 @@
 from prefect import State
 from prefect.states import Completed, Failed
 
-from ..measures.editions import Comparison
+from ..measures.editions import EditionChanges
 from ..measures.outcome import Outcome, Status
 from ..measures.outline import Outline
 from ..measures.verdict import Assessment, Check
@@ -34,7 +34,7 @@ def look_for_release(run: Run, edition: Edition) -> Entry | None:
     return standing_result(run.home, run.spec.name, edition.digest, spec_digest(run.spec))
 
 
-def stop_at_break(run: Run, edition: Edition, comparison: Comparison) -> State:
+def stop_at_break(run: Run, edition: Edition, comparison: EditionChanges) -> State:
     from ..reports.editions import edition_report
 
     baseline = last_accepted(run.home, run.spec.name)
@@ -65,7 +65,7 @@ def conclude(run: Run, status: Status, entry: Entry | None = None) -> State:
     if entry and (release := put_in_place(run.home, entry)):
         outcome = outcome.model_copy(update={"release": release})
         if not (
-            run.home.run_folder(entry.run) / "Outcome.json"
+            run.home.run_folder(entry.run) / f"{Outcome.__name__}.json"
         ).exists():  # its own run died before it could tell anyone
             outcome = outcome.model_copy(update={"status": "released"})
             write_record(run.home.run_folder(entry.run), outcome)

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from ..measures.editions import Comparison, compare
+from ..measures.editions import EditionChanges, compare
 from ..measures.outline import Outline
 from ..schemas import expectations
 from ..storage.artifacts import Artifact, note_use, read_record, write_record
 from ..storage.editions import last_accepted
-from ..storage.versions import load_version
+from ..storage.versions import read_version
 from .stage import Run, stage
 from .validate import Edition
 
@@ -15,7 +15,7 @@ from .validate import Edition
 @stage
 def profile(run: Run, version: Path, valid: Artifact) -> Artifact:
     def build(folder: Path) -> None:
-        table = load_version(version, run.spec.source, run.spec.columns)
+        table = read_version(version)
         write_record(folder, expectations.profile(table, run.spec.columns))
         write_record(folder, Outline.of(table, run.spec.columns))
 
@@ -23,11 +23,11 @@ def profile(run: Run, version: Path, valid: Artifact) -> Artifact:
 
 
 @stage
-def compare_editions(run: Run, version: Path, edition: Edition, profiled: Artifact) -> Comparison:
+def compare_editions(run: Run, version: Path, edition: Edition, profiled: Artifact) -> EditionChanges:
     note_use(run.home, run.name, version)
-    write_record(run.folder, profiled.record(Outline))
+    write_record(run.folder, now := profiled.record(Outline))
     baseline = last_accepted(run.home, run.spec.name)
     if baseline is None or baseline.data == edition.digest:
-        return Comparison()
-    table = load_version(version, run.spec.source, run.spec.columns)
-    return compare(read_record(run.home.run_folder(baseline.run), Outline), table, run.spec.columns, run.spec.editions)
+        return EditionChanges()
+    before = read_record(run.home.run_folder(baseline.run), Outline)
+    return compare(before, now, read_version(version), run.spec.columns, run.spec.editions)

@@ -1,4 +1,4 @@
-"""Stage 8: each candidate faces the attacks and the utility measures, alone and with the earlier releases."""
+"""Each candidate faces the attacks and the utility measures, alone and with the earlier releases."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

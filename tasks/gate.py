@@ -1,8 +1,8 @@
-"""Stage 9: the candidate that the run stands or falls by is picked, and the verdict is explained."""
+"""The candidate that the run stands or falls by is picked, and the verdict is explained."""
 
 from dataclasses import dataclass
 
-from ..measures.editions import Comparison
+from ..measures.editions import EditionChanges
 from ..measures.outcome import choose
 from ..measures.verdict import Assessment
 from ..schemas.expectations import Profile
@@ -26,7 +26,7 @@ class Decision:
 def gate(
     run: Run,
     edition: Edition,
-    comparison: Comparison,
+    comparison: EditionChanges,
     completed: Artifact,
     profiled: Artifact,
     trial: Artifact,

@@ -1,4 +1,4 @@
-"""Stage 5: declared nonresponse is imputed in both parts, by a model of the training part alone."""
+"""Declared nonresponse is imputed in both parts, by a model of the training part alone."""
 
 from pathlib import Path
 

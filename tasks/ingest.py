@@ -1,4 +1,4 @@
-"""Stage 1: the source file becomes an immutable DuckDB version in the vault."""
+"""The source file becomes an immutable DuckDB version in the vault."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Stage 4: known cells are hidden, to score the imputers. These holes never reach a candidate."""
+"""Known cells are hidden, to score the imputers. These holes never reach a candidate."""
 
 from pathlib import Path
 

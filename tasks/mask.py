@@ -1,4 +1,4 @@
-"""In place of stages 6 and 7, for an imputed release: the completed real records are flagged and masked."""
+"""In place of train and synthesize, for an imputed release: the completed real records are flagged and masked."""
 
 from pathlib import Path
 

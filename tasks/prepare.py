@@ -11,6 +11,7 @@ from prefect.runtime import deployment
 from ..models.imputation import check_methods
 from ..models.imputed_release import check_imputed_release
 from ..models.synthesizers import SYNTHESIZERS, find_synthesizer
+from ..schemas.errors import InputError
 from ..schemas.spec import Spec, load_spec
 from ..storage.arrival import await_complete, fingerprint, mark_seen
 from ..storage.home import is_held
@@ -25,6 +26,8 @@ ATTENDED_PATIENCE = 10
 def checked_spec(spec: Path, data: Path | None) -> Spec:
     described = load_spec(spec, data)
     check_methods(described.imputation.methods)
+    if described.synthesis.copies > 1 and any(method.name == "mean" for method in described.imputation.methods):
+        raise InputError("imputation.methods: mean cannot draw, so it cannot serve several copies. Remove it.")
     if described.imputation.release:
         check_imputed_release(described.columns, described.imputation.release)
     for method in described.synthesis.methods:

@@ -1,4 +1,4 @@
-"""Stage 10: a candidate that passed is packed with its documents, and cleared for sign-off."""
+"""A candidate that passed is packed with its documents, and cleared for sign-off."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""Stage 3: the holdout is set apart."""
+"""The holdout is set apart."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from ..measures.holdout import is_held_out, mark_units
 from ..storage.artifacts import Artifact
 from ..storage.ledger import read_ledger
 from ..storage.releases import PEOPLE
-from ..storage.versions import load_version
+from ..storage.versions import read_version
 from .stage import Run, stage
 
 
@@ -18,7 +18,7 @@ def split(run: Run, version: Path, valid: Artifact) -> Artifact:
     released = [entry.run for entry in read_ledger(run.home) if entry.event == "released"]
 
     def build(folder: Path) -> None:
-        table = load_version(version, run.spec.source, run.spec.columns)
+        table = read_version(version)
         earlier = (pl.read_parquet(run.home.run_folder(name) / PEOPLE, glob=False) for name in released)
         # One key for the whole vault, so that every spec on the same people holds out the same people.
         marks = mark_units(table, run.spec.columns, run.home.secret("split"), earlier)

@@ -1,4 +1,4 @@
-"""Stage 7: a protected candidate is drawn and written in the formats of the release."""
+"""A protected candidate is drawn and written in the formats of the release."""
 
 from pathlib import Path
 
@@ -9,8 +9,8 @@ from ..schemas.candidate import Candidate
 from ..schemas.section import Method
 from ..storage.artifacts import Artifact
 from ..storage.candidates import write_candidate
-from ..storage.versions import load_version
-from .copies import training_of
+from ..storage.versions import read_version
+from .impute_copies import training_of
 from .stage import Run, stage
 
 
@@ -19,7 +19,7 @@ def synthesize(run: Run, version: Path, completed: Artifact, method: Method, tra
     spec = run.spec
 
     def build(folder: Path) -> None:
-        population = Population.of(load_version(version, spec.source, spec.columns), spec.columns, spec.synthesis)
+        population = Population.of(read_version(version), spec.columns, spec.synthesis)
         copies, notes = [], []
         for copy, stored in enumerate(trained):
             model = Protected(training_of(completed, copy), spec.columns, method, spec.synthesis)

@@ -1,12 +1,12 @@
-"""Stage 6: a synthesizer is fitted on one copy's completed training part."""
+"""A synthesizer is fitted on one copy's completed training part."""
 
 from pathlib import Path
 
 from ..models.synthesis import Protected
 from ..schemas.section import Method
 from ..storage.artifacts import Artifact
-from .copies import training_of
 from .display import shown_progress
+from .impute_copies import training_of
 from .stage import Run, stage
 
 

@@ -1,4 +1,4 @@
-"""Stage 2: Pandera decides which rows may enter."""
+"""Pandera decides which rows may enter."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from ..measures.holdout import content_digest
 from ..schemas.set_aside import set_aside
 from ..storage.artifacts import Artifact, write_record
-from ..storage.versions import load_version
+from ..storage.versions import check_version
 from .stage import Run, stage
 
 
@@ -21,7 +21,7 @@ class Edition(BaseModel):
 @stage
 def validate(run: Run, version: Path) -> Artifact:
     def build(folder: Path) -> None:
-        table = load_version(version, run.spec.source, run.spec.columns)
+        table = check_version(version, run.spec.columns)
         sound, notes = set_aside(table, run.spec.columns, run.spec.policy.most_set_aside)
         pl.DataFrame({"sound": sound}).write_parquet(folder / "sound.parquet")
         write_record(folder, Edition(digest=content_digest(table), notes=notes))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.metrics import f1_score, r2_score, roc_auc_score
+from sklearn.metrics import f1_score, r2_score, roc_auc_score, root_mean_squared_error
 
 from ...schemas.encoding import Field, Matrix
 from ..trees import fit_predict
@@ -23,7 +23,7 @@ def prediction_scores(training: Matrix, test: Matrix, fields: Sequence[Field], t
 
     if not field.is_category:
         truth, guess = test[:, target], predict(training[:, target], objective="l2")
-        return {"r2": float(r2_score(truth, guess)), "rmse": float(np.sqrt(np.mean((truth - guess) ** 2)))}
+        return {"r2": float(r2_score(truth, guess)), "rmse": float(root_mean_squared_error(truth, guess))}
     classes = int(np.clip(field.levels or 0, 2, MOST_CLASSES))
     labels, truth = (np.minimum(rows[:, target], classes - 1).astype(int) for rows in (training, test))
     if classes == 2:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from ...schemas.encoding import Field, Mask, Matrix, Vector
@@ -138,5 +139,4 @@ class Levels:
     def _chances(self, inputs: Inputs) -> Matrix:
         scores = self._start(inputs.linear)
         scores = self._trees.predict(inputs.filled, scores) if self._trees else scores
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return softmax(scores, axis=1)

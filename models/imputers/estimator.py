@@ -1,6 +1,5 @@
 """Any imputer as a scikit-learn transformer."""
 
-import secrets
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...schemas.columns import Column, Columns, modelled
 from ...schemas.frames import as_polars, like
-from ...schemas.runtime import stream
+from ...schemas.runtime import seed_or_random, stream
 from ...schemas.section import Method
 from ..completer import Completer
 from ..imputation import Named, as_nonresponse
@@ -42,7 +41,7 @@ class ImputingTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         table = self._table(X, reset=True)
         columns = self.columns or as_nonresponse(table, {series.name: _describe(series) for series in table})
         wanted = [name for name in modelled(columns) if columns[name].nonresponse]
-        self.seed_ = secrets.randbits(128) if self.random_state is None else self.random_state
+        self.seed_ = seed_or_random(self.random_state)
         method, rng = Method.model_validate(self.method), stream(self.seed_, "fit")
         aim = "point" if self.point else "draw"
         self.completer_ = Completer(table, columns, method, rng, wanted=wanted, aim=aim) if wanted else None

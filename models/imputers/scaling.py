@@ -12,10 +12,10 @@ MOST_CLASSES = 24
 class Classes:
     """A category's commonest levels as classes of their own, and all the rest as one."""
 
-    def __init__(self, values: Vector, most: int = MOST_CLASSES) -> None:
+    def __init__(self, values: Vector) -> None:
         known = values[~np.isnan(values)]
         levels, counts = np.unique(known, return_counts=True)
-        self.common = levels[np.argsort(-counts, kind="stable")[:most]]
+        self.common = levels[np.argsort(-counts, kind="stable")[:MOST_CLASSES]]
         self._rare = known[self.is_rare(known)]
         self.count = len(self.common) + bool(len(self._rare))
 

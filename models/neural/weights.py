@@ -12,9 +12,7 @@ FORMAT = {"synthgate": "1"}
 
 
 def save_weights(network: nn.Module, path: Path) -> None:
-    unfinished = path.with_name(f".{path.name}.part")
-    save_file({name: value.cpu().contiguous() for name, value in network.state_dict().items()}, unfinished, FORMAT)
-    unfinished.replace(path)
+    save_file({name: value.cpu().contiguous() for name, value in network.state_dict().items()}, path, FORMAT)
 
 
 def load_weights(network: nn.Module, path: Path) -> None:

@@ -26,7 +26,7 @@ CANDIDATES_TRIED = 8
 SHARP_EDGE = 0.3
 
 
-class Candidate(NamedTuple):
+class Condition(NamedTuple):
     rows: int
     driver: str
     text: str
@@ -40,7 +40,7 @@ def find_skips(table: pl.DataFrame, columns: Columns) -> dict[str, str]:
     if not targets:
         return {}
     answered = _answered_bits(targets)
-    candidates: dict[str, list[Candidate]] = {target.name: [] for target in targets}
+    candidates: dict[str, list[Condition]] = {target.name: [] for target in targets}
     for driver in usable:
         column = columns[driver.name]
         if not (column.is_number or column.type == "category") or driver.head(2000).n_unique() > MOST_VALUES:
@@ -53,7 +53,7 @@ def find_skips(table: pl.DataFrame, columns: Columns) -> dict[str, str]:
             conditions = _thresholds if column.is_number else _level_sets
             found = conditions(values, counts, always_empty, _surprise_of_a_row(target.null_count(), len(target)))
             candidates[target.name] += [
-                Candidate(rows, driver.name, f"{quote_name(driver.name)} {test}", edge) for rows, test, edge in found
+                Condition(rows, driver.name, f"{quote_name(driver.name)} {test}", edge) for rows, test, edge in found
             ]
 
     rules: dict[str, str] = {}
@@ -106,7 +106,7 @@ def _level_sets(
         yield rows, f"= {levels[0]}" if len(levels) == 1 else f"in [{', '.join(levels)}]", None
 
 
-def _choose(table: pl.DataFrame, target: pl.Series, candidates: list[Candidate]) -> list[str]:
+def _choose(table: pl.DataFrame, target: pl.Series, candidates: list[Condition]) -> list[str]:
     """The widest condition, then any that explains blanks which are left, judged among the rows that are left."""
     if not candidates:
         return []

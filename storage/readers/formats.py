@@ -1,12 +1,12 @@
 """Chooses the reader for a source, and joins several files into one table."""
 
 from collections.abc import Collection, Iterator
-from importlib import import_module
 from pathlib import Path
-from typing import cast
+from typing import cast, get_args
 
 import polars as pl
 
+from ...schemas.columns import check_names
 from ...schemas.errors import InputError
 from ...schemas.source import Format, Source
 from .packed import inner_name, open_bytes
@@ -41,15 +41,6 @@ SIGNATURES = {
     b'{"': "JSON",
     b'[{"': "JSON",
 }
-READERS: dict[Format, tuple[str, str]] = {
-    "csv": ("delimited", "read_delimited"),
-    "fixed": ("fixed_width", "read_fixed_width"),
-    "excel": ("excel", "read_excel"),
-    "parquet": ("columnar", "read_parquet"),
-    "duckdb": ("columnar", "read_duckdb"),
-    **dict.fromkeys(("spss", "stata", "sas", "xport"), ("labelled", "read_labelled")),
-}
-"""Module and function. Each is imported when it is needed, so that a command starts quickly."""
 
 
 def read_raw(source: Source, expected: Collection[str] = ()) -> RawTable:
@@ -59,9 +50,7 @@ def read_raw(source: Source, expected: Collection[str] = ()) -> RawTable:
     for path, table in zip(files[1:], others, strict=True):
         if set(table.names) != set(first.names) or table.is_text != first.is_text:
             raise InputError(f"{path}: its columns or its kind of file differ from {files[0].name}. Make them agree.")
-    for position, name in enumerate(first.names, 1):
-        if name == "*" or (name.startswith("^") and name.endswith("$")):  # Polars takes these for patterns
-            raise InputError(f"{files[0]}: the name of column {position} is * or has the form ^...$. Rename it.")
+    check_names(first.names)
     if not others:
         return first
 
@@ -79,9 +68,21 @@ def read_raw(source: Source, expected: Collection[str] = ()) -> RawTable:
 
 
 def _read_file(path: Path, source: Source, expected: Collection[str]) -> RawTable:
-    kind = _format_of(path, source)
-    module, function = READERS[kind]
-    return getattr(import_module(f".{module}", __package__), function)(path, source.settled(format=kind), expected)
+    """Each reader is imported when it is needed, so that a command starts quickly."""
+    match kind := _format_of(path, source):
+        case "csv":
+            from .delimited import read_delimited as read
+        case "fixed":
+            from .fixed_width import read_fixed_width as read
+        case "excel":
+            from .excel import read_excel as read
+        case "parquet":
+            from .columnar import read_parquet as read
+        case "duckdb":
+            from .columnar import read_duckdb as read
+        case _:
+            from .labelled import read_labelled as read
+    return read(path, source.settled(format=kind), expected)
 
 
 def _format_of(path: Path, source: Source) -> Format:
@@ -94,7 +95,7 @@ def _format_of(path: Path, source: Source) -> Format:
     named = source.format or EXTENSIONS.get(Path(inner_name(path, source)).suffix.lower())
     if source.layout and not source.format and named in (None, "csv"):
         named = "fixed"
-    if content and (content not in READERS or named not in (None, content)):
+    if content and (content not in get_args(Format) or named not in (None, content)):
         found = "a zip archive or an Excel workbook" if start.startswith(b"PK") else f"in {content} format"
         raise InputError(
             f"{path}: mislabelled, as its content is {found}. Give it the right extension, or export it as CSV."

@@ -23,3 +23,13 @@ def test_the_environment_cannot_switch_validation_off(command, tmp_path):
     )
     refusal = command("inspect", "a.csv", "--spec", "a.yaml", cwd=tmp_path, env={"PANDERA_VALIDATION_ENABLED": "False"})
     assert (refusal.returncode, refusal.stderr.split(":")[0]) == (2, "age, row 2")
+
+
+def test_a_number_of_rows_that_the_spec_would_overrule_is_refused(town, command, tmp_path):
+    town(200).select("age", "sex").write_csv(tmp_path / "a.csv")
+    columns = "{age: {type: integer, role: key}, sex: {type: category}}"
+    (tmp_path / "a.yaml").write_text(
+        f"{{name: a, source: {{path: a.csv}}, columns: {columns}, synthesis: {{partial: {{}}}}}}"
+    )
+    refusal = command("synthesize", "a.csv", "-o", "b.csv", "--spec", "a.yaml", "--rows", 50, cwd=tmp_path)
+    assert (refusal.returncode, "rows" in refusal.stderr) == (2, True)

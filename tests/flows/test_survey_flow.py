@@ -3,7 +3,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from synthgate.measures.inference import fit_release
+from synthgate.measures.combining import fit_release
 
 
 def test_copies_with_rules_and_weights_are_released_together_and_can_be_analysed(office, town, tmp_path):

@@ -12,8 +12,12 @@ from synthgate.storage.tables import open_table, read_like
 income, region = pl.col("income"), pl.col("region")
 
 
+def compared(before, now, columns, **limits):
+    return compare(before, Outline.of(now, columns), now, columns, Editions(**limits))
+
+
 def breaks(before, now, columns, **limits):
-    return [str(found) for found in compare(Outline.of(before, columns), now, columns, Editions(**limits)).breaks]
+    return [str(found) for found in compared(Outline.of(before, columns), now, columns, **limits).breaks]
 
 
 @settings(max_examples=8)
@@ -67,12 +71,12 @@ def test_the_year_a_listed_column_and_a_column_read_anew_may_change(town, town_c
     assert [found.split(":")[0] for found in breaks(before, now, columns)] == ["wave"]
     assert breaks(before, now, columns, may_change=["wave"]) == []
     anew = columns | {"wave": Column(type="category", empty=["none"])}
-    assert compare(Outline.of(before, columns), now, anew, Editions()).breaks == []
+    assert compared(Outline.of(before, columns), now, anew).breaks == []
 
 
 def test_small_differences_are_shown_and_do_not_block(town, town_columns):
     edition = town(550).with_columns(pl.when(pl.col("age") > 1).then(region).fill_null("07"))
-    found = compare(Outline.of(town(500), town_columns), edition[:, ::-1], town_columns, Editions())
+    found = compared(Outline.of(town(500), town_columns), edition[:, ::-1], town_columns)
     assert found.breaks == []
     assert found.changes == [
         "550 rows, against 500",

@@ -120,7 +120,7 @@ def test_rows_that_correspond_to_real_ones_face_direct_linkage(gate, parts):
     assert not blocked_by(gate, parts[2], kind="row_linked", link=link)
 
 
-def test_two_files_that_pass_alone_can_fail_together(gate, parts):
+def test_the_copies_of_two_files_add_up_in_their_union(gate, parts):
     halves = [pl.concat([parts[2], parts[0][start : start + 20]]) for start in (0, 20)]
     alone = [gate.judge_union([half])[0] for half in halves]
     together = gate.judge_union(halves)[0]
@@ -164,6 +164,12 @@ def test_an_attack_that_breaks_blocks_and_quotes_nothing(gate, parts, monkeypatc
 
 def test_every_limit_belongs_to_a_check():
     assert Limits.model_fields.keys() <= CHECKS.keys()
+    assert CHECKS.keys() - Limits.model_fields.keys() == {
+        "real_identifiers",
+        "rule_violations",
+        "expectations",
+        "figures",
+    }
 
 
 TABLES = st.lists(st.lists(st.sampled_from([0.0, 1.0, 2.5, np.nan]), min_size=3, max_size=3), min_size=1, max_size=15)

@@ -13,7 +13,7 @@ from synthgate.schemas.columns import Column
 from synthgate.schemas.drafting import draft_columns
 from synthgate.schemas.errors import InputError
 from synthgate.schemas.source import Source
-from synthgate.storage.versions import ingest, load_version
+from synthgate.storage.versions import check_version, ingest
 
 
 @pytest.fixture
@@ -23,13 +23,13 @@ def source(tmp_path, town):
 
 
 def load(source, columns, folder):
-    return load_version(ingest(source, columns, folder / "versions"), source, columns)
+    return check_version(ingest(source, columns, folder / "versions"), columns)
 
 
 def test_one_version_for_each_distinct_input(tmp_path, source, town, town_columns):
     version = ingest(source, town_columns, tmp_path)
     written = version.stat().st_mtime_ns
-    assert_frame_equal(load_version(version, source, town_columns), town(200))
+    assert_frame_equal(check_version(version, town_columns), town(200))
 
     renamed = Source(path=source.path.rename(tmp_path / "renamed.csv"))
     stricter = town_columns | {"age": Column(type="integer", max=99)}
@@ -129,4 +129,4 @@ def test_changes_that_duckdb_still_holds_in_its_log_are_read(tmp_path):
     ingest(source, columns, tmp_path / "vault")
     delete = "import duckdb, os; c = duckdb.connect('people.duckdb'); c.execute('DELETE FROM people WHERE age < 10')"
     subprocess.run([sys.executable, "-c", f"{delete}; os._exit(0)"], cwd=tmp_path, check=True)
-    assert load_version(ingest(source, columns, tmp_path / "vault"), source, columns).height == 90
+    assert check_version(ingest(source, columns, tmp_path / "vault"), columns).height == 90

@@ -32,7 +32,7 @@ BAD = {
     "blank": ("\n \n", "is empty"),
     "header only": ("a,b,c\n", "no records"),
     "repeated name": ("a,b,a\n1,2,3\n", "columns 1 and 3 have the same name"),
-    "pattern as name": ("a,^b$\n1,2\n", "name of column 2"),
+    "pattern as name": ("a,^b$\n1,2\n", "column 2: its name"),
     "parquet as csv": ("PAR1SECRET", "mislabelled"),
     "web page as csv": ("<!DOCTYPE html><p>SECRET", "mislabelled"),
     "too many columns": (",".join(f"c{j}" for j in range(MOST_COLUMNS + 1)) + "\n", "the limit is 10,000"),

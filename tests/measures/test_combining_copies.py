@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from synthgate.measures.inference import combined_variance, fit_copies
+from synthgate.measures.combining import combined_variance, fit_copies
 from synthgate.models import synthesize
 from synthgate.schemas.columns import Column
 
