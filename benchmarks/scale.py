@@ -1,4 +1,4 @@
-"""Time and peak memory of the release flow and of every command, on tables of growing size.
+"""Time and peak memory of the release flow and of every command, method and Python function, on tables of growing size.
 
     python benchmarks/scale.py SCRATCH_FOLDER flow TABLE...
     python benchmarks/scale.py SCRATCH_FOLDER commands TABLE... [--only WORD...]
@@ -22,6 +22,22 @@ from pathlib import Path
 
 SYNTHESIZERS = ["boosted", "cart", "independent", "vae", "stasy"]
 IMPUTERS = ["boosted", "mean", "knn", "mice", "missforest", "gain", "transformer"]
+PREPARING = ("inspect", "init", "inject")
+"""Later commands read what these write, so they always run."""
+CALLS = {
+    "open_table": "from synthgate.storage.tables import open_table; open_table('data.csv')",
+    "synthesize": "from synthgate.models import synthesize; synthesize(read('data'), seed=0)",
+    "inject": "from synthgate.models import inject; inject(read('data'), 'mar', 0.1, seed=0)",
+    "impute": "from synthgate.models import impute; impute(read('holes'), point=True, seed=0)",
+    "impute_multiple": "from synthgate.models import impute_multiple; impute_multiple(read('holes'), 2, seed=0)",
+    "ImputingTransformer": "from synthgate.models.imputers.estimator import ImputingTransformer; "
+    "ImputingTransformer().fit_transform(read('holes').select_dtypes('number'))",
+    "audit": "from synthgate.measures.audit import audit; audit(read('fresh'), read('training'), read('holdout'))",
+    "fit_copies": "from synthgate.measures.inference import fit_copies; "
+    "data = read('data').select_dtypes('number').iloc[:, :3].set_axis(list('yab'), axis=1); "
+    "fit_copies([data] * 5, 'y ~ a + b', len(data))",
+}
+READ = "import pandas; read = lambda name: pandas.read_parquet(name + '.parquet'); "
 PROGRAM = Path(sys.executable).with_name("synthgate")
 
 
@@ -46,14 +62,17 @@ def commands() -> Iterator[str]:
     yield "init data.csv -o drafted.yaml"
     yield "inject data.parquet -o holes.parquet --mechanism mcar --rate 0.1 --seed 0"
     yield "audit fresh.parquet --training training.parquet --holdout holdout.parquet --home home --json"
-    yield from (f"synthesize data.parquet -o out.parquet --method {name} --seed 0" for name in SYNTHESIZERS)
-    yield from (f"impute holes.parquet -o out.parquet --method {name} --seed 0" for name in IMPUTERS)
+    yield from (f"synthesize --method {name} data.parquet -o out.parquet --seed 0" for name in SYNTHESIZERS)
+    yield from (f"impute --method {name} holes.parquet -o out.parquet --seed 0" for name in IMPUTERS)
+    yield from (f"python {name}" for name in CALLS)
 
 
 def measure(command: str, folder: Path) -> str:
     start, printed, errors = time.perf_counter(), folder / "printed", folder / "errors"
+    first, *rest = command.split()
+    words = [sys.executable, "-c", READ + CALLS[rest[0]]] if first == "python" else [PROGRAM, first, *rest]
     with printed.open("w") as out, errors.open("w") as err:
-        process = subprocess.Popen([PROGRAM, *command.split()], cwd=folder, stdout=out, stderr=err)
+        process = subprocess.Popen(words, cwd=folder, stdout=out, stderr=err)
         _, status, usage = os.wait4(process.pid, 0)
     outcome = ""
     if os.waitstatus_to_exitcode(status) not in (0, 3):
@@ -79,7 +98,7 @@ def main() -> None:
                 process.submit(prepare, table, Path(scratch), options.part == "commands").result()
             print(table, flush=True)
             for command in flow if options.part == "flow" else commands():
-                if any(word in command for word in options.only):
+                if command.startswith(PREPARING) or any(word in command for word in options.only):
                     print(measure(command, Path(scratch)), flush=True)
 
 

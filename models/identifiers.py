@@ -4,18 +4,16 @@ import polars as pl
 
 from ..schemas.columns import Columns
 from ..schemas.encoding import Indices
+from ..schemas.units import unit_column
 
 
-def with_new_identifiers(
-    table: pl.DataFrame, real: pl.DataFrame, columns: Columns, households: Indices | None = None
-) -> pl.DataFrame:
-    """`table` with the released columns of `real`, in its order. `households` numbers each row's, from 0."""
+def with_new_identifiers(table: pl.DataFrame, real: pl.DataFrame, columns: Columns, units: Indices) -> pl.DataFrame:
+    """`table` with the released columns of `real`, in its order. `units` numbers each row's unit, from 0."""
 
     def new(series: pl.Series) -> pl.Series:
         serial = _serial(series, table.height)
-        return (
-            serial.gather(households) if households is not None and columns[series.name].role == "household" else serial
-        )
+        is_shared = columns[series.name].role == "household" or series.name == unit_column(columns)
+        return serial.gather(units) if is_shared else serial
 
     released = [series for series in real if not columns[series.name].drop]
     return pl.DataFrame(

@@ -12,7 +12,7 @@ from ..schemas.encoding import Encoding, Indices
 from ..schemas.errors import InputError
 from ..schemas.imputation import ImputedRelease
 from ..schemas.section import did_you_mean
-from ..schemas.units import number_units, unit_column
+from ..schemas.units import number_units
 from .blurring import Blur, count_units
 from .identifiers import with_new_identifiers
 from .masking import blank, mask_column, suppress
@@ -62,9 +62,7 @@ def make_imputed_release(
     flagged = [name for name in modelled(columns) if columns[name].nonresponse]
     flags = pl.DataFrame([(real[n].is_null() & table[n].is_not_null()).alias(FLAG.format(n)) for n in flagged])
     order = np.lexsort((rng.random(len(units)), units))  # a household's rows stay together
-    table = with_new_identifiers(table[order], real, columns)
-    if (unit := unit_column(columns)) in table.columns:
-        table = table.with_columns(table[unit].gather(units[order]))
+    table = with_new_identifiers(table[order], real, columns, units[order])
     for name, column in described.items():
         # A rule no longer says which cells are blank once a column that it names has been masked.
         if (rule := column.skip_rule) and set(rule.columns) & set(settings.mask):

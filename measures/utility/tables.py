@@ -28,13 +28,14 @@ def table_pmse(original: Vector, synthetic: Vector) -> tuple[float, float, int]:
 class Tables:
     def __init__(self, real: Matrix, fields: Sequence[Field], rng: np.random.Generator) -> None:
         self._real, self._fields = real, fields
+        self._counted: dict[tuple[object, ...], list[np.ndarray]] = {}
         self._fine = Cells(real, fields, groups=100)
         self._deciles = Cells(real, fields, groups=10, most_levels=MOST_PAIR_LEVELS)
         self._quintiles = Cells(real, fields, groups=5, most_levels=MOST_PAIR_LEVELS)
         self._columns = [(j,) for j in range(len(fields))]
         pairs = list(combinations(range(len(fields)), 2))
         self.pairs = [pairs[place] for place in rng.permutation(len(pairs))[:MOST_PAIRS]]
-        strengths = [_association(table.sum(axis=0)) for table in _count(self._deciles, real, self.pairs)]
+        strengths = [_association(table.sum(axis=0)) for table in self._real_tables(self._deciles, self.pairs)]
         self._strong = np.argsort(strengths)[::-1][: int(np.ceil(STRONG_SHARE * len(self.pairs)))]
 
     def column_distances(self, rows: Matrix, weight: int | None = None) -> Matrix:
@@ -50,16 +51,23 @@ class Tables:
     def s_pmse(self, rows: Matrix, ways: int) -> float:
         """The median over the tables. 1 is what a perfect model scores, and under 10 is commonly accepted."""
         groups = self._columns if ways == 1 else self.pairs
-        real, theirs = (_count(self._quintiles, table, groups) for table in (self._real, rows))
+        real, theirs = self._real_tables(self._quintiles, groups), _count(self._quintiles, rows, groups)
         scores = [
             table_pmse(a.sum(axis=0).ravel(), b.sum(axis=0).ravel())[1] for a, b in zip(real, theirs, strict=True)
         ]
         return float(np.median(scores))
 
+    def _real_tables(
+        self, cells: Cells, groups: Sequence[tuple[int, ...]], weight: int | None = None
+    ) -> list[np.ndarray]:
+        if (key := (cells, weight, *groups)) not in self._counted:
+            self._counted[key] = _count(cells, self._real, groups, weight)
+        return self._counted[key]
+
     def _distances(
         self, cells: Cells, groups: Sequence[tuple[int, ...]], ordered: list[bool], rows: Matrix, weight: int | None
     ) -> Matrix:
-        real, theirs = (_count(cells, table, groups, weight) for table in (self._real, rows))
+        real, theirs = self._real_tables(cells, groups, weight), _count(cells, rows, groups, weight)
         distances = np.empty((1 + FOLDS, len(groups)))
         for place, (a, b, is_ordered) in enumerate(zip(real, theirs, ordered, strict=True)):
             gaps = _shares(a) - _shares(b)
