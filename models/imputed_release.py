@@ -11,6 +11,7 @@ from ..schemas.columns import Column, Columns, modelled, with_role
 from ..schemas.encoding import Encoding, Indices
 from ..schemas.errors import InputError
 from ..schemas.imputation import ImputedRelease
+from ..schemas.rules import Rule
 from ..schemas.section import did_you_mean
 from ..schemas.units import number_units
 from .blurring import Blur, count_units
@@ -58,6 +59,12 @@ def make_imputed_release(
         lost = {series.name: series.null_count() - keys[series.name].null_count() for series in kept}
         notes += [f"{name}: {count:,} cells suppressed." for name, count in lost.items() if count]
         table = table.with_columns(kept)
+    changed = {*settings.mask, *(series.name for series in table if not series.equals(completed[series.name]))}
+    for name, column in described.items():
+        rules = [text for text in column.rules if not changed & {name, *Rule(text).columns}]
+        if lost := len(column.rules) - len(rules):
+            described[name] = column.model_copy(update={"rules": rules})
+            notes.append(f"{name}: protection changed cells in {lost} of its edit rules, which may no longer hold.")
 
     flagged = [name for name in modelled(columns) if columns[name].nonresponse]
     flags = pl.DataFrame([(real[n].is_null() & table[n].is_not_null()).alias(FLAG.format(n)) for n in flagged])

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from synthgate.measures.risk.key_uniques import singled_out_share
+from synthgate.measures.soundness import rule_violations
 from synthgate.models.imputed_release import make_imputed_release
 from synthgate.models.masking import mask_column, suppress
 from synthgate.schemas.columns import Column
@@ -104,3 +105,18 @@ def test_suppression_reaches_its_class_size_and_only_blanks(seed, fewest, width)
 def test_a_mistaken_mask_is_refused(release, mask, advice):
     with pytest.raises(InputError, match=advice):
         release[1](mask=mask)
+
+
+def test_a_rule_that_pooling_breaks_is_no_longer_claimed():
+    rng = np.random.default_rng(0)
+    real = pl.DataFrame({name: rng.integers(0, most, 400) for name, most in {"a": 9999, "b": 9999, "low": 3}.items()})
+    real = real.with_columns(total=pl.col("a") + pl.col("b"), high=pl.col("low") + 1)
+    columns = dict.fromkeys(real.columns, Column(type="integer")) | {
+        "total": Column(type="integer", rules=["total = a + b"]),
+        "high": Column(type="integer", role="key", rules=["high > low"]),
+    }
+    file = make_imputed_release(real, real, columns, ImputedRelease(), 5, rng)
+    assert rule_violations(file.candidate.stacked, columns).estimate.value == 1
+    assert rule_violations(file.candidate.stacked, file.columns).estimate.value == 0
+    assert file.columns["high"].rules == ["high > low"]
+    assert any(note.startswith("total: protection changed") for note in file.notes)
