@@ -73,4 +73,6 @@ def prune(
     from ..storage.home import Home
 
     freed = pruning.prune(Home.existing(home), everything, dry_run)
-    typer.echo(f"{'Would free' if dry_run else 'Freed'} {decimal(freed)}.")
+    typer.echo(
+        f"{'Would free' if dry_run else 'Freed'} {decimal(freed)} of stored stages, inputs and unreleased candidates."
+    )

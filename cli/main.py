@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
@@ -21,6 +22,21 @@ study = typer.Typer(help="Run a paper's experiments, as tables and plots.", no_a
 for commands in (study_synthesizers, study_imputer):
     study.add_typer(commands.app)
 app.add_typer(study, name="study")
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"synthgate {version('synthgate')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

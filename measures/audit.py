@@ -10,11 +10,13 @@ import polars as pl
 from ..schemas.candidate import Candidate
 from ..schemas.columns import Column, Columns, modelled, with_role
 from ..schemas.edits import find_edits
+from ..schemas.encoding import as_code
 from ..schemas.errors import InputError
 from ..schemas.frames import Described, Frame, as_polars, describe
 from ..schemas.policy import Policy
 from ..schemas.spec import Analysis
 from .gate import Gate
+from .recognition import row_keys
 from .verdict import Assessment
 
 
@@ -40,7 +42,7 @@ def audit(
     }
     case = Case.of(made, seen, unseen, without_chance_rules(described, unseen) | declared, row_linked)
     sections = Policy.parse(policy or {}, "policy"), Analysis.parse(analysis or {}, "analysis")
-    return Gate(seen, unseen, case.columns, *sections).judge(case.candidate)
+    return Gate(seen, case.holdout, case.columns, *sections).judge(case.candidate)
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Case:
             raise InputError(f"The file holds {', '.join(unjudged)}, which the gate would not judge. Remove them.")
         if row_linked and file.height != training.height:
             raise InputError("A row-linked file needs one row for each training row, in the same order.")
+        file, holdout = (_in_real_codes(part, training, columns) for part in (file, holdout))
+        _refuse_overlap(training, holdout)
         # Weights that were scaled to another file size would pass for a fault, and would hide copied rows.
         weights = (name for name in with_role(columns, "weight") if name in file.columns)
         scaled = [name for name in weights if _is_rescaled(file[name], training[name])]
@@ -90,6 +94,37 @@ def without_chance_rules(drafted: Columns, holdout: pl.DataFrame) -> dict[str, C
             if holdout.select(edit.broken.any()).item():
                 columns[edit.column] = columns[edit.column].model_copy(update={"skip_if": None, "rules": []})
     return columns
+
+
+def _in_real_codes(table: pl.DataFrame, training: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+    """Other programs write 3.0 for 3, 1 for 01, or a label for its code. A copy must not pass for that reason."""
+    for name in modelled(columns):
+        if columns[name].type != "category" or not training[name].count():
+            continue
+        ours, theirs = (as_code(part[name]).drop_nulls().unique().sort() for part in (training, table))
+        strange = theirs.filter(~theirs.is_in(ours.implode()))
+        by_value = dict(zip(ours.cast(pl.Float64, strict=False), ours, strict=True)) | {None: None}
+        by_label = {label: code for code, label in columns[name].labels.items()}
+        values = strange.cast(pl.Float64, strict=False)
+        meant = {text: by_value.get(value) or by_label.get(text) for text, value in zip(strange, values, strict=True)}
+        if meant := {text: code for text, code in meant.items() if code}:
+            table = table.with_columns(as_code(table[name]).replace(meant))
+        elif len(theirs) and len(strange) == len(theirs):
+            raise InputError(
+                f"{name}: none of its levels is in the training part. Give all three files the same codes."
+            )
+    return table
+
+
+def _refuse_overlap(training: pl.DataFrame, holdout: pl.DataFrame) -> None:
+    """A new record has a twin in the training part about as often as a training record has."""
+    ours, theirs = (row_keys(part, training.columns) for part in (training, holdout))
+    usual, found = pl.Series(ours).is_duplicated().to_numpy().mean(), np.isin(theirs, ours).mean()
+    if found > usual + 0.02 + 2 / np.sqrt(len(theirs)):
+        raise InputError(
+            f"{found:.0%} of the holdout's records are also in the training part. Split the real records in two, "
+            "and give the file's maker one part alone."
+        )
 
 
 def _has_fewer_blanks(made: pl.Series, real: pl.Series) -> bool:

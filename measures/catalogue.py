@@ -11,11 +11,15 @@ class Meaning(NamedTuple):
     remedy: str = ""
     chance: float = 0.0
     """What a file that leaks nothing and loses nothing scores."""
+    doubt: str = ""
+    """Why its interval may be wide, other than a lack of rows."""
 
 
-SMOOTHER = "Use a synthesizer that fits less closely, such as {name: boosted, caution: 1}, or train on more rows."
+SMOOTHER = "Fit less closely: use boosted with a higher caution (1, then 3), drop columns, or train on more rows."
 COARSER = "Coarsen or drop the key variables, raise synthesis.min_units, or use a synthesizer that fits less closely."
 BETTER = "Use the boosted synthesizer, and check each column's type, special codes and skips in the spec."
+UNION_REMEDY = "The earlier releases on these people count too. If a column has changed its unit or codes, rename it."
+SOUNDER = "Check these in the spec. A file from another tool must meet them too."
 UNCOPY = "Do not release this file. Removing the matching rows leaves telling holes, so make it again. " + SMOOTHER
 
 CHECKS = {
@@ -37,7 +41,12 @@ CHECKS = {
     "outlier_tpr": Meaning("risk", "Share of outlying training records found at 1% false alarms", SMOOTHER, 0.01),
     "singling_out": Meaning("risk", "Risk that a description taken from the file singles out one person", SMOOTHER),
     "linkability": Meaning("risk", "Risk that the file links two halves of a person's record", SMOOTHER),
-    "inference": Meaning("risk", "Risk that a sensitive value is inferred from all else about a person", SMOOTHER),
+    "inference": Meaning(
+        "risk",
+        "Risk that a sensitive value is inferred from all else about a person",
+        SMOOTHER,
+        doubt="A sensitive column that nearly always has one value gives little evidence. Check that all are marked.",
+    ),
     "repu": Meaning("risk", "People unique on the keys who are unique in the file too, beyond chance (repU)", COARSER),
     "disco": Meaning(
         "risk", "People whose keys point to their true sensitive value alone, beyond chance (DiSCO)", COARSER
@@ -66,8 +75,8 @@ CHECKS = {
     "column_distance": Meaning("utility", "Mean distance between columns, beyond a real sample's", BETTER),
     "lost_association": Meaning("utility", "Share of the strongest pairwise relations that is lost", BETTER),
     "detection_auc": Meaning("utility", "Telling the file from real rows, by boosted trees (AUC)", BETTER, 0.5),
-    "rule_violations": Meaning("soundness", "Edit rules, codebooks and bounds that the file breaks", BETTER),
-    "expectations": Meaning("soundness", "Expectations that the training part meets and the file does not", BETTER),
+    "rule_violations": Meaning("soundness", "Edit rules, codebooks and bounds that the file breaks", SOUNDER),
+    "expectations": Meaning("soundness", "Expectations that the training part meets and the file does not", SOUNDER),
     "figures": Meaning("soundness", "Reported figures that could not be computed"),
     "tries": Meaning(
         "soundness",

@@ -11,9 +11,10 @@ import polars as pl
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from ..schemas.encoding import Vector
+from ..schemas.encoding import Vector, as_code
 from ..schemas.errors import InputError
-from ..schemas.frames import Frame, as_polars
+from ..schemas.frames import Frame
+from .fitting import fit_model, for_statsmodels
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,14 @@ def fit_release(folder: Path | str, formula: str, model: str = "ols", **options:
     if manifest["kind"] == "imputed":
         raise InputError("This release holds real records, imputed once. No combining rule applies to it.")
     copies = [pl.read_parquet(folder / name, glob=False) for name in manifest["sha256"] if name.endswith(".parquet")]
+    codebook = json.loads((folder / "codebook.json").read_bytes())["columns"]
+    codes = {
+        column["name"]: pl.Enum(list(column["codes"]))
+        for column in codebook
+        if column["type"] == "category" and column["codes"]
+    }
     return fit_copies(
-        copies,
+        [copy.with_columns(as_code(copy[name]).cast(levels) for name, levels in codes.items()) for copy in copies],
         formula,
         manifest["training_rows"],
         model,
@@ -79,31 +86,31 @@ def fit_release(folder: Path | str, formula: str, model: str = "ols", **options:
 
 
 def fit_copies(
-    copies: Sequence[Frame],
+    copies: "Frame | Sequence[Frame]",
     formula: str,
     training_rows: int,
     model: str = "ols",
     row_linked: bool = False,
     imputed: bool = True,
     confidence: float = 0.95,
+    weights: str | None = None,
     **options: Any,
 ) -> pl.DataFrame:
     """Each term's estimate, standard error and interval.
 
-    `model` names a function of `statsmodels.formula.api`, such as `logit`, and `options` go to it. The formula is
-    statsmodels' own, which runs it as Python: give it only text that you wrote.
+    `model` is `ols`, `logit`, `probit`, `poisson` or `glm`, and `options` go to statsmodels. `weights` names a column.
+    The formula is statsmodels' own, which runs it as Python: give it only text that you wrote.
     """
-    import statsmodels.formula.api as formulas
-
-    if row_linked and len(copies) < 2:
+    frames = for_statsmodels(copies if isinstance(copies, Sequence) else [copies])
+    if row_linked and len(frames) < 2:
         raise InputError("The rule for row-linked files needs at least two copies.")
-    tables = [as_polars(copy) for copy in copies]
-    quiet = {"disp": 0} if model in ("logit", "probit", "poisson") else {}
-    fits = [getattr(formulas, model)(formula, table.to_pandas(), **options).fit(**quiet) for table in tables]
-    terms = [term for term in fits[0].params.index if all(term in fit.params.index for fit in fits)]
+    fits = [fit_model(frame, formula, model, weights, options) for frame in frames]
+    terms = list(fits[0].params.index)
+    if any(list(fit.params.index) != terms for fit in fits):
+        raise InputError("The copies give the model different terms, as a level is in some only. Merge rare levels.")
     q, u = np.array([fit.params[terms] for fit in fits]), np.array([fit.bse[terms] for fit in fits]) ** 2
     variance, freedom = combined_variance(
-        q, u, 1.0 if row_linked else tables[0].height / training_rows, row_linked, imputed
+        q, u, 1.0 if row_linked else len(frames[0]) / training_rows, row_linked, imputed
     )
     estimate, error = q.mean(axis=0), np.sqrt(variance)
     reach = stats.t.ppf((1 + confidence) / 2, freedom) * error

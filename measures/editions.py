@@ -185,6 +185,8 @@ def _changes(before: Outline, now: Outline) -> Iterator[str]:
         yield "the columns are in another order"
     for name, new in now.columns.items():
         old = before.columns.get(name, new)
+        if old.reading != new.reading:
+            yield f"{name} was not compared, as the spec now reads it differently"
         empty, was_empty = 1 - new.filled / now.rows, 1 - old.filled / before.rows
         if name in before.columns and abs(empty - was_empty) > _chance(was_empty, before.rows, now.rows) + NOTABLE:
             yield f"{name} is {empty:.0%} empty, against {was_empty:.0%}"

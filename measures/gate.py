@@ -13,7 +13,7 @@ from ..schemas.errors import describe_safely
 from ..schemas.policy import Policy
 from ..schemas.runtime import Progress, quietly
 from ..schemas.spec import Analysis
-from .catalogue import CHECKS
+from .catalogue import CHECKS, UNION_REMEDY
 from .findings import Finding
 from .intervals import UNKNOWN, z_for
 from .risk.closeness import closest_record_share, dominant_values
@@ -94,7 +94,11 @@ class Gate:
         """The attacks alone, on several releases stacked: an attacker can hold them all."""
         attacks = self._attacks(Candidate(files), z_for(self._policy.confidence, tries))
         checks = self._held_to_limits(_run(attacks["keys"] if keys_alone else list(chain(*attacks.values()))))
-        return [one.model_copy(update={"name": UNION + one.name}) for one in checks if one.entry.group == "risk"]
+        return [
+            one.model_copy(update={"name": UNION + one.name, "advice": one.advice and f"{one.advice} {UNION_REMEDY}"})
+            for one in checks
+            if one.entry.group == "risk"
+        ]
 
     def _held_to_limits(self, findings: Iterable[Finding]) -> Iterator[Check]:
         return (hold_to(self._policy, finding) for finding in findings if finding.name in CHECKS)

@@ -9,6 +9,9 @@ from .verdict import Assessment, Check
 
 Status = Literal["released", "awaiting_sign_off", "unchanged", "blocked", "passed"]
 
+BREAK = "edition:"
+"""Before a column's name, it names the check that a break in that column fails."""
+
 
 class Outcome(BaseModel):
     status: Status

@@ -29,7 +29,8 @@ class ColumnOutline(BaseModel):
 
     @classmethod
     def of(cls, series: pl.Series, column: Column) -> Self:
-        outline = cls(reading=column.model_dump_json(include={"type", "empty", "special_codes"}), filled=series.count())
+        reading = repr(("number" if column.is_number else column.type, column.empty, column.special_codes))
+        outline = cls(reading=reading, filled=series.count())
         if column.type == "category":
             outline.levels = dict(sorted(as_code(series).drop_nulls().rename("level").value_counts().iter_rows()))
         elif column.is_number and len(found := amounts(series, column).drop_nulls()):

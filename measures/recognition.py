@@ -46,6 +46,11 @@ def find_rows(table: pl.DataFrame, earlier: pl.DataFrame, columns: Columns) -> I
     return found
 
 
+def row_keys(table: pl.DataFrame, names: list[str]) -> np.ndarray:
+    """Equal for equal rows, within one process."""
+    return next(_keys(table, names))
+
+
 def _keys(table: pl.DataFrame, names: list[str]) -> Iterator[np.ndarray]:
     """A hash of each row, then hashes that each leave a block of columns out, since a column may have been revised."""
     blocks = np.zeros((BLOCKS, table.height), dtype=np.uint64)

@@ -8,11 +8,13 @@ from pydantic import BaseModel
 
 from ..schemas.candidate import Kind
 from ..schemas.policy import Policy
-from .catalogue import CHECKS, Meaning
+from .catalogue import CHECKS, SOUNDER, Meaning
 from .findings import Figure, Finding
 from .utility.regression import Coefficient
 
 Verdict = Literal["pass", "fail", "inconclusive"]
+WITHIN_REACH = 1.5
+"""About the most by which a larger holdout multiplies the evidence, since it leaves fewer training records."""
 UNION = "union_"
 """Before the name of a check on the file taken together with earlier releases."""
 
@@ -62,7 +64,8 @@ class Check(Measured):
 
 def check(finding: Finding, limit: float) -> Check:
     value, low, high = finding.estimate
-    remedy = CHECKS[finding.name.removeprefix(UNION)].remedy
+    meaning = CHECKS[finding.name.removeprefix(UNION)]
+    remedy = f"{finding.note}. {SOUNDER}" if meaning.remedy == SOUNDER else meaning.remedy
     if finding.name == "smallest_leak" and not finding.broke and not high <= limit:
         verdict, advice = "inconclusive", remedy  # the fault is in the evidence, not in the file
     elif not all(map(math.isfinite, finding.estimate)):
@@ -76,7 +79,8 @@ def check(finding: Finding, limit: float) -> Check:
         times = ((high - value) / (limit - value)) ** 2
         more = f"About {math.ceil(times * 10) / 10:g}" if times < 50 else "Over 50"
         verdict = "inconclusive"
-        advice = f"{more} times the evidence would settle it: more rows, or a larger policy.holdout."
+        source = "more rows, or a policy.holdout of up to 0.5" if times < WITHIN_REACH else "more rows"
+        advice = f"{more} times the evidence would settle it: {source}. {meaning.doubt}".strip()
     else:
         verdict, advice = "inconclusive", f"It is probably above the limit. {remedy}"
     return Check.of(finding, limit=limit, verdict=verdict, advice=advice)

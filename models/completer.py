@@ -32,6 +32,11 @@ def find_holes(table: pl.DataFrame, columns: Columns) -> dict[str, Mask]:
     return {name: (table[name].is_null() & ~skips.get(name, pl.Series([False]))).to_numpy() for name in names}
 
 
+def unfilled(completed: pl.DataFrame, columns: Columns) -> list[str]:
+    left = {name: int(holes.sum()) for name, holes in find_holes(completed, columns).items() if holes.any()}
+    return [f"{name}: {count:,} cells stay empty, as no value met the edit rules." for name, count in left.items()]
+
+
 def answers(series: pl.Series, column: Column) -> Mask:
     """The cells that an imputer can learn from."""
     if not column.is_number:

@@ -1,5 +1,6 @@
 """The workbench in Python. Each function takes a Polars or pandas frame, and gives back the same kind."""
 
+import warnings
 from typing import Any
 
 import polars as pl
@@ -9,6 +10,7 @@ from ..schemas.frames import Described, Frame, as_polars, describe, like
 from ..schemas.imputation import Injection
 from ..schemas.runtime import seed_or_random, stream
 from . import imputation, missingness, synthesis
+from .completer import unfilled
 from .imputation import Named
 
 
@@ -38,7 +40,8 @@ def impute(
     Unless `columns` declares nonresponse somewhere, every blank but a skip counts as nonresponse.
     """
     real = as_polars(table)
-    return like(table, imputation.impute(real, _declared(real, columns), method, point, seed), same_rows=True)
+    declared = _declared(real, columns)
+    return like(table, _checked(imputation.impute(real, declared, method, point, seed), declared), same_rows=True)
 
 
 def impute_multiple(
@@ -46,8 +49,9 @@ def impute_multiple(
 ) -> list[Any]:
     """Several completed tables. Analyse each, and combine the results with `measures.combining.pool`."""
     real = as_polars(table)
-    tables = imputation.impute_multiple(real, draws, _declared(real, columns), method, seed)
-    return [like(table, one, same_rows=True) for one in tables]
+    declared = _declared(real, columns)
+    tables = imputation.impute_multiple(real, draws, declared, method, seed)
+    return [like(table, _checked(one, declared), same_rows=True) for one in tables]
 
 
 def inject(
@@ -56,14 +60,27 @@ def inject(
     rate: float,
     columns: Described | None = None,
     seed: int | None = None,
-    only: list[str] | None = None,
+    only: str | list[str] | None = None,
     **settings: Any,
 ) -> Any:
     """The table with known cells hidden, in the columns under `only` or in all. `settings`: drivers, tail, patterns."""
     real = as_polars(table)
-    injection = Injection.parse({"mechanism": mechanism.lower(), "rate": rate, "columns": only or [], **settings})
+    injection = Injection.parse(
+        {
+            "mechanism": mechanism.lower(),
+            "rate": rate,
+            "columns": [only] if isinstance(only, str) else only or [],
+            **settings,
+        }
+    )
     emptied, _ = missingness.inject(real, _declared(real, columns), injection, stream(seed_or_random(seed), "inject"))
     return like(table, emptied, same_rows=True)
+
+
+def _checked(filled: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+    for note in unfilled(filled, columns):
+        warnings.warn(note, stacklevel=3)
+    return filled
 
 
 def _declared(table: pl.DataFrame, given: Described | None) -> Columns:

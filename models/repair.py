@@ -15,8 +15,9 @@ import polars as pl
 from ..schemas.columns import Columns
 from ..schemas.edits import Edit, find_edits
 from ..schemas.encoding import Encoding, Mask, as_code
-from ..schemas.expressions import Node, Tree, column_name, ticks_in_a_day
+from ..schemas.expressions import Node, Token, Tree, column_name, ticks_in_a_day
 from .shares import apportion
+from .solving import solved_for
 
 PASSES = 4
 TRIES = 40
@@ -107,11 +108,27 @@ class Repair:
             # A total follows its first sum. Where it is fixed, or has been set already, the parts give way.
             own &= self._sums[name] is edit
             table = self._share_out(table, edit, rows & ~own, free)
+        elif place not in self._nests:
+            table = self._solve(table, edit, rows & ~own, free)
         stated = self._nests[place] if place in self._nests else self._stated(edit)
         if stated is None or not own.any():
             return table
         values = table.with_columns(stated.alias(name))[name]
         return table.with_columns(self._typed(values, table[name]).zip_with(pl.Series(own), table[name]))
+
+    def _solve(self, table: pl.DataFrame, edit: Edit, rows: Mask, free: Free) -> pl.DataFrame:
+        """Where the rule's own column is fixed, as a measured BMI beside an imputed weight, a free term follows."""
+        if not isinstance(side := _stated_value(edit), Node):
+            return table
+        for name in side.columns:
+            if (cells := rows & free.get(name, False)).any() and table[name].dtype.is_numeric():
+                if (value := solved_for(name, side, Token("column", edit.column, 0))) is None:
+                    continue
+                values = table.select(edit.reader.amount(value).alias(name)).to_series()
+                cells &= values.is_not_null().to_numpy()
+                table = table.with_columns(self._typed(values, table[name]).zip_with(pl.Series(cells), table[name]))
+                rows = rows & ~cells
+        return table
 
     def _stated(self, edit: Edit) -> pl.Expr | None:
         value = _stated_value(edit)

@@ -7,19 +7,22 @@ import polars as pl
 
 from ..schemas.columns import Column, Columns
 from ..schemas.encoding import as_code
+from ..schemas.skips import skipped
 from .pages import render
 from .public import Notice
 
 
 def codebook(table: pl.DataFrame, columns: Columns) -> list[dict[str, Any]]:
-    return [_describe(series, columns[series.name]) for series in table]
+    skips = skipped(table, columns)
+    asked = {series.name: series.filter(~skips[series.name]) if series.name in skips else series for series in table}
+    return [_describe(series, columns[series.name], asked[series.name].has_nulls()) for series in table]
 
 
 def codebook_page(notice: Notice, described: list[dict[str, Any]]) -> str:
     return render("codebook.html", notice=notice, columns=described)
 
 
-def _describe(series: pl.Series, column: Column) -> dict[str, Any]:
+def _describe(series: pl.Series, column: Column, has_holes: bool) -> dict[str, Any]:
     values, codes, extremes = series.drop_nulls(), {}, None
     if column.type == "category" and not column.identifies:
         codes = {code: column.labels.get(code, "") for code in as_code(values.unique().sort())}
@@ -28,7 +31,7 @@ def _describe(series: pl.Series, column: Column) -> dict[str, Any]:
         present = set(as_code(values.unique())) if special or column.labels else set()
         codes = {code: meaning for code, meaning in (special | column.labels).items() if code in present}
         amounts = values.filter(~values.cast(pl.Float64).is_in(column.special_codes)) if special else values
-        extremes = [str(amounts.min()), str(amounts.max())] if len(amounts) else None
+        extremes = _extremes(amounts) if len(amounts) else None
     return {
         "name": series.name,
         "label": column.label,
@@ -36,18 +39,24 @@ def _describe(series: pl.Series, column: Column) -> dict[str, Any]:
         "empty_share": round(series.null_count() / len(series), 4),
         "range": extremes,
         "codes": codes,
-        "notes": list(_notes(column)),
+        "notes": list(_notes(column, has_holes)),
     }
 
 
-def _notes(column: Column) -> Iterator[str]:
+def _extremes(amounts: pl.Series) -> list[str]:
+    """Polars spells a single-precision number as it was typed, where Python would add digits."""
+    ends = pl.concat([amounts.bottom_k(1), amounts.top_k(1)])
+    return [str(end) for end in (ends.cast(pl.String) if ends.dtype == pl.Float32 else ends)]
+
+
+def _notes(column: Column, has_holes: bool) -> Iterator[str]:
     if column.identifies:
         yield "Serial numbers, which stand for no real unit."
     if column.skip_if:
         yield f"Empty where the question does not apply: {column.skip_if}."
     yield from (f"Always holds: {rule}." for rule in column.rules)
     if column.nonresponse:
-        yield "Nonresponse was imputed."
+        yield "Nonresponse was imputed" + (", but some cells had to stay empty." if has_holes else ".")
     if column.missing_codes:
         yield f"Codes for no answer: {', '.join(column.missing_codes)}."
     if column.empty:

@@ -79,7 +79,12 @@ def _uses(figures: dict[str, Figure]) -> Iterator[str]:
         yield "Exploring single columns: on average they are nearly as close to the real ones as a real sample's."
     if shortfall("pairs") < CLOSE:
         yield "Exploring two-way tables, for which the same holds."
-    if min(shortfall("auroc"), shortfall("r2")) < CLOSE:
+
+    def predicts(name: str, chance: float) -> bool:
+        """Where real rows predict next to nothing, a small shortfall is all of it."""
+        return shortfall(name) < CLOSE and shortfall(name) < 0.1 * ((figures[name].real_sample or 0) - chance)
+
+    if predicts("auroc", 0.5) or predicts("r2", 0):
         yield "Drafting prediction models: the one that was tried did nearly as well as one trained on real rows."
     if shortfall("interval_overlap") < 0.15:
         yield "Drafting regressions: those that were tried gave intervals close to the real ones."

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..measures.outcome import Outcome
+from ..measures.outcome import BREAK, Outcome
 from .figures import number
 
 COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
@@ -17,7 +17,7 @@ def show_outcome(outcome: Outcome, home: Path | None) -> None:
     """`home` is given where the next command will need --home."""
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     where = f" --home {shlex.quote(str(home))}" if home else ""
-    is_break = any(name.startswith("edition:") for name in outcome.blocked_by)
+    is_break = any(name.startswith(BREAK) for name in outcome.blocked_by)
     if outcome.status != "unchanged" and not is_break:
         table = Table("check", box=None, pad_edge=False)
         for heading in ("value", "at most", "limit"):

@@ -46,7 +46,8 @@ def describe(table: pl.DataFrame, given: Described | None) -> dict[str, Column]:
     """Every column. One that is not given is drafted as `init` would, and one given without a `type` amends that."""
     from .drafting import draft_columns
 
-    given = given or {}
+    if not isinstance(given := given or {}, Mapping):
+        raise InputError("columns: give a dictionary by column name. Of a spec, give its `columns`.")
     if unknown := next((name for name in given if name not in table.columns), None):
         raise InputError(f"columns: the table has no column {unknown}.{did_you_mean(unknown, table.columns)}")
     whole = {name for name, keys in given.items() if isinstance(keys, Column) or "type" in keys}

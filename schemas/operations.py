@@ -7,7 +7,7 @@ from zoneinfo import available_timezones
 from cronsim import CronSim, CronSimError
 from pydantic import Field, field_validator, model_validator
 
-from .section import Section, did_you_mean
+from .section import Section
 
 CRON_FIELDS = 5
 
@@ -37,8 +37,8 @@ class Schedule(Section):
     @field_validator("timezone")
     @classmethod
     def _is_a_zone(cls, name: str) -> str:
-        if name not in (known := available_timezones()):
-            raise ValueError(f"not a time zone, such as Europe/Paris.{did_you_mean(name, sorted(known))}")
+        if name not in available_timezones():
+            raise ValueError("not a time zone; give a region and a city, such as Europe/Paris")
         return name
 
 

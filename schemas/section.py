@@ -45,7 +45,7 @@ class Method(BaseModel):
 
 
 def did_you_mean(word: str, known: list[str]) -> str:
-    close = get_close_matches(word, known, n=1)
+    close = [name for name in known if name.casefold() == word.casefold()] or get_close_matches(word, known, n=1)
     return f" Did you mean {close[0]}?" if close else ""
 
 

@@ -34,8 +34,12 @@ def set_aside(table: pl.DataFrame, columns: Columns, most: float) -> Sorted:
     count = f"{broken.sum():,} of {table.height:,} rows ({broken.mean():.1%})"
     if broken.mean() > most:
         if broken.all():
-            advice = "No row meets them all, so the rules contradict each other or the data. Correct the rules."
+            advice = (
+                "No row meets them all. Either a column has a new unit or coding, or the rules contradict the data."
+            )
         else:
-            advice = f"At most {most:.1%} may be. Correct the rows or the rules, or raise policy.most_set_aside."
+            advice = (
+                f"At most {most:.1%} may be. Check the units, the rows and the rules, or raise policy.most_set_aside."
+            )
         raise InputError(*(f"{place}." for place in places), f"{count} would be set aside. {advice}")
     return Sorted(~broken, [f"{count} of the source broke an edit rule and were set aside. {'; '.join(places)}."])

@@ -18,6 +18,8 @@ from .section import Section, did_you_mean
 from .source import Source
 from .synthesis import Synthesis
 
+FROM_DATA = "If this is a data file, `synthgate init` writes its spec."
+
 
 class Analysis(Section):
     """What the file's users will do with it. Utility is measured on this."""
@@ -67,11 +69,16 @@ def load_spec(path: Path | str, data: Path | None = None) -> Spec:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path
-        raise InputError(f"{place}: not valid YAML in UTF-8. Check the indentation, brackets and quotes.") from None
+        raise InputError(
+            f"{place}: not valid YAML in UTF-8. Check the indentation, brackets and quotes. " + FROM_DATA
+        ) from None
     if not isinstance(content, dict) or not content.keys() & Spec.model_fields.keys():
         # Its keys are not listed: a data file given by mistake would put its cells in the message.
         raise InputError(f"{path}: not a spec. It needs name, source and columns; `synthgate init` writes one.")
     spec = Spec.parse(content)
+    for name, column in spec.columns.items():
+        if column.drop:  # its rules go with it
+            spec.columns[name] = column.model_copy(update={"skip_if": None, "rules": []})
     if problems := list(_broken_references(spec)):
         raise InputError(*problems)
     source = spec.source.model_copy(update={"path": data.absolute()}) if data else spec.source
@@ -95,7 +102,9 @@ def _broken_references(spec: Spec) -> Iterator[str]:
                 yield f"columns.{name}.rules: a rule does not name {name}. List it under one of its own columns."
     yield from spec.synthesis.problems(spec.columns)
     for place, name in named:
-        if name not in usable:
+        if name in spec.columns and name not in usable:
+            yield f"{place}: it uses {name}, which is dropped or an identifier. Remove the one, or keep the other."
+        elif name not in usable:
             hint = did_you_mean(name, usable) or " Name a released column, and put text values in quotes."
             yield f"{place}: {name} is not a released column.{hint}"
     if len(with_role(spec.columns, "household")) > 1:

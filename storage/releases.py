@@ -40,11 +40,12 @@ def releases_on(home: Home, marks: pl.Series) -> list[Entry]:
 
 def standing_result(home: Home, name: str, data: str, spec: str) -> Entry | None:
     """What this data and spec have already led to: a release, its withdrawal, or a candidate that awaits sign-off."""
-    same = [one for one in read_ledger(home) if (one.name, one.data, one.spec) == (name, data, spec)]
+    entries = read_ledger(home)
+    same = [one for one in entries if (one.name, one.data, one.spec) == (name, data, spec)]
     withdrawals = [one for one in same if one.event == "withdrawn"]
     live = [one for one in reversed(same) if one.run not in {withdrawal.run for withdrawal in withdrawals}]
     released = (one for one in live if one.event == "released")
-    waiting = (one for one in live if one.event == "cleared" and not obstacle(home, one))
+    waiting = (one for one in live if one.event == "cleared" and not (successor(entries, one) or obstacle(home, one)))
     return next(chain(released, waiting, reversed(withdrawals)), None)
 
 
@@ -75,6 +76,8 @@ def release(home: Home, run: str, by: str) -> Entry:
             raise InputError(f"Run {run} is already released, and its files are in {_put_back(home, own['released'])}.")
         if "cleared" not in own:
             raise InputError(f"Run {run} has no candidate that passed the gate, so there is nothing to approve.")
+        if later := successor(read_ledger(home), own["cleared"]):
+            raise InputError(f"Run {run} cannot be released. Run {later} has taken its place.")
         if problem := obstacle(home, own["cleared"]):
             raise InputError(f"Run {run} cannot be released: {problem}. Run the spec again.")
         # A full disk stops the copy, before anything is on record. The ledger then comes before the folder: a
@@ -105,13 +108,13 @@ def withdraw(home: Home, run: str, reason: str, by: str) -> Entry:
         decided = {"event": "withdrawn", "reason": reason, "by": by}
         entry = own.get("withdrawn") or append(home, own["cleared"].model_copy(update=decided))
         _take_down(home, entry)  # also for a withdrawal that was cut short
+        if "withdrawn" in own:
+            raise InputError(f"Run {run} was withdrawn already, on {entry.time[:10]}.")
         return entry
 
 
 def obstacle(home: Home, cleared: Entry) -> str | None:
-    """Why a candidate that passed can no longer be signed off."""
-    if later := successor(read_ledger(home), cleared):
-        return f"run {later} has made a later candidate from the same spec"
+    """Why a candidate that passed, and has no successor, can no longer be signed off."""
     folder = home.run_folder(cleared.run)
     kept = all((folder / name).is_file() for name in (MEMBERS, PEOPLE, JUDGED_ROWS))
     if not kept or digest(folder_digests(folder / PACKAGE)) != cleared.package:

@@ -7,15 +7,15 @@ import polars as pl
 from ..schemas.columns import Column, Columns
 from ..schemas.errors import InputError
 from ..schemas.source import Source
-from ..schemas.spec import Spec
+from ..schemas.spec import Spec, load_spec
 from .drafts import Reading, read_and_draft
 from .readers.formats import read_raw
 from .typed import TypedReading, too_many_levels
 
 
-def open_table(path: Path | str, spec: Spec | None = None) -> tuple[pl.DataFrame, dict[str, Column]]:
+def open_table(path: Path | str, spec: Spec | Path | str | None = None) -> tuple[pl.DataFrame, dict[str, Column]]:
     """The typed, validated table and its columns. Without a spec they are drafted, as `init` would."""
-    path = Path(path)
+    path, spec = Path(path), load_spec(spec) if isinstance(spec, Path | str) else spec
     reading = (
         read_described(spec.source.settled(path=path), spec.columns) if spec else read_and_draft(Source(path=path))
     )

@@ -22,6 +22,9 @@ def verify(home: Home, folder: Path) -> Verification:
     """The folder may have been copied anywhere, under any name."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Give a release's folder, which holds manifest.json.")
+    inside = sorted(file.parent.name for file in folder.glob("*/manifest.json"))
+    if inside and not (folder / "manifest.json").exists():
+        raise InputError(f"{folder}: it holds releases. Name one of them: {', '.join(inside)}.")
     found, released = folder_digests(folder), [one for one in read_ledger(home) if one.event == "released"]
     if same := [one for one in released if one.package == digest(found)]:
         withdrawals = [entries_of(home, one.run).get("withdrawn") for one in same]

@@ -4,7 +4,7 @@ from prefect import State
 from prefect.states import Completed, Failed
 
 from ..measures.editions import EditionChanges
-from ..measures.outcome import Outcome, Status
+from ..measures.outcome import BREAK, Outcome, Status
 from ..measures.outline import Outline
 from ..measures.verdict import Assessment, Check
 from ..reports.webhook import send_word
@@ -44,7 +44,7 @@ def stop_at_break(run: Run, edition: Edition, comparison: EditionChanges) -> Sta
     (run.folder / REPORT).write_text(page, encoding="utf-8")
     checks = [
         Check(
-            name=f"edition:{found.column or 'rows'}",
+            name=f"{BREAK}{found.column or 'rows'}",
             value=1,
             low=1,
             high=1,
@@ -96,5 +96,15 @@ def _final_state(home: Home, run: str, outcome: Outcome) -> State:
     write_record(home.run_folder(run), outcome)
     show_outcome(outcome)
     if outcome.status == "blocked":
-        return Failed(name=BLOCKED, message=f"Blocked by {', '.join(outcome.blocked_by)}.")
-    return Completed(name=STATE_NAMES[outcome.status], message=f"Run {outcome.run}.")
+        breaks = [
+            f"{check.name.removeprefix(BREAK)}: {check.advice}" for check in outcome.checks if BREAK in check.name
+        ]
+        way_on = [*breaks, f"If that is real: synthgate accept {run} --reason TEXT."] if breaks else []
+        verdict = " ".join([f"Blocked by {', '.join(outcome.blocked_by)}.", *way_on])
+        return Failed(name=BLOCKED, message=f"{verdict} See {outcome.report}")
+    messages = {
+        "awaiting_sign_off": f"Read {outcome.report}, then: synthgate approve {outcome.run} --by NAME",
+        "released": f"In {outcome.release}",
+        "unchanged": f"The result of run {outcome.run} stands.",
+    }
+    return Completed(name=STATE_NAMES[outcome.status], message=messages.get(outcome.status))

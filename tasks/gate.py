@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ..measures.editions import EditionChanges
 from ..measures.outcome import choose
 from ..measures.verdict import Assessment
+from ..models.completer import unfilled
 from ..schemas.expectations import Profile
 from ..schemas.imputation import ImputerTrial
 from ..storage.artifacts import Artifact, write_record
@@ -38,17 +39,18 @@ def gate(
     assessments = [evaluation.record(Assessment) for evaluation in evaluations]
     origins, chosen = [candidate.record(Origin) for candidate in candidates], choose(assessments)
     changes = [f"Since the last accepted edition: {'; '.join(comparison.changes)}."] if comparison.changes else []
+    training = completed.compact_table("training")
     dossier = Dossier(
         title=run.spec.title or run.spec.name,
         run=run.name,
         assessments=[(origin.method, assessment) for origin, assessment in zip(origins, assessments, strict=True)],
         chosen=chosen,
-        training=completed.compact_table("training"),
+        training=training,
         holdout_rows=completed.compact_table("holdout").height,
         candidate=read_candidate(candidates[chosen].folder, compact=True).stacked,
         columns=run.spec.columns,
         confidence=run.spec.policy.confidence,
-        protections=changes + edition.notes + origins[chosen].notes,
+        protections=changes + edition.notes + unfilled(training, run.spec.columns) + origins[chosen].notes,
         trial=trial.record(ImputerTrial),
         profile=profiled.record(Profile),
     )

@@ -68,5 +68,6 @@ def _arrive(_: Any, flow_run: FlowRun, state: State) -> None:
 
 def _leave(_: Any, flow_run: FlowRun, state: State) -> None:
     if flow_run.deployment_id:  # into the server's log
-        print(f"{flow_run.name}: {state.name}. {state.message or ''}", file=sys.stderr)
+        message = (state.message or "").removeprefix("Flow run encountered an exception: ")
+        print(f"{flow_run.name}: {state.name}. {message}", file=sys.stderr)
     presence.leave(Home.open(Path(flow_run.parameters["home"])), str(flow_run.id))

@@ -95,6 +95,8 @@ def _propensity(design: Matrix, is_real: Mask, scored: Matrix) -> Vector:
     if not design.shape[1]:
         return np.full(len(scored), is_real.mean())
     # The faint penalty keeps the fit finite where a level occurs in one file only.
-    model = LogisticRegression(C=1e5, solver="newton-cholesky", tol=1e-8, max_iter=25)
+    # Scaling the inputs sets its strength, for which scikit-learn's versions have different parameters.
+    design, scored = design * 1e5**0.5, scored * 1e5**0.5
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-8, max_iter=25)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return model.fit(design, is_real).predict_proba(scored)[:, 1]

@@ -103,7 +103,7 @@ class Mice(_Chained):
         sweeps: int = Field(default=10, ge=1)
 
     def estimators(self, seed: int) -> tuple[Any, Any]:
-        return BayesianRidge(), LogisticRegression(C=10)
+        return BayesianRidge(), LogisticRegression()
 
 
 class MissForest(_Chained):

@@ -139,7 +139,8 @@ class Transformer(Guesser):
         from sklearn.linear_model import LogisticRegression
 
         others = np.nan_to_num((dense - self._centre) / self._scale).clip(-5, 5) * (self.scaling.owner != j)
-        model = LogisticRegression(C=0.1, max_iter=1000).fit(others[known | missing], missing[known | missing])
+        others *= 0.1**0.5  # for a penalty ten times the usual
+        model = LogisticRegression(max_iter=1000).fit(others[known | missing], missing[known | missing])
         return model.decision_function(others[known])
 
 

@@ -47,7 +47,7 @@ def test_a_limit_that_cannot_be_met_blocks(week, blocked, server):
     [run] = server.api.post(
         "/flow_runs/filter", json={"flow_runs": {"name": {"any_": [blocked.outcome["run"]]}}}
     ).json()
-    assert (run["state_type"], run["state_name"], run["state"]["message"]) == (
+    assert (run["state_type"], run["state_name"], run["state"]["message"].split(" See ")[0]) == (
         "FAILED",
         "Blocked",
         "Blocked by membership_auc.",

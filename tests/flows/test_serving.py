@@ -157,7 +157,7 @@ def broken(here, first, town, until):
 
 def test_quick_changes_make_one_run_and_a_break_blocks_it(here, broken, webhook):
     assert (events(here), len(runs(here))) == (2, 3)
-    assert broken["state"]["message"] == "Blocked by edition:income."
+    assert broken["state"]["message"].startswith("Blocked by edition:income. income: its amounts are about 1,000")
     assert [word["blocked_by"] for word in webhook.heard if word["run"] == broken["name"]] == [["edition:income"]]
     assert "1,000 times smaller" in (here.home.run_folder(broken["name"]) / "internal-report.html").read_text()
     assert here.call("approve", broken["name"], "--by", "anyone").returncode == 2

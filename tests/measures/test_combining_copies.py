@@ -1,10 +1,14 @@
+import json
+
 import numpy as np
 import polars as pl
 import pytest
 
-from synthgate.measures.combining import combined_variance, fit_copies
+from synthgate.measures.combining import combined_variance, fit_copies, fit_release
 from synthgate.models import synthesize
+from synthgate.reports.codebook import codebook
 from synthgate.schemas.columns import Column
+from synthgate.schemas.errors import InputError
 
 
 def test_the_rules_give_their_formulas():
@@ -30,3 +34,47 @@ def test_plain_effects_are_not_shrunk_even_in_a_small_table():
         assert (np.abs(ours["estimate"] - theirs["estimate"]).to_numpy() < 0.6 * plain).all()
         assert (ours["standard_error"].to_numpy() / plain > 0.95).all()
         assert (ours["standard_error"].to_numpy() / plain < 1.4).all()
+
+
+@pytest.fixture(scope="module")
+def people():
+    rng = np.random.default_rng(0)
+    age, region = rng.integers(20, 80, 3000), rng.integers(3, size=3000)
+    weight = 1.0 + 9 * (region == 2)
+    table = pl.DataFrame(
+        {"age": age, "region": region + 1, "w": weight, "y": 0.01 * age**2 + 5 * (region == 1) + rng.normal(size=3000)}
+    )
+    return table.cast({"age": pl.Int8})
+
+
+def test_copies_share_one_reference_level_and_small_integers_do_not_overflow(people):
+    frame = people.to_pandas().astype({"region": "category"})
+    found = fit_copies(
+        [frame.sort_values("region"), frame.sort_values("region", ascending=False)], "y ~ region + I(age**2)", 3000
+    )
+    assert found["term"].to_list() == ["Intercept", "region[T.2]", "region[T.3]", "I(age ** 2)"]
+    assert found["estimate"].to_list()[1:] == pytest.approx([5, 0, 0.01], abs=0.1, rel=0.05)
+    assert found["estimate"][3] == pytest.approx(0.01, rel=0.01)
+
+
+def test_a_release_is_fitted_with_its_codebooks_categories_and_on_request_its_weights(people, tmp_path):
+    people.write_parquet(tmp_path / "synthetic.parquet")
+    manifest = {"kind": "synthetic", "imputed": False, "training_rows": 3000, "sha256": {"synthetic.parquet": ""}}
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    (tmp_path / "codebook.json").write_text(
+        json.dumps({"columns": codebook(people.select("region"), {"region": Column(type="category")})})
+    )
+    assert fit_release(tmp_path, "log(age) ~ region")["term"].to_list() == ["Intercept", "region[T.2]", "region[T.3]"]
+    [mean] = fit_release(tmp_path, "y ~ 1", weights="w")["estimate"]
+    assert mean == pytest.approx(np.average(people["y"], weights=people["w"]))
+    with pytest.raises(InputError, match="cannot be fitted"):
+        fit_release(tmp_path, "y ~ Age")
+
+
+def test_a_weighted_logit_takes_a_category_as_response_and_leaves_out_blanks(people):
+    table = people.with_columns(
+        high=pl.when(pl.col("region") == 3).then(pl.lit("yes")).otherwise(pl.lit("no")),
+        age=pl.when(pl.col("age") > 25).then("age"),
+    )
+    found = fit_copies(table, "high ~ age", 3000, "logit", weights="w")
+    assert found["low"][0] < np.log(10 / 2) < found["high"][0]

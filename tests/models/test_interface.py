@@ -76,3 +76,35 @@ def test_audit_keeps_a_declared_rule_that_the_holdout_breaks(town):
     rule = {"height": {"rules": ["height < 220"]}}
     holdout[0, "height"] = fresh[0, "height"] = 300.0
     assert audit(fresh, training, holdout, rule).find("rule_violations").verdict == "fail"
+
+
+def test_a_missing_term_of_a_ratio_follows_from_the_rest(town):
+    table = (
+        town(500)
+        .select("age", "height", "weight")
+        .with_columns(bmi=(1e4 * pl.col("weight") / pl.col("height") ** 2).round(6))
+    )
+    rule = {"bmi": {"type": "number", "decimals": 6, "rules": ["bmi = 10000 * weight / height ^ 2"]}}
+    for name in ("weight", "height"):
+        assert impute(inject(table, "mcar", 0.2, rule, only=name, seed=1), rule, seed=1).equals(table)
+    both = table.with_columns(pl.when(pl.int_range(500) > 99).then(pl.col("weight", "height")))
+    with pytest.warns(UserWarning, match="cells stay empty"):
+        impute(both, rule, seed=1)
+
+
+@pytest.mark.parametrize(
+    "spelling", [lambda code: code + ".0", lambda code: code.str.strip_prefix("0"), lambda code: "R" + code]
+)
+def test_a_copy_is_found_however_its_codes_are_spelt(town, spelling):
+    training, labels = town(1000), {f"0{n}": f"R0{n}" for n in range(1, 7)}
+    copy = training.with_columns(region=spelling(pl.col("region")))
+    assert (
+        audit(copy, training, town(1000, seed=1), {"region": {"labels": labels}}).find("exact_copies").verdict == "fail"
+    )
+
+
+def test_audit_refuses_other_codes_and_a_holdout_that_was_trained_on(town):
+    with pytest.raises(InputError, match="sex: none of its levels"):
+        audit(town(500, seed=2).with_columns(pl.col("sex").str.head(1)), town(500), town(500, seed=1))
+    with pytest.raises(InputError, match="100% of the holdout"):
+        audit(town(500, seed=2), town(1000), town(1000)[500:])
