@@ -29,11 +29,7 @@ class Cells:
 
 def combine(first: Indices, second: Indices) -> Indices:
     """One number, from 0 up, for each distinct pair of cells."""
-    return renumbered(first * (second.max(initial=0) + 1) + second)
-
-
-def renumbered(cells: Indices) -> Indices:
-    """From 0 up, without gaps."""
+    cells = first * (second.max(initial=0) + 1) + second
     if cells.max(initial=0) > len(cells):
         return np.unique(cells, return_inverse=True)[1]
     is_used = np.zeros(cells.max(initial=0) + 1, dtype=bool)

@@ -1,7 +1,6 @@
 """The gate: every attack and utility measure that a kind of release must face, held to the policy's limits."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -51,20 +50,13 @@ class Gate:
     ) -> None:
         """`training` and `holdout` as ingested; `completed` is the two with their nonresponse imputed, if any was."""
         self._columns, self._policy, self._analysis = columns, policy or Policy(), analysis or Analysis()
-        self._parts, self._completed, self._seed = (training, holdout), completed or (training, holdout), seed
-
-    @cached_property
-    def _records(self) -> Records:
-        return Records(*self._parts, self._columns, self._seed)
-
-    @cached_property
-    def _isolation(self) -> Isolation:
-        return Isolation(self._records)
-
-    @cached_property
-    def _comparison(self) -> Comparison:
-        training, holdout = self._completed
-        return Comparison(training, holdout, self._columns, self._analysis, self._seed)
+        self._records = Records(training, holdout, columns, seed)
+        training_filled, holdout_filled = completed or (training, holdout)
+        self._comparison = Comparison(training_filled, holdout_filled, columns, self._analysis, seed)
+        # The tables themselves are not kept: they would take as much memory again as the encoded records.
+        self._identifiers = [
+            pl.DataFrame([series for series in part if columns[series.name].identifies]) for part in (training, holdout)
+        ]
 
     def judge(self, candidate: Candidate, tries: int = 1, progress: Progress = quietly) -> Assessment:
         """Every check, and the figures for the report. `tries` widens the bounds."""
@@ -108,7 +100,7 @@ class Gate:
         floor = ["column_distance", "lost_association", "detection_auc"]
         return [
             *chain(*self._attacks(candidate, z).values()),
-            (["real_identifiers"], lambda: [real_identifiers(table, *self._parts, self._columns)]),
+            (["real_identifiers"], lambda: [real_identifiers(table, self._identifiers)]),
             (floor, lambda: comparison.findings(comparison.sample(candidate.stacked_as_drawn), z)),
             (["rule_violations"], lambda: [rule_violations(table, self._columns)]),
         ]
@@ -117,7 +109,7 @@ class Gate:
         """Grouped by what the attacker knows."""
         records, limits, copies = self._records, self._policy.limits, candidate.as_drawn
         exposure = Exposure(records, records.encoding.encode(candidate.stacked_as_drawn), z)
-        search = CopySearch(exposure, self._isolation, limits.isolated_records)
+        search = CopySearch(exposure, Isolation(records), limits.isolated_records)
 
         def in_any_copy(attack: Callable[[Exposure], Iterable[Finding]]) -> list[Finding]:
             """A row that is unique in its own copy may not be in the stack, so each copy is attacked as well."""
@@ -178,13 +170,14 @@ def _worst_of_each(findings: list[Finding]) -> list[Finding]:
     return [max(same, key=lambda finding: np.nan_to_num(finding.estimate.high, nan=np.inf)) for same in by_name]
 
 
-def _run(measures: Sequence[Measure], progress: Progress = quietly) -> Iterator[Finding]:
+def _run(measures: list[Measure], progress: Progress = quietly) -> Iterator[Finding]:
     """The gate fails closed: the checks of a measure that breaks come out as unknown."""
-    for done, (names, measure) in enumerate(measures, 1):
+    for done in range(1, (total := len(measures)) + 1):
+        names, measure = measures.pop(0)  # so that the memory of what it worked out is freed
         try:
             yield from list(measure())
         except (MemoryError, OSError):
             raise  # the machine's trouble passes, and must not be stored as the file's verdict
         except Exception as error:
             yield from (Finding(name, UNKNOWN, note=describe_safely(error), broke=True) for name in names)
-        progress(done, len(measures))
+        progress(done, total)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -18,6 +19,9 @@ from ..storage.candidates import Origin, read_candidate
 from ..storage.ledger import Entry, tried
 from ..storage.releases import JUDGED_ROWS, members, releases_on
 from .stage import Run, stage
+
+if TYPE_CHECKING:
+    from ..measures.gate import Gate
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ def evaluate(
     return run.stored("evaluate", inputs, build)
 
 
-def _attack(run: Run, parts: Artifact, completed: Artifact, file: Candidate, tries: int) -> Assessment:
+def _gate(run: Run, parts: Artifact, completed: Artifact) -> "Gate":
     from ..measures.gate import Gate  # a rerun that reuses this stage should not wait for its libraries
 
     spec, real = run.spec, {name: parts.compact_table(name) for name in ("training", "holdout")}
@@ -70,10 +74,14 @@ def _attack(run: Run, parts: Artifact, completed: Artifact, file: Candidate, tri
     filled = [table.with_columns(completed.compact_table(name, imputed)) for name, table in real.items()]
     # The attacks' seed is the vault's alone, so that no spec can shop for luckier attacks.
     seed = run.home.secret("attacks")
-    gate = Gate(real["training"], real["holdout"], spec.columns, spec.policy, spec.analysis, filled, seed)
+    return Gate(real["training"], real["holdout"], spec.columns, spec.policy, spec.analysis, filled, seed)
+
+
+def _attack(run: Run, parts: Artifact, completed: Artifact, file: Candidate, tries: int) -> Assessment:
+    gate = _gate(run, parts, completed)
     with progress_bar("Attacking and measuring") as progress:
         assessment = gate.judge(file, tries, progress=progress)
-    assessment.checks.append(hold_to(spec.policy, Finding("tries", Estimate.exactly(tries))))
+    assessment.checks.append(hold_to(run.spec.policy, Finding("tries", Estimate.exactly(tries))))
     return assessment
 
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from ...schemas.encoding import Indices, Mask, Vector
-from ..cells import renumbered
 from ..findings import Finding
 from ..intervals import Estimate, excess, worst
 from .exposure import Exposure
@@ -45,13 +45,9 @@ def attribution(
     real_keys: Indices, real_levels: Indices, synthetic_keys: Indices, synthetic_levels: Indices
 ) -> Attribution:
     width = max(real_levels.max(initial=0), synthetic_levels.max(initial=0)) + 1
-    pairs = renumbered(np.r_[real_keys * width + real_levels, synthetic_keys * width + synthetic_levels])
-    real_pairs, synthetic_pairs = np.split(pairs, [len(real_keys)])
-    with_keys, with_both = _count(real_keys, synthetic_keys), _count(real_pairs, synthetic_pairs)
-    keys_of_pairs = np.full(pairs.max(initial=0) + 1, -1)
-    keys_of_pairs[synthetic_pairs] = synthetic_keys
-    levels_seen = _count(real_keys, keys_of_pairs[keys_of_pairs >= 0])
-    unanimous = levels_seen == 1
+    pairs, counts = np.unique(synthetic_keys * width + synthetic_levels, return_counts=True)
+    with_both = pl.Series(real_keys * width + real_levels).replace_strict(pairs, counts, default=0).to_numpy()
+    with_keys, unanimous = _count(real_keys, synthetic_keys), _count(real_keys, pairs // width) == 1
     return Attribution(with_keys > 0, unanimous, unanimous & (with_both > 0), with_both / np.maximum(with_keys, 1))
 
 
