@@ -4,9 +4,9 @@ from typing import Self
 
 import numpy as np
 
-from ....schemas.encoding import Indices
+from ....schemas.encoding import Indices, Vector
 from ...stored import Array, Fitted
-from .chances import SHARPENINGS, even_draws, impossible_below
+from .chances import MOST_STRETCH, SHARPENINGS, even_turns, impossible_below
 from .earlier import Earlier
 from .forest import Forest
 from .network import Network
@@ -18,7 +18,6 @@ UNLIKELY = 1.5
 """In logs, below an outcome's share."""
 MOST_BOOSTED = 24
 """Each round fits a tree for each outcome. With more outcomes than this, the network works alone."""
-MOST_STRETCH = 1.4
 
 
 class Choice(Fitted):
@@ -68,13 +67,19 @@ class Choice(Fitted):
         """(outcomes, rows)"""
         return self._adjusted(self._sharpened(self._scores(earlier), self.sharpening))
 
-    def draw(self, earlier: Earlier, rng: np.random.Generator) -> Indices:
+    def draw(self, earlier: Earlier, places: Vector, rng: np.random.Generator) -> Indices:
         if len(self.shares) == 1:
-            return np.zeros(len(earlier.inputs), dtype=np.intp)
-        below = self.chances(earlier)
-        for outcome in range(1, len(below)):  # quicker than cumsum down the columns
-            below[outcome] += below[outcome - 1]
-        return (even_draws(below.sum(axis=0), rng) * below[-1] > below[:-1]).sum(axis=0)
+            return np.zeros(len(places), dtype=np.intp)
+        # A run of turns, each between the two halves of the outcomes that are left.
+        count, rows = len(self.shares), np.arange(len(places))
+        below = np.zeros((count + 1, len(rows)))
+        for outcome, chances in enumerate(self.chances(earlier)):  # quicker than cumsum down the columns
+            np.add(below[outcome], chances, out=below[outcome + 1])
+        outcomes = np.zeros(len(rows), dtype=np.intp)
+        for half in 2 ** np.arange((count - 1).bit_length())[::-1]:
+            low, middle, high = (below[np.minimum(outcomes + by, count), rows] for by in (0, half, 2 * half))
+            outcomes += half * even_turns((high - middle) / (high - low), outcomes, places, rng)
+        return outcomes
 
     @property
     def _base(self) -> np.ndarray:

@@ -47,15 +47,15 @@ class ColumnModel(Fitted):
             model.walk = Walk.fit(earlier.take(walked), values[walked], stopping.take(walked), rng)
         return model
 
-    def draw(self, earlier: Earlier, rng: np.random.Generator) -> Vector:
-        outcomes = self.choice.draw(earlier, rng)
+    def draw(self, earlier: Earlier, places: Vector, rng: np.random.Generator) -> Vector:
+        outcomes = self.choice.draw(earlier, places, rng)
         if self.groups:
             return self.groups.draw(outcomes, rng)
         values = np.append(self.fixed, [BLANK] * (len(self.twins) + 1))[outcomes]
         for outcome, twin in enumerate(self.twins, len(self.fixed)):
             values = np.where(outcomes == outcome, earlier.inputs[:, twin], values)
         if self.walk and (walked := values == BLANK).any():
-            values[walked] = self.walk.draw(earlier.take(walked), rng)
+            values[walked] = self.walk.draw(earlier.take(walked), places[walked], rng)
         return values
 
 

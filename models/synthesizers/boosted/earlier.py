@@ -6,12 +6,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ....schemas.encoding import Field, Matrix, Vector
+from ....schemas.encoding import Field, Indices, Matrix, Vector
 from ...heaps import find_heaps
 from ...stored import Array, Fitted
 
 BLANK = -1e30
 """What trees see in an empty number."""
+BANDS = 6
 MOST_FLAGS = 64
 FLAGGED_ROWS = 8
 FLAGGED_SHARE = 0.04
@@ -44,6 +45,8 @@ class Seen(NamedTuple):
     is_category: bool
     features: np.ndarray
     """(features, rows)"""
+    cells: Indices
+    """A category's codes, or a number in a few bands."""
 
 
 class View(Fitted):
@@ -71,14 +74,16 @@ class View(Fitted):
 
     def of(self, values: Vector, field: Field) -> Seen:
         inputs, features = _inputs(values, field), list[np.ndarray]()
+        cells = inputs if field.is_category else np.zeros(len(values))
         if self.scale:
+            scores = self.scale.of(inputs)
+            cells = np.where(field.is_amount(values), 1 + np.floor(BANDS * ndtr(scores)), 0)
             plain = np.clip((values - self.mean) / self.deviation, -4, 4)
-            features = [np.where(field.is_amount(values), [self.scale.of(inputs), plain], 0) * AMOUNT_SIZE]
+            features = [np.where(field.is_amount(values), [scores, plain], 0) * AMOUNT_SIZE]
         if self.heaps is not None:
             features.append(np.isin(values, self.heaps)[None])
-        return Seen(
-            inputs, field.is_category, np.vstack([*features, self.flagged[:, None] == inputs], dtype=np.float32)
-        )
+        stacked = np.vstack([*features, self.flagged[:, None] == inputs], dtype=np.float32)
+        return Seen(inputs, field.is_category, stacked, cells.astype(np.intp))
 
 
 class Earlier(NamedTuple):

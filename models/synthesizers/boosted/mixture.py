@@ -24,7 +24,7 @@ MOVE = 2.0
 NARROWEST = 1e-3
 RELEVANCE_PASSES = 8
 DOUBT = 4.0
-"""At 1, MacKay's rule keeps a third of the slopes that are pure noise."""
+"""The factor on MacKay's penalties. At 1, his rule keeps a third of the slopes that are pure noise."""
 MOST_REGRESSED = 20_000
 
 

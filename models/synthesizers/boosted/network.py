@@ -3,13 +3,15 @@
 It is written in NumPy, since at this size PyTorch's start-up and its cost for each step outweigh the arithmetic.
 """
 
+from base64 import b64decode, b64encode
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
+from pydantic import BeforeValidator, PlainSerializer
 
 from ....schemas.encoding import Indices
-from ...stored import Array, Fitted
+from ...stored import Fitted
 from .stopping import Stopping
 
 WIDTH = 48
@@ -30,6 +32,12 @@ INPUT_WIDTH, WEIGHT_WIDTH = 0.01, 0.003
 """The squared size below which a prior stops tightening."""
 ORTHOGONAL_PASSES = 3
 
+Weights = Annotated[
+    np.ndarray,
+    BeforeValidator(lambda stored: np.frombuffer(b64decode(stored), "<f4") if isinstance(stored, str) else stored),
+    PlainSerializer(lambda weights: b64encode(weights.astype("<f4")).decode()),
+]
+"""Stored as bytes, which take a quarter of the room of decimals."""
 Loss = Callable[[np.ndarray, Indices], tuple[np.ndarray, np.ndarray]]
 """From the outputs for some rows, and those rows' numbers, to each row's loss and its slopes by the outputs."""
 
@@ -72,7 +80,7 @@ class Layers(NamedTuple):
 
 
 class Network(Fitted):
-    weights: Array
+    weights: Weights
     outputs: int
 
     @classmethod
@@ -108,7 +116,7 @@ class Network(Fitted):
 
     def of(self, features: np.ndarray) -> np.ndarray:
         """(outputs, rows)"""
-        layers = Layers.of(self.weights.astype(np.float32), self.outputs)
+        layers = Layers.of(self.weights, self.outputs)
         return np.hstack([layers.forward(features[at : at + BLOCK])[0] for at in range(0, len(features), BLOCK)])
 
 

@@ -1,4 +1,4 @@
-"""Which earlier columns a model gets in a wide table, so that time does not grow with the square of the width."""
+"""Which earlier columns each model gets, most telling first. Their number is capped, so a wide table stays cheap."""
 
 from collections.abc import Iterable
 
@@ -17,32 +17,27 @@ def choose_predictors(columns: Iterable[Seen], count: int) -> list[list[int]]:
 
     Forward selection on the correlations: each next predictor explains the most of what the chosen ones have left.
     """
-    if count <= MOST_PREDICTORS + 1:
-        return [list(range(place)) for place in range(count)]
     parts = [column.features[: max(2, MOST_FEATURES // count)].copy() for column in columns]
     owners, features = np.repeat(np.arange(count), [len(part) for part in parts]), np.vstack(parts)
     features -= features.mean(axis=1, keepdims=True)
     features /= np.linalg.norm(features, axis=1, keepdims=True) + 1e-9
     with threadpool_limits(1, "blas"):  # or the rounding, and so the choice, could depend on the threads
         correlations = features @ features.T
-        return [
-            _forward(correlations, owners, place) if place > MOST_PREDICTORS else list(range(place))
-            for place in range(count)
-        ]
+        return [_forward(correlations, owners, place) for place in range(count)]
 
 
 def _forward(correlations: np.ndarray, owners: np.ndarray, place: int) -> list[int]:
     end = np.searchsorted(owners, place)
     shared, left = correlations[:end, owners == place].astype(float), np.full(end, 1 + RIDGE)
-    directions, chosen = np.zeros((min(end, 4 * MOST_PREDICTORS), end)), set[int]()
+    directions, chosen = np.zeros((min(end, 4 * MOST_PREDICTORS), end)), dict[int, None]()
     for step in range(len(directions)):  # a Cholesky decomposition, with the best feature as each pivot
         best = int((np.square(shared).sum(axis=1) / left).argmax())
-        chosen.add(int(owners[best]))
-        if len(chosen) == MOST_PREDICTORS:
+        chosen[int(owners[best])] = None
+        if len(chosen) == min(place, MOST_PREDICTORS):
             break
-        directions[step] = (correlations[best, :end] - directions[:step, best] @ directions[:step]) / np.sqrt(
-            left[best]
-        )
-        shared -= np.outer(directions[step], shared[best] / np.sqrt(left[best]))
+        root = np.sqrt(left[best])
+        directions[step] = (correlations[best, :end] - directions[:step, best] @ directions[:step]) / root
+        shared -= np.outer(directions[step], shared[best] / root)
         shared[best], left = 0, np.maximum(left - directions[step] ** 2, RIDGE)
-    return sorted(chosen)
+    # Any room that is left goes to the nearest columns: trees may find what correlations miss.
+    return list(chosen | dict.fromkeys(reversed(range(place))))[:MOST_PREDICTORS]

@@ -49,7 +49,7 @@ class Ranges(Fitted):
 
     @cached_property
     def described(self) -> Matrix:
-        """(4, nodes): the amount at which each node divides, its size, and how heaped its two sides are."""
+        """(3, nodes): the amount at which each node divides, its size, and how much more heaped its right side is."""
         first, last = self.span(self.values)
         heaped = np.append(0, np.cumsum(np.log(last - first)))
         left, right = (

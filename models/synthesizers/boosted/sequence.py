@@ -16,6 +16,7 @@ from ....schemas.section import Section
 from ...recodes import Recode, find_recodes
 from ...stored import Fitted
 from ..base import Synthesizer
+from .chances import line_up
 from .column import ColumnModel
 from .earlier import Earlier, Seen, View
 from .predictors import choose_predictors
@@ -24,7 +25,7 @@ from .stopping import hold_out
 MOST_ROWS = 100_000
 """Each column is fitted on a sample of its own, of at most this many rows."""
 SURVEYED_ROWS = 20_000
-BLOCK = 8_192
+BLOCK_ROWS, BLOCK_CELLS = 16_384, 2_000_000
 
 
 class Step(Fitted):
@@ -73,7 +74,7 @@ class Boosted(Synthesizer):
             own, predictors = streams[column], [order[place] for place in places[order.index(column)]]
             sample = own.choice(len(rows), min(len(rows), MOST_ROWS), replace=False)
             earlier = Earlier.of([self._seen(rows[sample, j], j) for j in predictors], len(sample))
-            stopping = hold_out(units[sample], self.settings.caution, own)
+            stopping = hold_out(units[sample], len(self.fields), self.settings.caution, own)
             model = ColumnModel.fit(earlier, rows[sample, column], stopping, self.fields[column], own)
             return Step(predictors=predictors, model=model)
 
@@ -83,7 +84,8 @@ class Boosted(Synthesizer):
         rows = np.zeros((count, len(self.fields)))
         if given is not None:
             rows[:, self.given] = given
-        blocks = [rows[start : start + BLOCK] for start in range(0, count, BLOCK)]
+        size = min(BLOCK_ROWS, BLOCK_CELLS // len(self.fields))
+        blocks = [rows[start : start + size] for start in range(0, count, size)]
         in_parallel(lambda work: self._fill(*work), zip(blocks, rng.spawn(len(blocks)), strict=True))
         return rows
 
@@ -94,7 +96,9 @@ class Boosted(Synthesizer):
                 case Recode() as recode:
                     rows[:, column] = recode.look_up(rows)
                 case Step(predictors=predictors, model=model):
-                    rows[:, column] = model.draw(Earlier.of([seen[j] for j in predictors], len(rows)), own)
+                    columns = [seen[j] for j in predictors]
+                    places = line_up([each.cells for each in columns], len(rows), own)
+                    rows[:, column] = model.draw(Earlier.of(columns, len(rows)), places, own)
             seen[column] = self._seen(rows[:, column], column)
 
     def save(self, folder: Path) -> None:

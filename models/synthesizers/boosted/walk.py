@@ -11,7 +11,7 @@ from scipy.special import expit, log_expit
 
 from ....schemas.encoding import Indices, Matrix, Vector
 from ...stored import Array, Fitted
-from .chances import SHARPENINGS, even_draws, impossible_below
+from .chances import MOST_STRETCH, SHARPENINGS, even_turns, impossible_below
 from .earlier import BLANK, Earlier
 from .forest import MOST_LEAVES, Forest
 from .mixture import Curves, Mixture
@@ -27,7 +27,6 @@ MOST_BOUNDS = 2
 STRONGEST_PULL = 9
 COMPARED_ROWS = 2_000
 SURE = 2.5
-MOST_STRETCH = 1.4
 MOST_RANGES = 48
 TURN_SETTINGS = {
     "learning_rate": 0.25,
@@ -49,6 +48,7 @@ class Walk(Fitted):
     offsets: Array
     trees: Forest | None = None
     stretch: float = 1.0
+    """Undoes the shrinking of the trees' effects."""
     sharpening: float = 0.0
     floors: Array
     """(nodes, 2): the chances below which going left, and going right, are impossible."""
@@ -94,12 +94,12 @@ class Walk(Fitted):
         )
         return walk
 
-    def draw(self, earlier: Earlier, rng: np.random.Generator) -> Vector:
+    def draw(self, earlier: Earlier, places: Vector, rng: np.random.Generator) -> Vector:
         curves, reached = self._curves(earlier), np.zeros(len(earlier.inputs), dtype=np.intp)
         while len(rows := np.flatnonzero(self.ranges.left[reached] >= 0)):
             nodes = reached[rows]
             chance = self.chance(earlier, curves, rows, nodes)
-            reached[rows] = self.ranges.left[nodes] + (even_draws(2 * nodes + chance, rng) < chance)
+            reached[rows] = self.ranges.left[nodes] + (even_turns(chance, nodes, places[rows], rng))
         return self.ranges.values[self._within(reached, curves, rng)]
 
     def chance(self, earlier: Earlier, curves: Curves, rows: Indices, nodes: Indices) -> Vector:
