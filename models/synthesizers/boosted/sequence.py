@@ -41,7 +41,7 @@ class Sequence(Fitted):
 
 class Boosted(Synthesizer):
     class Settings(Section):
-        caution: float = Field(default=0.05, ge=0, le=5)
+        caution: float = Field(default=0.03, ge=0, le=5)
         """Higher values stop the learning sooner: less risk, and less fidelity."""
 
     can_condition = True
@@ -74,7 +74,7 @@ class Boosted(Synthesizer):
             own, predictors = streams[column], [order[place] for place in places[order.index(column)]]
             sample = own.choice(len(rows), min(len(rows), MOST_ROWS), replace=False)
             earlier = Earlier.of([self._seen(rows[sample, j], j) for j in predictors], len(sample))
-            stopping = hold_out(units[sample], len(self.fields), self.settings.caution, own)
+            stopping = hold_out(units[sample], self.settings.caution, own)
             model = ColumnModel.fit(earlier, rows[sample, column], stopping, self.fields[column], own)
             return Step(predictors=predictors, model=model)
 

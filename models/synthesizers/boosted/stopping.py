@@ -6,9 +6,8 @@ import numpy as np
 
 from ....schemas.encoding import Indices, Mask
 
-GAP_PENALTY = 0.4
 FEW_UNITS = 5_000
-FEW_UNITS_PER_COLUMN = 50
+"""The gap is wide with few units, so up to this many the penalty is 1 higher. Beyond it the rise fades fast."""
 HELD_OUT_ROWS = 500
 HELD_OUT_SHARES = (0.12, 0.25)
 
@@ -34,12 +33,8 @@ class Stopping(NamedTuple):
         return unseen + self.penalty * (unseen - seen)
 
 
-def hold_out(units: Indices, columns: int, caution: float, rng: np.random.Generator) -> Stopping:
+def hold_out(units: Indices, caution: float, rng: np.random.Generator) -> Stopping:
     """Whole units. A small table gives a larger share of them, or chance would decide when to stop."""
     distinct, which = np.unique(units, return_inverse=True)
     lots, share = rng.random(len(distinct))[which], np.clip(HELD_OUT_ROWS / len(units), *HELD_OUT_SHARES)
-    # Few units make each column's gap wide, and an attacker adds up the gaps of all columns.
-    scarcity = (
-        min(1.0, FEW_UNITS / len(distinct)) ** 2 * max(1.0, FEW_UNITS_PER_COLUMN * columns / len(distinct)) ** 0.5
-    )
-    return Stopping(lots < share, max(caution, GAP_PENALTY * scarcity))
+    return Stopping(lots < share, caution + min(1.0, FEW_UNITS / len(distinct)) ** 3)
