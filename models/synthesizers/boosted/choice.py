@@ -10,10 +10,13 @@ from .chances import MOST_STRETCH, SHARPENINGS, even_turns, impossible_below
 from .earlier import Earlier
 from .forest import Forest
 from .network import Network
+from .plain import Regression
 from .stopping import Stopping
 from .trees import boost
 
 RESCALING_PASSES = 8
+MOST_REGRESSED = 6
+PROVED = 0.1
 UNLIKELY = 1.5
 """In logs, below an outcome's share."""
 MOST_BOOSTED = 24
@@ -25,7 +28,9 @@ class Choice(Fitted):
     network: Network | None = None
     trees: Forest | None = None
     stretch: float = 1.0
-    """Stopping early shrinks every effect, and analysts' intervals would miss. This one factor undoes it."""
+    """Stopping early shrinks every effect. This one factor undoes most of it."""
+    slopes: Array | None = None
+    """(outcomes, features): what the plain effects still lack after that."""
     sharpening: float = 0.0
     floors: Array
     weights: Array
@@ -56,6 +61,9 @@ class Choice(Fitted):
         if count <= MOST_BOOSTED:
             choice.stretch = _stretch(scores - base, base, seen)
             scores = base + choice.stretch * (scores - base)
+            if count <= MOST_REGRESSED:
+                choice.slopes = _lacking(earlier.features, outcomes, scores, stopping.firmness)
+                scores += choice.slopes @ earlier.features.T
             choice.sharpening = min(SHARPENINGS, key=lambda by: -np.log(choice._sharpened(scores, by)[seen]).sum())
         chances = choice._sharpened(scores, choice.sharpening)
         choice.floors = impossible_below(outcomes, chances[seen], shares)
@@ -91,7 +99,8 @@ class Choice(Fitted):
         effects = self.network.of(earlier.features)
         if self.trees:  # a binary model scores the last outcome alone
             effects[-self.trees.outputs :] += self.trees.scores(earlier.inputs)
-        return self._base + self.stretch * effects
+        scores = self._base + self.stretch * effects
+        return scores if self.slopes is None else scores + self.slopes.astype(np.float32) @ earlier.features.T
 
     def _sharpened(self, scores: np.ndarray, by: float) -> np.ndarray:
         chances = _softmax(scores)
@@ -113,6 +122,19 @@ def _stretch(effects: np.ndarray, base: np.ndarray, seen: tuple[Indices, Indices
         move = (effects[seen] - expected).sum() / ((chances * (effects - expected) ** 2).sum() + 1)
         stretch = float(np.clip(stretch + move, 1 / MOST_STRETCH, MOST_STRETCH))
     return stretch
+
+
+def _lacking(features: np.ndarray, outcomes: Indices, scores: np.ndarray, firmness: float) -> np.ndarray:
+    """Slopes with which each outcome's plain effects fit all rows: a Newton step for one outcome after another."""
+    regression, slopes = Regression(features, firmness), np.zeros((len(scores), features.shape[1]), dtype=np.float32)
+    scores = scores.copy()
+    for outcome in range(len(scores) == 2, len(scores)):  # of two outcomes, one tells all
+        plain = regression.fit(outcomes == outcome)[1] > PROVED
+        own, chances = features[:, plain].astype(float), _softmax(scores)[outcome]
+        curvature = (own.T * (chances * (1 - chances))) @ own + np.eye(plain.sum())
+        slopes[outcome, plain] = np.linalg.solve(curvature, ((outcomes == outcome) - chances) @ own)
+        scores[outcome] += features @ slopes[outcome]
+    return slopes
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:

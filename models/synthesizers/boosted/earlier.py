@@ -73,13 +73,14 @@ class View(Fitted):
         return view
 
     def of(self, values: Vector, field: Field) -> Seen:
-        inputs, features = _inputs(values, field), list[np.ndarray]()
+        inputs = _inputs(values, field)
+        features: list[np.ndarray] = []
         cells = inputs if field.is_category else np.zeros(len(values))
         if self.scale:
             scores = self.scale.of(inputs)
             cells = np.where(field.is_amount(values), 1 + np.floor(BANDS * ndtr(scores)), 0)
             plain = np.clip((values - self.mean) / self.deviation, -4, 4)
-            features = [np.where(field.is_amount(values), [scores, plain], 0) * AMOUNT_SIZE]
+            features.append(np.where(field.is_amount(values), [scores, plain], 0) * AMOUNT_SIZE)
         if self.heaps is not None:
             features.append(np.isin(values, self.heaps)[None])
         stacked = np.vstack([*features, self.flagged[:, None] == inputs], dtype=np.float32)

@@ -13,6 +13,7 @@ from ....schemas.encoding import Indices, Matrix, Vector
 from ...stored import Array, Fitted
 from .earlier import Earlier
 from .network import Network
+from .plain import Regression
 from .stopping import Stopping
 
 OFFSETS = np.array([-0.9, 0.0, 0.0, 0.9], dtype=np.float32)
@@ -22,10 +23,6 @@ CLOSE_WIDTH = 0.05
 MOVE = 2.0
 """How many of its starting widths a curve moves for each unit of the network's output."""
 NARROWEST = 1e-3
-RELEVANCE_PASSES = 8
-DOUBT = 4.0
-"""The factor on MacKay's penalties. At 1, his rule keeps a third of the slopes that are pure noise."""
-MOST_REGRESSED = 20_000
 
 
 class Curves(NamedTuple):
@@ -70,8 +67,8 @@ class Mixture(Fitted):
         rng: np.random.Generator,
     ) -> Self:
         """Each row's score lies from `low` to `high`. `close` is (close columns, rows), in this column's scores."""
-        seen = np.flatnonzero(~stopping.held_out if stopping.can_judge else np.ones(len(low)))[:MOST_REGRESSED]
-        slopes = _regress(earlier.features[seen].astype(float), middle[seen], DOUBT * stopping.firmness)
+        seen = np.flatnonzero(~stopping.held_out if stopping.can_judge else np.ones(len(low)))
+        slopes, _ = Regression(earlier.features[seen], stopping.firmness).fit(middle[seen])
         mixture = cls(
             slopes=slopes, error=max(NARROWEST, float(np.std(middle - earlier.features @ slopes.astype(np.float32))))
         )
@@ -121,17 +118,3 @@ def _loss(curves: Curves, middle: np.ndarray, reach: np.ndarray, widths: np.ndar
     by_stretch = b * (1 - below_b) - a * (1 - above_a) + 2 * half * (1 - inside) / inside
     slopes = np.concatenate([curves.weights - shares, shares * by_centre, shares * by_stretch])
     return -np.log(total), np.maximum(np.minimum(slopes, 5), -5)
-
-
-def _regress(features: Matrix, target: Vector, doubt: float) -> Vector:
-    """Ridge regression with a penalty for each slope, which MacKay's rule raises where the slope is mostly noise."""
-    square, along, total = features.T @ features, features.T @ target, target @ target
-    penalties, used = np.ones((2, len(square)))
-    for _ in range(RELEVANCE_PASSES):
-        inverse = np.linalg.inv(square + np.diag(penalties))
-        slopes, used = inverse @ along, 1 - penalties * inverse.diagonal()
-        noise = (total - 2 * slopes @ along + slopes @ square @ slopes) / max(1, len(target) - used.sum())
-        penalties = np.clip(doubt * used * noise / (slopes**2 + 1e-12), 1e-3, 1e8)
-        penalties[0] = 1e-3
-    # A slope that has proved itself is let off most of its penalty, or plain effects would come out too small.
-    return np.linalg.solve(square + np.diag(penalties * (1 - used) + 1e-3), along)

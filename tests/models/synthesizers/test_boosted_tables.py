@@ -62,8 +62,8 @@ def test_learning_from_a_sample_is_noted(monkeypatch):
 
 def test_caution_leaves_more_of_the_chance_patterns_out():
     rng = RNG(0)
-    real = pl.DataFrame({name: rng.integers(20, size=12_000) for name in "ab"})
-    real = real.with_columns(b=pl.when(rng.random(12_000) < 0.25).then(pl.col("a")).otherwise("b"))
+    a, other = rng.integers(20, size=(2, 12_000))
+    real = pl.DataFrame({"a": a, "b": np.where(rng.random(12_000) < 0.25, a, other)})
 
     def chance_pattern(table):
         counts = np.bincount(table["a"] * 20 + table["b"], minlength=400).reshape(20, 20)
@@ -75,4 +75,4 @@ def test_caution_leaves_more_of_the_chance_patterns_out():
     ]
     bold, cautious = (np.cov(chance_pattern(table), chance_pattern(real))[0, 1] for table in made)
     assert cautious < bold
-    assert (made[1]["a"] == made[1]["b"]).mean() == pytest.approx((real["a"] == real["b"]).mean(), abs=0.03)
+    assert (made[1]["a"] == made[1]["b"]).mean() == pytest.approx(0.25 + 0.75 / 20, abs=0.03)
