@@ -23,7 +23,7 @@ def test_the_tables_score_as_lightgbm_does_even_for_blanks_and_unseen_codes(goal
     trees = lgb.train(settings, lgb.Dataset(inputs, labels, categorical_feature=[0]), 12)
     inputs[:50, 0] = 500
     scores = Forest(text=trees.model_to_string(), outputs=outputs).scores(inputs)
-    assert scores.T == pytest.approx(trees.predict(inputs, raw_score=True).reshape(6000, -1), abs=1e-5)
+    assert pytest.approx(trees.predict(inputs, raw_score=True).reshape(6000, -1), abs=1e-5) == scores.T
 
 
 def test_the_slopes_of_a_network_under_a_mixture_are_those_of_its_loss():
