@@ -99,7 +99,7 @@ class Completer:
         """An imputed age must not turn an observed income into a skip. Rows where that happens are drawn again."""
         rows, holes = encode_with_holes(table, self._columns, self._encoding)
         holes &= [name in self._wanted for name in self._encoding.names]
-        values, pending = rows.copy(), holes.any(axis=1)
+        values, pending = rows.copy(), holes.sum(axis=1) > 0
         has_skips = bool(self._rule_fields())
         for attempt in range(REDRAWS + LAST_RESORTS):
             if not pending.any():
