@@ -10,7 +10,7 @@ from ..schemas.candidate import Candidate
 from ..schemas.columns import Columns, modelled
 from ..schemas.errors import describe_safely
 from ..schemas.policy import Policy
-from ..schemas.runtime import Progress, quietly
+from ..schemas.runtime import Progress, quietly, release_memory
 from ..schemas.spec import Analysis
 from .catalogue import CHECKS, UNION_REMEDY
 from .findings import Finding
@@ -174,6 +174,7 @@ def _run(measures: list[Measure], progress: Progress = quietly) -> Iterator[Find
     """The gate fails closed: the checks of a measure that breaks come out as unknown."""
     for done in range(1, (total := len(measures)) + 1):
         names, measure = measures.pop(0)  # so that the memory of what it worked out is freed
+        release_memory()
         try:
             yield from list(measure())
         except (MemoryError, OSError):

@@ -4,11 +4,13 @@ Each record gets an upper bound from the first like rows that a search meets. Th
 match, and the exact search is kept for the matches that remain.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from ...schemas.encoding import Indices, Mask, Vector
+from ...schemas.runtime import release_memory
 from ...schemas.shelves import Shelves
 from .records import Records
 from .repeats import repeated
@@ -77,9 +79,11 @@ class Isolation:
                 rows[found > least], found[found > least], OUTER_SHARE
             )
 
-    def _in_parts(self, asked: Mask) -> list[Indices]:
+    def _in_parts(self, asked: Mask) -> Iterator[Indices]:
         rows = self._order[asked[self._order]] if asked.any() else np.flatnonzero(asked)
-        return [rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE)]
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            yield rows[start : start + ROWS_AT_ONCE]
+            release_memory()
 
     @cached_property
     def _order(self) -> Indices:
