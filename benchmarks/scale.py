@@ -33,7 +33,7 @@ CALLS = {
     "ImputingTransformer": "from synthgate.models.imputers.estimator import ImputingTransformer; "
     "ImputingTransformer().fit_transform(read('holes').select_dtypes('number'))",
     "audit": "from synthgate.measures.audit import audit; audit(read('fresh'), read('training'), read('holdout'))",
-    "fit_copies": "from synthgate.measures.inference import fit_copies; "
+    "fit_copies": "from synthgate.measures.combining import fit_copies; "
     "data = read('data').select_dtypes('number').iloc[:, :3].set_axis(list('yab'), axis=1); "
     "fit_copies([data] * 5, 'y ~ a + b', len(data))",
 }
