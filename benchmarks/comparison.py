@@ -28,7 +28,7 @@ TARGETS = {
     "shoppers": "Revenue",
     "letter": "lettr",
 }
-IDENTIFIERS = {"ssdse_a_2025": ["Code", "Prefecture", "Municipality"]}
+IDENTIFIERS = {"ssdse_a_2025": ["Code", "Prefecture", "Municipality"], "nhanes": ["ID"]}
 MEASURES = ["shape", "pairs", "detect", "tstr", "member", "exposed", "copies", "seconds"]
 OURS = "boosted"
 HERE = Path(__file__).parent

@@ -20,5 +20,9 @@ def draw_chart(results: pl.DataFrame, file: Path) -> None:
         )
     )
     risk = points.encode(alt.X("member:Q", title="Membership AUC (0.5 is ideal)").scale(zero=False))
-    time = points.encode(alt.X("seconds:Q", title="Processor seconds to fit and sample").scale(type="log"))
+    seconds = alt.X("seconds:Q", title="Processor seconds to fit and sample").scale(type="log", nice=False, padding=20)
+    # Times from another run cannot be compared.
+    time = points.transform_filter("indexof(datum.method, 'not rerun') < 0").encode(
+        seconds.axis(values=[1, 3, 10, 30, 100, 300, 1000])
+    )
     (risk | time).properties(title="Lower and further left is better").save(file)

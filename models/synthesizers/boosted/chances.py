@@ -10,6 +10,7 @@ SHARPENINGS = [0.0, 0.25, 0.5, 1.0, 2.0]
 """Models that stop early leave a small chance on what never happens, which makes absurd rows. Small chances are
 lowered further by whichever of these fits best."""
 MOST_STRETCH = 1.4
+"""The factor on a model's effects is fitted on rows that it has seen, so it must not go far."""
 JITTER = 5
 """In places. If two columns were drawn along the same line, their turns could fall into step."""
 MOST_CELLS = 2.0**50

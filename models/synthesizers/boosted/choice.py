@@ -71,7 +71,7 @@ class Choice(Fitted):
             choice.weights *= shares / choice._adjusted(chances).mean(axis=1)
         return choice
 
-    def chances(self, earlier: Earlier) -> np.ndarray:
+    def _chances(self, earlier: Earlier) -> np.ndarray:
         """(outcomes, rows)"""
         return self._adjusted(self._sharpened(self._scores(earlier), self.sharpening))
 
@@ -81,7 +81,7 @@ class Choice(Fitted):
         # A run of turns, each between the two halves of the outcomes that are left.
         count, rows = len(self.shares), np.arange(len(places))
         below = np.zeros((count + 1, len(rows)))
-        for outcome, chances in enumerate(self.chances(earlier)):  # quicker than cumsum down the columns
+        for outcome, chances in enumerate(self._chances(earlier)):  # quicker than cumsum down the columns
             np.add(below[outcome], chances, out=below[outcome + 1])
         outcomes = np.zeros(len(rows), dtype=np.intp)
         for half in 2 ** np.arange((count - 1).bit_length())[::-1]:

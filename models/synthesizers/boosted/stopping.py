@@ -7,7 +7,7 @@ import numpy as np
 from ....schemas.encoding import Indices, Mask
 
 FEW_UNITS = 5_000
-"""The gap is wide with few units, so up to this many the penalty is 1 higher. Beyond it the rise fades fast."""
+"""The gap is wide with few units, so up to this many 1 is added to the penalty. Beyond it the addition fades fast."""
 HELD_OUT_ROWS = 500
 HELD_OUT_SHARES = (0.12, 0.25)
 

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, log_expit
 
-from ....schemas.encoding import Indices, Matrix, Vector
+from ....schemas.encoding import Indices, Mask, Matrix, Vector
 from ...stored import Array, Fitted
 from .chances import MOST_STRETCH, SHARPENINGS, even_turns, impossible_below
 from .earlier import BLANK, Earlier
@@ -24,6 +24,8 @@ NEAR = 0.1
 """In normal scores."""
 CLOSE_EXCESS = 0.03
 MOST_BOUNDS = 2
+BOUND_RATIO, BOUND_EXCESS = 5, 0.01
+"""A bound is passed this many times less often than by chance, with this share of the rows to spare."""
 STRONGEST_PULL = 9
 COMPARED_ROWS = 2_000
 SURE = 2.5
@@ -80,29 +82,31 @@ class Walk(Fitted):
         if earlier.inputs.shape[1]:
             settings = TURN_SETTINGS | {"objective": "binary"}
             walk.trees = boost(inputs, earlier.categories, right, odds, stopping.take(rows), **settings)
-        added = walk._added(inputs)
+        walk._calibrate(odds, walk._added(inputs), nodes, right)
+        return walk
+
+    def _calibrate(self, odds: Vector, added: Vector | float, nodes: Indices, right: Mask) -> None:
+        """Sets the stretch, by one Newton step, and then the sharpening and the floors."""
         chance = expit(odds + added)
         move = np.sum((right - chance) * added) / (np.sum(chance * (1 - chance) * added**2) + 1)
-        walk.stretch = float(np.clip(1 + move, 1, MOST_STRETCH))
-        taken = np.where(right, 1, -1) * (odds + walk.stretch * added)
+        self.stretch = float(np.clip(1 + move, 1, MOST_STRETCH))
+        taken = np.where(right, 1, -1) * (odds + self.stretch * added)
         sure = taken[np.abs(taken) > SURE]
-        walk.sharpening = min(SHARPENINGS, key=lambda by: -log_expit(_sharpened(sure, by)).sum())
-        counts = np.bincount(2 * nodes + right, minlength=2 * count).reshape(count, 2)
+        self.sharpening = min(SHARPENINGS, key=lambda by: -log_expit(_sharpened(sure, by)).sum())
+        ways = 2 * nodes + right
+        counts = np.bincount(ways, minlength=self.floors.size).reshape(-1, 2)
         shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).ravel()
-        walk.floors = impossible_below(2 * nodes + right, expit(_sharpened(taken, walk.sharpening)), shares).reshape(
-            count, 2
-        )
-        return walk
+        self.floors = impossible_below(ways, expit(_sharpened(taken, self.sharpening)), shares).reshape(-1, 2)
 
     def draw(self, earlier: Earlier, places: Vector, rng: np.random.Generator) -> Vector:
         curves, reached = self._curves(earlier), np.zeros(len(earlier.inputs), dtype=np.intp)
         while len(rows := np.flatnonzero(self.ranges.left[reached] >= 0)):
             nodes = reached[rows]
-            chance = self.chance(earlier, curves, rows, nodes)
-            reached[rows] = self.ranges.left[nodes] + (even_turns(chance, nodes, places[rows], rng))
+            chance = self._chance(earlier, curves, rows, nodes)
+            reached[rows] = self.ranges.left[nodes] + even_turns(chance, nodes, places[rows], rng)
         return self.ranges.values[self._within(reached, curves, rng)]
 
-    def chance(self, earlier: Earlier, curves: Curves, rows: Indices, nodes: Indices) -> Vector:
+    def _chance(self, earlier: Earlier, curves: Curves, rows: Indices, nodes: Indices) -> Vector:
         """That each of these rows goes right at its node."""
         inputs, odds = self._turns(earlier, curves, rows, nodes)
         chance = expit(_sharpened(odds + self.offsets[nodes] + self._added(inputs), self.sharpening))
@@ -150,7 +154,7 @@ def _companions(earlier: Earlier, values: Vector, ranges: Ranges) -> tuple[list[
         np.minimum((others > own).mean(axis=1), ((others < own) & (others != BLANK)).mean(axis=1))
         for own in (values, strangers)
     ]
-    binding = passes[1] - 5 * passes[0]
+    binding = passes[1] - BOUND_RATIO * passes[0]
     binding[close] = 0
-    bounds = [j for j in np.argsort(-binding, kind="stable")[:MOST_BOUNDS] if binding[j] > 0.01]
+    bounds = [j for j in np.argsort(-binding, kind="stable")[:MOST_BOUNDS] if binding[j] > BOUND_EXCESS]
     return numbers[close].tolist(), numbers[bounds].tolist()
