@@ -34,8 +34,8 @@ CALLS = {
     "ImputingTransformer().fit_transform(read('holes').select_dtypes('number'))",
     "audit": "from synthgate.measures.audit import audit; audit(read('fresh'), read('training'), read('holdout'))",
     "fit_copies": "from synthgate.measures.combining import fit_copies; "
-    "data = read('data').select_dtypes('number').iloc[:, :3].set_axis(list('yab'), axis=1); "
-    "fit_copies([data] * 5, 'y ~ a + b', len(data))",
+    "data = read('data').select_dtypes('number').iloc[:, :2].set_axis(list('ya'), axis=1); "
+    "fit_copies([data] * 5, 'y ~ a', len(data))",
 }
 READ = "import pandas; read = lambda name: pandas.read_parquet(name + '.parquet'); "
 PROGRAM = Path(sys.executable).with_name("synthgate")
