@@ -32,10 +32,6 @@ columns:
   PWGTP: {type: integer, role: weight, label: Person weight, min: 1}
   WGTP: {type: integer, role: weight, label: Household weight, min: 0}
 
-# The file has households but no household id, so early stopping cannot keep relatives apart. More caution makes up for it.
-synthesis:
-  methods: [{name: boosted, caution: 1}]
-
 analysis:
   target: OWN_RENT
   regressions:
