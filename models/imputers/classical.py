@@ -84,17 +84,19 @@ class _Chained(Guesser):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # the number of sweeps is a setting, not a failure
             filled = np.asarray(self._chain.fit_transform(np.where(np.isnan(dense), self._shares, dense)))
-            for j, classes in self.scaling.classes.items():
-                if j in self.targets and classes.count > 1:
-                    known = ~np.isnan(dense[:, owner == j][:, 0])
-                    labels = dense[known][:, owner == j].argmax(axis=1)
+            for j in sorted(self.scaling.classes.keys() & self.targets):
+                known = ~np.isnan(dense[:, owner == j][:, 0])
+                if len(np.unique(labels := dense[known][:, owner == j].argmax(axis=1))) > 1:
                     self._classifiers[j] = cast(Any, clone(classifier)).fit(filled[known] * (owner != j), labels)
 
     def guess(self, dense: Matrix, rng: np.random.Generator) -> Matrix:
         filled, owner = self._chain.transform(np.where(np.isnan(dense), self._shares, dense)), self.scaling.owner
         guessed = filled.copy()
         for j, classifier in self._classifiers.items():
-            guessed[:, owner == j] = classifier.predict_proba(filled * (owner != j))
+            guessed[:, owner == j] = 0  # the sample that a long table gives may lack a rare level
+            guessed[:, np.flatnonzero(owner == j)[classifier.classes_]] = classifier.predict_proba(
+                filled * (owner != j)
+            )
         return guessed
 
 
