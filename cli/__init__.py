@@ -1,1 +1,3 @@
 """The commands."""
+
+from .. import tasks as tasks  # switches telemetry off before any command imports Prefect

@@ -10,7 +10,6 @@ from prefect.runner import Runner
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
-from .. import tasks as tasks  # isort: split  (switches telemetry off before Prefect loads)
 from ..flows.release import release
 from ..flows.sign_off import sign_off
 from ..schemas.spec import Spec

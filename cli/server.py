@@ -103,7 +103,6 @@ def _serve(home: Home, listener: socket.socket, is_lasting: bool, readiness: Con
         PREFECT_SERVER_UI_STATIC_DIRECTORY=str(folder / "ui"),
         PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS="10",
     )
-    from .. import tasks as tasks  # isort: skip  (switches telemetry off before Prefect loads)
     import uvicorn
     from prefect.server.api.server import create_app
 

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .. import tasks as tasks  # switches telemetry off before Prefect loads
 from ..schemas.errors import InputError, SynthgateError
 from ..storage.home import Home
 from .server import own_server, point_prefect_at, serving_address

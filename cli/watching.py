@@ -9,7 +9,6 @@ from pathlib import Path
 from prefect import get_client
 from prefect.events import Event
 
-from .. import tasks as tasks  # isort: split  (switches telemetry off before Prefect loads)
 from ..schemas.errors import SynthgateError, safe_errors
 from ..schemas.spec import load_spec
 from ..storage.arrival import Arrival, fingerprint, last_seen

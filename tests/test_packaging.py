@@ -9,6 +9,8 @@ import venv
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from synthgate.storage.home import Home
 
 ROOT = Path(__file__).parents[1]
@@ -59,3 +61,22 @@ def test_the_wheel_runs_the_demo_from_a_folder_with_modules_of_its_own(tmp_path)
 
     assert output(python, "-c", "import synthgate.cli as cli; print(cli.__file__)").startswith(str(environment))
     assert json.loads(output(python.with_name("synthgate"), "demo", "--json"))["status"] == "released"
+
+
+@pytest.mark.parametrize("module", ["cli.deploying", "cli.watching", "cli.session", "flows.release", "tasks.stage"])
+def test_telemetry_is_off_before_prefect_is_imported(module):
+    """Without the switches that this process has set, which a command would inherit."""
+    code = f"""
+import os, sys
+
+class Witness:
+    def find_spec(self, name, *_):
+        if name == "prefect":
+            os._exit(os.environ.get("DO_NOT_TRACK") != "1")
+
+sys.meta_path.insert(0, Witness())
+import synthgate.{module}
+import prefect
+"""
+    env = {name: value for name, value in os.environ.items() if name != "DO_NOT_TRACK"}
+    assert subprocess.run([sys.executable, "-c", code], env=env).returncode == 0
