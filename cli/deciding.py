@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..schemas.errors import InputError
-from .options import DEFAULT_HOME, HomeOption
+from .options import HomeOption, existing_home
 
 Run = Annotated[str, typer.Argument(help="The run's name, as `history` shows it.")]
 Reason = Annotated[str, typer.Option(help="Why. It goes into the ledger, so quote no confidential value.")]
@@ -20,37 +20,38 @@ app = typer.Typer()
 def approve(
     run: Run,
     by: Annotated[str, typer.Option(help="Who signs. The name goes into the ledger.")],
-    home: HomeOption = DEFAULT_HOME,
+    reason: Annotated[str, typer.Option(help="Why looser limits are acceptable, if the run had any.")] = "",
+    home: HomeOption = None,
 ) -> None:
     """Sign off a candidate that passed, and release it."""
     from ..reports.webhook import send_word
-    from ..storage.home import Home
+    from ..schemas.policy import loosened_notice
     from ..storage.releases import approve, release_folder
 
-    opened = Home.existing(home)
-    entry = approve(opened, run, by)
+    opened = existing_home(home)
+    entry = approve(opened, run, by, reason)
+    if entry.loosened:
+        typer.echo(loosened_notice(entry.loosened))
     typer.echo(f"Released to {release_folder(opened, entry)}")
     send_word(Path(entry.spec_file), run, "released")
 
 
 @app.command()
-def accept(run: Run, reason: Reason, by: By = None, home: HomeOption = DEFAULT_HOME) -> None:
+def accept(run: Run, reason: Reason, by: By = None, home: HomeOption = None) -> None:
     """A break in the data is real: make that run's edition the new baseline."""
     from ..storage import editions
-    from ..storage.home import Home
 
-    entry = editions.accept(Home.existing(home), run, _given(reason), by or getpass.getuser())
+    entry = editions.accept(existing_home(home), run, _given(reason), by or getpass.getuser())
     typer.echo(f"That edition is now the baseline of {entry.name}. Run the spec again; `serve` does so by itself.")
 
 
 @app.command()
-def withdraw(run: Run, reason: Reason, by: By = None, home: HomeOption = DEFAULT_HOME) -> None:
+def withdraw(run: Run, reason: Reason, by: By = None, home: HomeOption = None) -> None:
     """Take a release back, or turn down a candidate that awaits sign-off."""
     from ..reports.webhook import send_word
     from ..storage import releases
-    from ..storage.home import Home
 
-    entry = releases.withdraw(Home.existing(home), run, _given(reason), by or getpass.getuser())
+    entry = releases.withdraw(existing_home(home), run, _given(reason), by or getpass.getuser())
     typer.echo(
         f"Run {run} is withdrawn. Copies that have left releases/ are yours to recall; `verify` now refuses them."
     )

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..schemas.errors import InputError
-from .options import BLOCKED, DEFAULT_HOME, AsJson, HomeOption
+from .options import BLOCKED, AsJson, HomeOption, existing_home
 
 app = typer.Typer()
 
@@ -15,16 +15,15 @@ app = typer.Typer()
 @app.command()
 def history(
     name: Annotated[str | None, typer.Argument(help="Only the entries of the spec, or the run, of this name.")] = None,
-    home: HomeOption = DEFAULT_HOME,
+    home: HomeOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the ledger, once its hash chain has been checked."""
     from ..reports.history import show_history
     from ..schemas.section import did_you_mean
-    from ..storage.home import Home
     from ..storage.ledger import read_ledger
 
-    entries = read_ledger(Home.existing(home))
+    entries = read_ledger(existing_home(home))
     chosen = [entry.model_dump(mode="json") for entry in entries if name in (None, entry.name, entry.run)]
     if name and not chosen:
         raise InputError(f"The ledger has nothing named {name}.{did_you_mean(name, [one.name for one in entries])}")
@@ -37,15 +36,15 @@ def history(
 @app.command()
 def verify(
     release: Annotated[Path, typer.Argument(help="A release's folder, or a copy of it.")],
-    home: HomeOption = DEFAULT_HOME,
+    home: HomeOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Is this folder what was cleared and signed off? Exits 3 if it is not."""
     from ..storage import verifying
-    from ..storage.home import Home
+    from ..storage.finding import nearest_home
 
     above = release.absolute().parent.parent.parent
-    opened = Home.existing(above if home == DEFAULT_HOME and not home.exists() and (above / "vault").is_dir() else home)
+    opened = existing_home(home or (above if (above / "vault").is_dir() and not nearest_home().exists() else None))
     found = verifying.verify(opened, release)
     if as_json:
         typer.echo(found.model_dump_json())
@@ -64,15 +63,14 @@ def verify(
 def prune(
     everything: Annotated[bool, typer.Option("--all", help="Also what each spec's last run used.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say how much would go.")] = False,
-    home: HomeOption = DEFAULT_HOME,
+    home: HomeOption = None,
 ) -> None:
     """Clear old artifacts that no release needs."""
     from rich.filesize import decimal
 
     from ..storage import pruning
-    from ..storage.home import Home
 
-    freed = pruning.prune(Home.existing(home), everything, dry_run)
+    freed = pruning.prune(existing_home(home), everything, dry_run)
     typer.echo(
         f"{'Would free' if dry_run else 'Freed'} {decimal(freed)} of stored stages, inputs and unreleased candidates."
     )

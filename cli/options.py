@@ -2,28 +2,55 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..schemas.errors import InputError
 
+if TYPE_CHECKING:
+    from ..schemas.spec import Spec
+    from ..storage.home import Home
+
 BLOCKED = 3
 """The exit status of a verdict against a file."""
-DEFAULT_HOME = Path("synthgate-home")
-
 Data = Annotated[Path, typer.Argument(help="The table to read.")]
 Out = Annotated[Path, typer.Option("-o", "--out", help="The file to write. Its extension sets the format.")]
 SpecFile = Annotated[Path | None, typer.Option("--spec", help="Without one, a spec is drafted as `init` would.")]
 Seed = Annotated[int | None, typer.Option(min=0, help="Makes the output repeatable. Keep it secret.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
-HomeOption = Annotated[Path, typer.Option(envvar="SYNTHGATE_HOME", help="The folder that holds vault/ and releases/.")]
+HomeOption = Annotated[
+    Path | None,
+    typer.Option(
+        envvar="SYNTHGATE_HOME",
+        help="The folder that holds vault/ and releases/. By default the spec's own, or the nearest synthgate-home.",
+    ),
+]
 Dask = Annotated[
     str | None,
     typer.Option(
         envvar="SYNTHGATE_DASK", help="Run candidates, copies and study cells on Dask: `local`, or an address."
     ),
 ]
+
+
+def existing_home(named: Path | None) -> "Home":
+    from ..storage.finding import nearest_home
+    from ..storage.home import Home
+
+    return Home.existing(named or nearest_home())
+
+
+def home_of_specs(specs: "dict[Path, Spec]", named: Path | None) -> "Home":
+    from ..storage.finding import home_for
+    from ..storage.home import DEFAULT_NAME, Home
+
+    root, *others = sorted({home_for(file, spec.source.paths, named) for file, spec in specs.items()})
+    if others:
+        raise InputError(f"The specs belong to different homes, {root} and {others[0]}. Name one with --home.")
+    if not named and root != Path(DEFAULT_NAME).resolve():
+        typer.echo(f"Using the home {root}.", err=True)
+    return Home.open(root)
 
 
 def use_dask(address: str | None) -> None:

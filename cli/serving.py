@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import DEFAULT_HOME, Dask, HomeOption, use_dask
+from .options import Dask, HomeOption, home_of_specs, use_dask
 
 if TYPE_CHECKING:
     from ..schemas.spec import Spec
@@ -23,7 +23,7 @@ app = typer.Typer()
 def serve(
     specs: Specs,
     port: Annotated[int, typer.Option(min=0, max=65535, help="On loopback. 0 takes any that is free.")] = 4200,
-    home: HomeOption = DEFAULT_HOME,
+    home: HomeOption = None,
     dask: Dask = None,
 ) -> None:
     """Start Prefect's UI, and run each spec on its schedule and whenever its source changes."""
@@ -32,10 +32,10 @@ def serve(
     from filelock import Timeout
 
     from ..schemas.errors import InputError
-    from ..storage.home import Home
     from .server import login_file, own_server, serving_address
 
-    described, opened = _read_specs(specs), Home.open(home)
+    described = _read_specs(specs)
+    opened = home_of_specs(described, home)
     use_dask(dask)
     os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -64,14 +64,14 @@ def serve(
 
 
 @app.command()
-def watch(specs: Specs, home: HomeOption = DEFAULT_HOME) -> None:
+def watch(specs: Specs, home: HomeOption = None) -> None:
     """Tell the Prefect server at PREFECT_API_URL of new data, for deployments on a work pool."""
     from ..schemas.errors import InputError
-    from ..storage.home import Home
     from .server import serving_address
     from .session import check_server, join_server
 
-    described, opened = _read_specs(specs), Home.open(home)
+    described = _read_specs(specs)
+    opened = home_of_specs(described, home)
     if serving_address(opened) or not join_server(opened):
         raise InputError("`watch` needs PREFECT_API_URL, and a home without `serve`, which watches by itself.")
     check_server()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import DEFAULT_HOME, AsJson, Dask, HomeOption
+from .options import AsJson, Dask, HomeOption
 from .study_synthesizers import StudySeed, run_study
 
 app = typer.Typer()
@@ -22,7 +22,7 @@ def imputer(
     repeats: Annotated[int, typer.Option(min=1, help="Masks to average over.")] = 1,
     max_steps: Annotated[int | None, typer.Option(min=1, help="The training steps of each network.")] = None,
     seed: StudySeed = 0,
-    home: HomeOption = DEFAULT_HOME,
+    home: HomeOption = None,
     as_json: AsJson = False,
     dask: Dask = None,
 ) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import DEFAULT_HOME, AsJson, Dask, Data, HomeOption, use_dask
+from .options import AsJson, Dask, Data, HomeOption, use_dask
 
 StudySeed = Annotated[int, typer.Option(min=0, help="Another seed gives other runs.")]
 
@@ -21,7 +21,7 @@ def vae(
     regression: Annotated[str | None, typer.Option(help="For Table 4, as y ~ a + b. By default, the paper's.")] = None,
     max_steps: Annotated[int | None, typer.Option(min=1, help="Cut each VAE's training short.")] = None,
     seed: StudySeed = 0,
-    home: HomeOption = DEFAULT_HOME,
+    home: HomeOption = None,
     as_json: AsJson = False,
     dask: Dask = None,
 ) -> None:
@@ -43,7 +43,7 @@ def stasy(
     repeats: Annotated[int, typer.Option(min=1, help="Runs to average. The paper has 5.")] = 1,
     sensitivity: Annotated[bool, typer.Option(help="Also vary the SDE, alpha_0, beta_0 and the sampler.")] = True,
     seed: StudySeed = 0,
-    home: HomeOption = DEFAULT_HOME,
+    home: HomeOption = None,
     as_json: AsJson = False,
     dask: Dask = None,
 ) -> None:
@@ -52,8 +52,11 @@ def stasy(
     run_study("study_stasy", data, home, as_json, dask, seed=seed, **options)
 
 
-def run_study(flow: str, data: Path | list[Path], home: Path, as_json: bool, dask: str | None, **options: Any) -> None:
+def run_study(
+    flow: str, data: Path | list[Path], home: Path | None, as_json: bool, dask: str | None, **options: Any
+) -> None:
     from ..schemas.source import Source
+    from ..storage.finding import nearest_home
     from ..storage.home import Home
     from .session import run_flow
 
@@ -61,7 +64,7 @@ def run_study(flow: str, data: Path | list[Path], home: Path, as_json: bool, das
     use_dask(dask)
     given = {name: value for name, value in options.items() if value is not None}
     paths = [path.absolute() for path in data] if isinstance(data, list) else data.absolute()
-    study: Any = run_flow(flow, Home.open(home), data=paths, **given)[1].result()
+    study: Any = run_flow(flow, Home.open(home or nearest_home()), data=paths, **given)[1].result()
     if as_json:
         typer.echo(study.as_json())
     else:

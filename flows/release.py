@@ -7,8 +7,9 @@ from prefect import State
 from ..schemas.errors import safe_errors
 from ..tasks.conclude import conclude, look_for_release, skip, stop_at_break
 from ..tasks.editions import compare_editions, profile
-from ..tasks.evaluate import consult_ledger, evaluate
+from ..tasks.evaluate import evaluate
 from ..tasks.gate import gate
+from ..tasks.history import consult_ledger
 from ..tasks.impute import impute
 from ..tasks.impute_copies import impute_copies
 from ..tasks.ingest import ingest
@@ -56,13 +57,13 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
 
         # One run at a time is judged, so that each counts the tries and the releases of all before it.
         with run.home.lock("gate"):
-            history = consult_ledger(run, edition.digest, parts, candidates)
+            history = consult_ledger(run, version, edition.digest, candidates)
             evaluations = evaluate.each((run, parts, completed, profiled, one, history) for one in candidates)
-            record_tries(run, edition, candidates, evaluations)
+            record_tries(run, edition, parts, candidates, evaluations)
             decision = gate(run, edition, comparison, completed, profiled, trial, candidates, evaluations)
             if not decision.passed:
                 return conclude(run, "blocked")
-            return _signed_off(run, publish(run, edition, parts, decision, history))
+            return _signed_off(run, publish(run, edition, parts, decision))
 
 
 def _candidates(run: Run, version: Path, parts: Artifact, trial: Artifact, completed: Artifact) -> list[Artifact]:
@@ -78,6 +79,7 @@ def _candidates(run: Run, version: Path, parts: Artifact, trial: Artifact, compl
 
 
 def _signed_off(run: Run, cleared: Entry) -> State:
-    if run.spec.policy.sign_off:
+    policy = run.spec.policy
+    if policy.sign_off or (cleared.loosened and not (policy.reason or "").strip()):  # someone must give the reason
         return conclude(run, "awaiting_sign_off", cleared)
     return conclude(run, "released", waive_sign_off(run, cleared))

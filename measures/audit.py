@@ -13,10 +13,10 @@ from ..schemas.edits import find_edits
 from ..schemas.encoding import as_code
 from ..schemas.errors import InputError
 from ..schemas.frames import Described, Frame, as_polars, describe
+from ..schemas.linkage.cells import row_hashes
 from ..schemas.policy import Policy
 from ..schemas.spec import Analysis
 from .gate import Gate
-from .recognition import row_keys
 from .verdict import Assessment
 
 
@@ -118,7 +118,7 @@ def _in_real_codes(table: pl.DataFrame, training: pl.DataFrame, columns: Columns
 
 def _refuse_overlap(training: pl.DataFrame, holdout: pl.DataFrame) -> None:
     """A new record has a twin in the training part about as often as a training record has."""
-    ours, theirs = (row_keys(part, training.columns) for part in (training, holdout))
+    ours, theirs = (row_hashes(part, training.columns) for part in (training, holdout))
     usual, found = pl.Series(ours).is_duplicated().to_numpy().mean(), np.isin(theirs, ours).mean()
     if found > usual + 0.02 + 2 / np.sqrt(len(theirs)):
         raise InputError(

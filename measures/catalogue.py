@@ -18,7 +18,11 @@ class Meaning(NamedTuple):
 SMOOTHER = "Fit less closely: use boosted with a higher caution (1, then 3), drop columns, or train on more rows."
 COARSER = "Coarsen or drop the key variables, raise synthesis.min_units, or use a synthesizer that fits less closely."
 BETTER = "Use the boosted synthesizer, and check each column's type, special codes and skips in the spec."
-UNION_REMEDY = "The earlier releases on these people count too. If a column has changed its unit or codes, rename it."
+UNION_REMEDY = "The earlier releases on these people count too."
+UNJOIN = (
+    "Joined to that release, this file would give back real cells that one of the two withholds. Release a fully "
+    "synthetic file or, if that one was partial, replace the same columns as it did."
+)
 SOUNDER = "Check these in the spec. A file from another tool must meet them too."
 UNCOPY = "Do not release this file. Removing the matching rows leaves telling holes, so make it again. " + SMOOTHER
 
@@ -67,6 +71,7 @@ CHECKS = {
         "Share of real records that the key variables single out",
         "Recode, top-code or suppress the key variables further.",
     ),
+    "joined_rows": Meaning("risk", "Files that give real records back when they are joined row by row", UNJOIN),
     "smallest_leak": Meaning(
         "soundness",
         "Smallest share of copied rows that the attacks caught when it was planted",

@@ -14,7 +14,7 @@ from ..schemas.runtime import Progress, quietly, release_memory
 from ..schemas.spec import Analysis
 from .catalogue import CHECKS, UNION_REMEDY
 from .findings import Finding
-from .intervals import UNKNOWN, z_for
+from .intervals import UNKNOWN, Estimate, z_for
 from .risk.closeness import closest_record_share, dominant_values
 from .risk.copies import CopySearch
 from .risk.exposure import Exposure
@@ -66,6 +66,7 @@ class Gate:
             checks=list(self._held_to_limits(findings)),
             risk_figures=[Measured.of(finding) for finding in findings if finding.name not in CHECKS],
             notes=list(self._notes()),
+            loosened=self._policy.loosened,
         )
 
         def add_figures() -> list[Finding]:
@@ -73,9 +74,10 @@ class Gate:
             detection = next(finding for finding in findings if finding.name == "detection_auc")
             assessment.utility_figures = self._comparison.figures(rows, detection.estimate.value)
             assessment.coefficients = self._comparison.coefficients(rows)
-            return []
+            return [Finding("figures", Estimate.exactly(0))]
 
-        assessment.checks += self._held_to_limits(_run([(["figures"], add_figures)]))
+        figures = self._held_to_limits(_run([(["figures"], add_figures)]))
+        assessment.checks += [one for one in figures if one.verdict != "pass"]
         return assessment
 
     def checks(self, candidate: Candidate, tries: int = 1) -> Iterator[Check]:
@@ -111,10 +113,15 @@ class Gate:
         exposure = Exposure(records, records.encoding.encode(candidate.stacked_as_drawn), z)
         search = CopySearch(exposure, Isolation(records), limits.isolated_records)
 
-        def in_any_copy(attack: Callable[[Exposure], Iterable[Finding]]) -> list[Finding]:
+        def in_any_copy(names: list[str], attack: Callable[[Exposure], Iterable[Finding]]) -> Measure:
             """A row that is unique in its own copy may not be in the stack, so each copy is attacked as well."""
-            alone = (Exposure(records, records.encoding.encode(table), z) for table in copies if len(copies) > 1)
-            return _worst_of_each([finding for one in chain([exposure], alone) for finding in attack(one)])
+
+            def measure() -> list[Finding]:
+                alone = (Exposure(records, records.encoding.encode(table), z) for table in copies if len(copies) > 1)
+                each = (_complete(names, attack(one)) for one in chain([exposure], alone))
+                return _worst_of_each(list(chain.from_iterable(each)))
+
+            return names, measure
 
         attacks: dict[str, list[Measure]] = {
             "any column": [
@@ -124,13 +131,13 @@ class Gate:
             ],
             "keys": [
                 (["dominant_values"], lambda: dominant_values(exposure)),
-                (["repu", "disco", "dcap"], lambda: in_any_copy(key_disclosure)),
+                in_any_copy(["repu", "disco", "dcap"], key_disclosure),
             ],
         }
         if (link := candidate.link) is None:
             attacks["any column"] += [
                 (["membership_auc", "membership_tpr", "outlier_auc", "outlier_tpr"], lambda: membership(exposure)),
-                (["singling_out"], lambda: in_any_copy(singling_out)),
+                in_any_copy(["singling_out"], singling_out),
                 (["linkability"], lambda: linkability(exposure)),
                 (["closest_record_share"], lambda: closest_record_share(exposure)),
             ]
@@ -170,13 +177,20 @@ def _worst_of_each(findings: list[Finding]) -> list[Finding]:
     return [max(same, key=lambda finding: np.nan_to_num(finding.estimate.high, nan=np.inf)) for same in by_name]
 
 
+def _complete(names: list[str], findings: Iterable[Finding]) -> list[Finding]:
+    """A check that its measure does not give is unknown, and so blocks."""
+    given = list(findings)
+    missing = [name for name in names if name not in {finding.name for finding in given}]
+    return given + [Finding(name, UNKNOWN, note="Its measure gave no result.", broke=True) for name in missing]
+
+
 def _run(measures: list[Measure], progress: Progress = quietly) -> Iterator[Finding]:
     """The gate fails closed: the checks of a measure that breaks come out as unknown."""
     for done in range(1, (total := len(measures)) + 1):
         names, measure = measures.pop(0)  # so that the memory of what it worked out is freed
         release_memory()
         try:
-            yield from list(measure())
+            yield from _complete(names, measure())
         except (MemoryError, OSError):
             raise  # the machine's trouble passes, and must not be stored as the file's verdict
         except Exception as error:

@@ -13,9 +13,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..schemas.columns import Columns
-from ..schemas.errors import InputError
-from ..schemas.units import unit_column
-from .recognition import NOT_FOUND, find_rows, plain_text
+from ..schemas.encoding import Indices
+from ..schemas.linkage import Linkage
+from ..schemas.linkage.cells import plain_text
+from ..schemas.units import find_units
 
 USUAL_SHARE = 0.2
 LARGEST_SHARE = 0.5
@@ -31,39 +32,46 @@ def holdout_share(rows: int) -> float:
     return min(LARGEST_SHARE, max(USUAL_SHARE, math.ceil(20 * EVIDENCE_ROWS / max(rows, 1)) / 20))
 
 
-def mark_units(table: pl.DataFrame, columns: Columns, key: bytes, earlier: Iterable[pl.DataFrame] = ()) -> Marks:
+def mark_units(
+    table: pl.DataFrame, columns: Columns, key: bytes, earlier: Iterable[tuple[Linkage, Marks]] = ()
+) -> Marks:
     """Each row's hash: of its unit's id, or else of its content and of how many equal rows came before it.
 
-    A revised column or a new id would change those hashes. So `earlier` gives the tables behind earlier releases,
-    with their marks as the last column, and a unit that is found there keeps its mark.
+    A revised column or a new id would change those hashes. So `earlier` links the table to those behind earlier
+    releases, each with its marks, and a unit that is found there keeps its mark.
     """
-    if name := unit_column(columns):
-        marks, has_id = np.empty(table.height, dtype=np.uint64), table[name].is_not_null().to_numpy()
-        marks[has_id] = _hashes(_row_texts(table[name].drop_nulls().to_frame()), key)
+    units = find_units(table, columns)
+    if units.ids:
+        ids = table[units.ids[0]]
+        marks, has_id = np.empty(table.height, dtype=np.uint64), ids.is_not_null().to_numpy()
+        marks[has_id] = _hashes(_row_texts(ids.drop_nulls().to_frame()), key)
         marks[~has_id] = _content_marks(table.filter(~has_id), key)
     else:
         marks = _content_marks(table, key)
-    own = marks.copy()
-    for people in earlier:
-        places = find_rows(table, people[:, :-1], columns)
-        rows = np.flatnonzero(places != NOT_FOUND)
-        # A household is never divided: it follows the first of its members that was found.
-        units, first = np.unique(own[rows], return_index=True)
-        is_found = np.isin(own, units)
-        marks[is_found] = people.to_series(-1).to_numpy()[places[rows[first]]][np.searchsorted(units, own[is_found])]
+    if len(units.ids) > 1:
+        # A unit may span several ids. Its mark is picked by the low bits, which have no say in the side.
+        rows = np.argsort(marks.astype(np.uint32), kind="stable")
+        marks = _spread(marks, units.numbers, rows, marks[rows])
+    for linkage, theirs in earlier:
+        rows = np.flatnonzero(linkage.is_found)
+        marks = _spread(marks, units.numbers, rows, theirs[linkage.places[rows]])
     return marks
 
 
 def is_held_out(marks: Marks, share: float | None = None) -> NDArray[np.bool_]:
-    if (units := pl.Series(marks).n_unique()) < FEWEST_UNITS:
-        raise InputError(
-            f"{units} rows or units are too few to protect and to test. At least {FEWEST_UNITS} are needed."
-        )
     return marks < (share or holdout_share(len(marks))) * 2.0**64
 
 
+def _spread(marks: Marks, units: Indices, rows: Indices, given: Marks) -> Marks:
+    """A unit is never divided: it takes what is given for the first of its `rows`."""
+    by_unit, (found, first) = np.empty(len(marks), dtype=np.uint64), np.unique(units[rows], return_index=True)
+    by_unit[units] = marks
+    by_unit[found] = given[first]
+    return by_unit[units]
+
+
 def content_digest(table: pl.DataFrame) -> str:
-    """The same records, saved again in another order or format, have the same digest."""
+    """The same records, saved again in another order or format, have the same digest. Ledgers hold it."""
     rows = _hashes(_row_texts(table), b"")
     return hashlib.sha256(np.sort(rows).astype("<u8").tobytes()).hexdigest()
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
-
+from ..schemas.policy import Loosened
+from ..schemas.record import Record
 from .verdict import Assessment, Check
 
 Status = Literal["released", "awaiting_sign_off", "unchanged", "blocked", "passed"]
@@ -13,13 +13,16 @@ BREAK = "edition:"
 """Before a column's name, it names the check that a break in that column fails."""
 
 
-class Outcome(BaseModel):
+class Outcome(Record):
+    file_name = "Outcome.json"
+
     status: Status
     run: str
     release: Path | None = None
     report: Path
     """The internal report, in the vault."""
     checks: list[Check]
+    loosened: Loosened = {}
 
     @property
     def blocked_by(self) -> list[str]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from ..schemas.columns import Column, Columns, modelled
 from ..schemas.encoding import as_code
+from ..schemas.record import Record
 
 PERCENTILES = np.arange(101) / 100
 
@@ -42,7 +43,9 @@ class ColumnOutline(BaseModel):
         return outline
 
 
-class Outline(BaseModel):
+class Outline(Record):
+    file_name = "Outline.json"
+
     format_version: int = 1
     rows: int
     order: list[str]

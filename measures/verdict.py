@@ -7,8 +7,9 @@ import polars as pl
 from pydantic import BaseModel
 
 from ..schemas.candidate import Kind
-from ..schemas.policy import Policy
-from .catalogue import CHECKS, SOUNDER, Meaning
+from ..schemas.policy import Loosened, Policy
+from ..schemas.record import Record
+from .catalogue import CHECKS, SOUNDER, UNJOIN, Meaning
 from .findings import Figure, Finding
 from .utility.regression import Coefficient
 
@@ -65,7 +66,7 @@ class Check(Measured):
 def check(finding: Finding, limit: float) -> Check:
     value, low, high = finding.estimate
     meaning = CHECKS[finding.name.removeprefix(UNION)]
-    remedy = f"{finding.note}. {SOUNDER}" if meaning.remedy == SOUNDER else meaning.remedy
+    remedy = f"{finding.note}. {meaning.remedy}" if meaning.remedy in (SOUNDER, UNJOIN) else meaning.remedy
     if finding.name == "smallest_leak" and not finding.broke and not high <= limit:
         verdict, advice = "inconclusive", remedy  # the fault is in the evidence, not in the file
     elif not all(map(math.isfinite, finding.estimate)):
@@ -91,8 +92,10 @@ def hold_to(policy: Policy, finding: Finding) -> Check:
     return check(finding, getattr(policy.limits, finding.name.removeprefix(UNION), 0))
 
 
-class Assessment(BaseModel):
+class Assessment(Record):
     """All that the gate found about one file. It is confidential."""
+
+    file_name = "Assessment.json"
 
     kind: Kind
     checks: list[Check]
@@ -101,6 +104,9 @@ class Assessment(BaseModel):
     coefficients: dict[str, list[Coefficient]] = {}
     notes: list[str] = []
     """What was chosen for the user, and where a sample was used."""
+    loosened: Loosened = {}
+    judged_with: list[str] = []
+    """The earlier releases that the union checks took in."""
 
     @property
     def blocking(self) -> list[Check]:

@@ -1,19 +1,24 @@
 """Identifiers are never modelled. A release carries serial numbers in their place, unless the spec drops them."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from ..schemas.columns import Columns
 from ..schemas.encoding import Indices
-from ..schemas.units import unit_column
 
 
-def with_new_identifiers(table: pl.DataFrame, real: pl.DataFrame, columns: Columns, units: Indices) -> pl.DataFrame:
-    """`table` with the released columns of `real`, in its order. `units` numbers each row's unit, from 0."""
+def with_new_identifiers(
+    table: pl.DataFrame, real: pl.DataFrame, columns: Columns, groups: Mapping[str, Indices]
+) -> pl.DataFrame:
+    """`table` with the released columns of `real`, in its order.
+
+    `groups` numbers the rows, from 0, for each identifier that several of them share.
+    """
 
     def new(series: pl.Series) -> pl.Series:
         serial = _serial(series, table.height)
-        is_shared = columns[series.name].role == "household" or series.name == unit_column(columns)
-        return serial.gather(units) if is_shared else serial
+        return serial.gather(groups[series.name]) if series.name in groups else serial
 
     released = [series for series in real if not columns[series.name].drop]
     return pl.DataFrame(

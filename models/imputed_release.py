@@ -13,7 +13,7 @@ from ..schemas.errors import InputError
 from ..schemas.imputation import ImputedRelease
 from ..schemas.rules import Rule
 from ..schemas.section import did_you_mean
-from ..schemas.units import number_units
+from ..schemas.units import find_units, number_groups
 from .blurring import Blur, count_units
 from .identifiers import with_new_identifiers
 from .masking import blank, mask_column, suppress
@@ -44,8 +44,8 @@ def make_imputed_release(
 ) -> ImputedFile:
     """`real` is the whole table as ingested, and `completed` the same rows after imputation."""
     check_imputed_release(columns, settings)
-    units = number_units(real, columns)
-    units = rng.permutation(units.max() + 1)[units]
+    found = find_units(real, columns)
+    units = rng.permutation(found.count)[found.numbers]
     table, described = completed, {name: column for name, column in columns.items() if not column.drop}
     for name, masking in settings.mask.items():
         series, described[name] = mask_column(table[name], columns[name], masking)
@@ -69,7 +69,8 @@ def make_imputed_release(
     flagged = [name for name in modelled(columns) if columns[name].nonresponse]
     flags = pl.DataFrame([(real[n].is_null() & table[n].is_not_null()).alias(FLAG.format(n)) for n in flagged])
     order = np.lexsort((rng.random(len(units)), units))  # a household's rows stay together
-    table = with_new_identifiers(table[order], real, columns, units[order])
+    groups = {name: _in_order_of_appearance(number_groups(real[name])[order]) for name in found.ids}
+    table = with_new_identifiers(table[order], real, columns, groups)
     for name, column in described.items():
         # A rule no longer says which cells are blank once a column that it names has been masked.
         if (rule := column.skip_rule) and set(rule.columns) & set(settings.mask):
@@ -96,6 +97,11 @@ def _protect(table: pl.DataFrame, columns: Columns, units: Indices, min_units: i
             notes.append(f"{field.name}: {changed.sum():,} rare or extreme values {fate}.")
             table = table.with_columns(series)
     return table, notes
+
+
+def _in_order_of_appearance(groups: Indices) -> Indices:
+    """So that the new numbers say nothing of the order of the real ids."""
+    return np.argsort(np.argsort(np.unique(groups, return_index=True)[1]))[groups]
 
 
 def _keys(columns: Columns) -> list[str]:

@@ -16,7 +16,7 @@ from ..schemas.runtime import Progress, quietly, seed_or_random, stream
 from ..schemas.section import Method
 from ..schemas.set_aside import set_aside
 from ..schemas.synthesis import Synthesis
-from ..schemas.units import number_units
+from ..schemas.units import find_units, number_households
 from .finishing import Finishing
 from .households import Households, Layout
 from .identifiers import with_new_identifiers
@@ -40,14 +40,14 @@ class Protected:
             raise InputError("Every column is an identifier or dropped, so nothing is left to synthesize.")
         if problems := list(settings.problems(columns)):
             raise InputError(*problems)
-        self._units = units = number_units(table, columns)
-        if (count := int(units.max(initial=-1)) + 1) < FEWEST_UNITS:
-            raise InputError(f"{count} rows or units are too few to protect. At least {FEWEST_UNITS} are needed.")
+        self.units, self._households = find_units(table, columns), number_households(table, columns)
+        self.units.require(FEWEST_UNITS)
+        units = self.units.numbers
         self._table, self._columns, self._settings = _design_of(table, columns, settings), columns, settings
         self._encoding = encoding = Encoding.fit(table, columns)
         rows = encoding.encode(table)
         self._protection = Protection(rows, encoding.fields, units, settings.min_units)
-        self._layout = Layout(rows, units) if with_role(columns, "household") else None
+        self._layout = None if self._households is None else Layout(rows, self._households)
         self._finishing = Finishing(table, encoding, columns, self._protection, self._layout)
 
         self._given = [encoding.names.index(name) for name in settings.strata]
@@ -97,7 +97,9 @@ class Protected:
         else:
             population = self._drawable(population)
             table, units, strata = self._new_rows(population, rng, progress)
-        table = with_new_identifiers(table, self._table, self._columns, units)
+        table = with_new_identifiers(
+            table, self._table, self._columns, dict.fromkeys(with_role(self._columns, "household"), units)
+        )
         scaling = WeightTargets(units, strata, population.weights, self._settings.totals)
         scaled = scale_weights(table, self._columns, self._encoding, scaling, rng)
         unscaled = [] if scaled is table else [table]
@@ -152,9 +154,8 @@ class Protected:
         return pl.DataFrame(shuffled), units[order], np.concatenate(in_strata)[order]
 
     def _from_real_rows(self, rng: np.random.Generator) -> tuple[pl.DataFrame, Indices, Indices]:
-        units = (
-            rng.permutation(self._units.max() + 1)[self._units] if self._layout else rng.permutation(len(self._units))
-        )
+        groups = np.arange(self._table.height) if self._households is None else self._households
+        units = rng.permutation(groups.max() + 1)[groups]
         link = np.argsort(units, kind="stable")
         if self._layout:
             link = link[np.isin(np.bincount(units)[units[link]], self._layout.common_sizes(self._settings.min_units))]

@@ -4,6 +4,8 @@ from typing import Any
 
 from rich.console import Console
 
+from ..schemas.policy import loosened_notice
+
 COLOURS = {"released": "green", "withdrawn": "red", "stopped": "red"}
 
 
@@ -14,6 +16,7 @@ def show_history(entries: list[dict[str, Any]]) -> None:
     for entry in entries:
         when = entry["time"][:16].replace("T", " ")
         line = f"{when} UTC  {entry['run']:<{width}}  {entry['event']:<9}  {_detail(entry)}"
+        line += f" ({loosened_notice(entry['loosened'])})" * bool(entry["loosened"])
         # A name or a reason could otherwise forge a line, or steer the terminal.
         line = "".join(letter if letter.isprintable() else " " for letter in line)
         console.print(line, style=COLOURS.get(entry["event"]))

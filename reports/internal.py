@@ -26,6 +26,8 @@ class Dossier:
     candidate: pl.DataFrame
     columns: Columns
     confidence: float
+    unit: str
+    """Who is protected."""
     protections: list[str] = field(default_factory=list)
     trial: ImputerTrial | None = None
     profile: Profile | None = None

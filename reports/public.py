@@ -12,6 +12,7 @@ from ..measures.verdict import Assessment
 from ..schemas.candidate import Kind
 from ..schemas.columns import Columns
 from ..schemas.encoding import Encoding
+from ..schemas.policy import Loosened
 from . import charts
 from .pages import render
 
@@ -44,6 +45,7 @@ class Notice(BaseModel):
     copies: int
     imputed: bool
     training_rows: int
+    loosened: Loosened
 
 
 def public_report(notice: Notice, assessment: Assessment, table: pl.DataFrame, columns: Columns) -> str:

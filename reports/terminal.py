@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..measures.outcome import BREAK, Outcome
+from ..schemas.policy import loosened_notice
 from .figures import number
 
 COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
@@ -41,7 +42,17 @@ def show_outcome(outcome: Outcome, home: Path | None) -> None:
         "passed": "Passed.",
         "blocked": f"Blocked by {cause}. Nothing was released.",
     }
-    console.print(endings[outcome.status], style="bold red" if blocking else "bold green")
+    if outcome.loosened:
+        endings["passed"] = "Passed only under looser limits."
+        endings["released"] = f"Released, as restricted, to {outcome.release}"
+        endings["awaiting_sign_off"] = (
+            "Passed only under looser limits, so the release will be restricted. Read the report, then run: "
+            f"{approve} --reason TEXT"
+        )
+        console.print(loosened_notice(outcome.loosened), style="bold yellow")
+    console.print(
+        endings[outcome.status], style=f"bold {'red' if blocking else 'yellow' if outcome.loosened else 'green'}"
+    )
     for advice in dict.fromkeys(check.advice for check in blocking):
         console.print(f"  {', '.join(check.name for check in blocking if check.advice == advice)}: {advice}")
     if is_break:

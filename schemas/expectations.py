@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import polars as pl
-from pydantic import BaseModel
 
 from .columns import Column, Columns
+from .record import Record
 from .suites import Expectation, validate
 
 MOST_ROWS = 200_000
@@ -13,7 +13,9 @@ FILLED_TOLERANCE = 0.1
 FILLED = "as many empty cells as the input"
 
 
-class Profile(BaseModel):
+class Profile(Record):
+    file_name = "profile.json"
+
     filled: dict[str, float]
     """Each column's share of cells that are not empty."""
     checked: int

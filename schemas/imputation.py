@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from .encoding import Field as EncodedField
 from .encoding import Mask, Matrix
+from .record import Record
 from .section import Method, Section
 
 Mechanism = Literal["mcar", "mar", "mar-sorted", "mnar", "mnar-limit", "patterns", "replay"]
@@ -88,7 +89,9 @@ class ImputerScore(BaseModel):
     """The distance between the draws and the hidden values (KS or total variation), in %, averaged over columns."""
 
 
-class ImputerTrial(BaseModel):
+class ImputerTrial(Record):
+    file_name = "trial.json"
+
     mechanism: str
     rate: float
     """The share of the scored columns' known cells that was hidden."""

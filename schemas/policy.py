@@ -4,6 +4,9 @@ from pydantic import Field
 
 from .section import Section
 
+Loosened = dict[str, dict[str, float]]
+"""Each limit that is looser than its default, with its `value` and its `default`."""
+
 
 class Limits(Section):
     exact_copies: float = Field(default=0.0075, ge=0, le=0.2)
@@ -41,3 +44,19 @@ class Policy(Section):
     most_set_aside: float = Field(default=0.02, ge=0, le=0.5)
     """The share of real rows that may break an edit rule. They are left out, and counted."""
     limits: Limits = Limits()
+    reason: str | None = None
+    """Why a limit is looser than its default. Without one here, the signer must give one. It goes into the ledger."""
+
+    @property
+    def loosened(self) -> Loosened:
+        usual = Policy()
+        raised = {name: (value, default) for (name, value), (_, default) in zip(self.limits, usual.limits, strict=True)}
+        looser = {name: pair for name, pair in raised.items() if pair[0] > pair[1]}
+        looser |= {"confidence": (self.confidence, usual.confidence)} if self.confidence < usual.confidence else {}
+        return {name: {"value": value, "default": default} for name, (value, default) in looser.items()}
+
+
+def loosened_notice(loosened: Loosened) -> str:
+    """Empty under the default limits."""
+    limits = ", ".join(f"{name} {limit['value']:g} (default {limit['default']:g})" for name, limit in loosened.items())
+    return limits and f"Limits looser than the defaults: {limits}."

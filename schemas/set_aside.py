@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from .columns import Columns, with_role
+from .columns import Columns
 from .edits import find_edits
 from .errors import InputError, name_rows
-from .units import number_units
+from .units import number_households
 
 
 class Sorted(NamedTuple):
@@ -28,9 +28,8 @@ def set_aside(table: pl.DataFrame, columns: Columns, most: float) -> Sorted:
             places.append(f"{name}: broken on {name_rows(rows)}")
     if not broken.any():
         return Sorted(~broken, [])
-    if with_role(columns, "household"):
-        units = number_units(table, columns)
-        broken = np.isin(units, units[broken])
+    if (households := number_households(table, columns)) is not None:
+        broken = np.isin(households, households[broken])
     count = f"{broken.sum():,} of {table.height:,} rows ({broken.mean():.1%})"
     if broken.mean() > most:
         if broken.all():

@@ -13,11 +13,12 @@ from .formulas import Formula
 from .imputation import Imputation
 from .operations import Editions, NewData, Schedule
 from .output import Output
-from .policy import Policy
+from .policy import Loosened, Policy
 from .section import Section, did_you_mean
 from .source import Source
 from .synthesis import Synthesis
 
+LONGEST_FILE_NAME = 255
 FROM_DATA = "If this is a data file, `synthgate init` writes its spec."
 
 
@@ -57,6 +58,19 @@ class Spec(Section):
     editions: Editions = Editions()
     webhook: str | None = Field(default=None, pattern=r"^(https?://|\$)\S+$")
     """An address that hears of each outcome. $NAME stands for an environment variable, which keeps a token out."""
+
+    @field_validator("name")
+    @classmethod
+    def _fits_a_folder(cls, name: str) -> str:
+        if len(name.encode()) > LONGEST_FILE_NAME:
+            raise ValueError(f"a folder's name may have at most {LONGEST_FILE_NAME} bytes; shorten it")
+        return name
+
+    @property
+    def loosened(self) -> Loosened:
+        """With any, a release is restricted and needs a reason."""
+        value, default = float(self.synthesis.min_units), float(Synthesis().min_units)
+        return self.policy.loosened | ({"min_units": {"value": value, "default": default}} if value < default else {})
 
 
 def load_spec(path: Path | str, data: Path | None = None) -> Spec:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TypeVar
 
 import polars as pl
-from pydantic import BaseModel
 
+from ..schemas.record import Record
 from .hashes import code_version, digest, folder_digests
 from .home import Home
 
@@ -16,7 +16,7 @@ FORMAT_VERSION = 1
 LONG_TABLE = 200_000
 USED = "used.txt"
 
-Model = TypeVar("Model", bound=BaseModel)
+Model = TypeVar("Model", bound=Record)
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Artifact:
     digest: str
     """Of the content. Later stages key on it, so they are reused if this one is rebuilt to the same bytes."""
     reused: bool
+    lineage: str = ""
+    """Of the data and settings behind it, but not of the code. Later stages' random streams are keyed on it."""
 
     def table(self, name: str) -> pl.DataFrame:
         return pl.read_parquet(self.folder / f"{name}.parquet", glob=False)
@@ -46,12 +48,12 @@ def read_compactly(path: Path, columns: list[str] | None = None) -> pl.DataFrame
     return table.cast(dict.fromkeys(repeated, pl.Categorical)).collect(engine="streaming")
 
 
-def write_record(folder: Path, record: BaseModel) -> None:
-    (folder / f"{type(record).__name__}.json").write_text(record.model_dump_json(indent=1), encoding="utf-8")
+def write_record(folder: Path, record: Record) -> None:
+    (folder / record.file_name).write_text(record.model_dump_json(indent=1), encoding="utf-8")
 
 
 def read_record(folder: Path, kind: type[Model]) -> Model:
-    return kind.model_validate_json((folder / f"{kind.__name__}.json").read_bytes())
+    return kind.model_validate_json((folder / kind.file_name).read_bytes())
 
 
 def note_use(home: Home, run: str, stored: Path) -> None:

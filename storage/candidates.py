@@ -1,16 +1,16 @@
 """A candidate on disk: the very files that would be released, beside what the gate needs and the vault keeps."""
 
+import hashlib
 from pathlib import Path
 
 import polars as pl
-from pydantic import BaseModel
 
 from ..schemas.candidate import Candidate, Kind
 from ..schemas.columns import Column, Columns
+from ..schemas.record import Record
 from ..schemas.released import as_released
 from .artifacts import read_compactly, read_record, write_record
-from .hashes import digest, file_digest
-from .writers import write_table
+from .writers import ROWS_AT_ONCE, write_table
 
 FILES = "files"
 STEMS: dict[Kind, str] = {
@@ -23,9 +23,12 @@ LABELS: dict[Kind, str] = {
     "row_linked": "Restricted synthetic data: each row was made from a real one, and may keep real values",
     "imputed": "Restricted data: real records, with nonresponse imputed",
 }
+LOOSENED = "Restricted: cleared only under limits that are looser than the defaults"
 
 
-class Origin(BaseModel):
+class Origin(Record):
+    file_name = "origin.json"
+
     kind: Kind
     method: str
     notes: list[str]
@@ -34,20 +37,30 @@ class Origin(BaseModel):
     tables: list[str]
     """The Parquet files under `files/`."""
     digest: str
+    """Of the rows alone, so that the same draw under another label or format is the same try."""
+    label: str
     columns: dict[str, Column]
 
 
 def write_candidate(
-    folder: Path, candidate: Candidate, columns: Columns, formats: list[str], method: str, notes: list[str]
+    folder: Path,
+    candidate: Candidate,
+    columns: Columns,
+    formats: list[str],
+    method: str,
+    notes: list[str],
+    is_loosened: bool = False,
 ) -> None:
     """Parquet is always among the formats: it is the copy that the gate reads back and judges."""
     (folder / FILES).mkdir()
     public = as_released(candidate.stacked, columns)
-    stem, count = STEMS[candidate.kind], len(candidate.tables)
+    stem, label, count = STEMS[candidate.kind], LABELS[candidate.kind], len(candidate.tables)
+    if is_loosened:
+        stem, label = f"restricted-{stem.removeprefix('restricted-')}", f"{LOOSENED}. {label}"
     stems = [stem if count == 1 else f"{stem}-{number + 1}" for number in range(count)]
     for name, table in zip(stems, candidate.tables, strict=True):
         for extension in {*formats, "parquet"}:
-            write_table(table, folder / FILES / f"{name}.{extension}", public, LABELS[candidate.kind])
+            write_table(table, folder / FILES / f"{name}.{extension}", public, label)
     if candidate.unscaled:
         candidate.stacked_as_drawn.write_parquet(folder / "unscaled.parquet")
     if candidate.replaced is not None:
@@ -55,7 +68,9 @@ def write_candidate(
     if candidate.link is not None:
         pl.DataFrame({"source_row": candidate.link}).write_parquet(folder / "link.parquet")
     tables = [f"{name}.parquet" for name in stems]
-    content = digest([file_digest(folder / FILES / name) for name in tables])
+    content = hashlib.sha256()
+    for part in (part for table in candidate.tables for part in table.iter_slices(ROWS_AT_ONCE)):
+        content.update(part.write_csv().encode())
     write_record(
         folder,
         Origin(
@@ -64,7 +79,8 @@ def write_candidate(
             is_partial=candidate.replaced is not None,
             notes=notes,
             tables=tables,
-            digest=content,
+            digest=content.hexdigest(),
+            label=label,
             columns=dict(columns),
         ),
     )

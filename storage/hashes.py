@@ -8,8 +8,6 @@ from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
-from ..schemas.spec import Spec
-
 SOURCE_FOLDERS = ["flows", "measures", "models", "reports", "schemas", "storage", "tasks"]
 LIBRARIES = [
     "duckdb",
@@ -31,12 +29,6 @@ LIBRARIES = [
 
 def digest(content: object) -> str:
     return hashlib.sha256(json.dumps(to_jsonable_python(content), sort_keys=True).encode()).hexdigest()
-
-
-def spec_digest(spec: Spec) -> str:
-    """Of what shapes and judges the file. Moving the source or changing the schedule calls for no new release."""
-    running = {"source", "schedule", "new_data", "editions", "webhook"}
-    return digest(spec.model_dump(mode="json", exclude=running, exclude_defaults=True))
 
 
 def file_digest(path: Path) -> str:

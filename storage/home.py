@@ -10,9 +10,21 @@ from filelock import FileLock, Timeout
 
 from ..schemas.errors import InputError
 
+DEFAULT_NAME = "synthgate-home"
 KEY_BYTES = 32
+
+# In a run's folder. These names are part of the stored format.
 REPORT = "internal-report.html"
-"""In a run's folder."""
+PACKAGE = "package"
+"""Exactly what a release will hold."""
+JUDGED_ROWS = "candidate.parquet"
+PEOPLE = "people.parquet"
+"""The source, with each row's mark as its last column. By it, a later run knows the same people."""
+MEMBERS = "members.parquet"
+"""The marks of the units that the file was made from."""
+
+RUN_NAMES = "*-????????-??????-????"
+"""The pattern of a run's name: a subject, a date, a time and a random part."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +35,8 @@ class Home:
     def open(cls, root: Path) -> Self:
         """Makes the vault if it is not there, readable by its owner alone."""
         home = cls(root.expanduser().absolute())
+        if not home.vault.exists() and home.released_runs():
+            raise InputError(f"{home.vault} is missing, although {home.releases} holds releases. Restore it.")
         try:
             home.root.mkdir(parents=True, exist_ok=True)
             home.vault.mkdir(mode=0o700, exist_ok=True)
@@ -31,7 +45,7 @@ class Home:
             raise InputError(f"{root}: {error.strerror}. Give --home a folder that you can write to.") from None
         with home.lock("key"):
             if not (home.vault / "key").exists():
-                if home.ledger_file.exists():
+                if home.ledger_file.exists() or home.released_runs() or any(home.vault.glob("runs/*")):
                     # A new key would put people on the other side of the split, and so spoil the holdout.
                     raise InputError(f"{home.vault / 'key'} is missing. Restore it from a backup of the vault.")
                 (home.vault / ".gitignore").write_text("*\n")
@@ -60,6 +74,10 @@ class Home:
 
     def run_folder(self, run: str) -> Path:
         return self.vault / "runs" / run
+
+    def released_runs(self) -> set[str]:
+        """As the folders under `releases/` have it. The ledger is what counts."""
+        return {folder.name for folder in self.releases.glob(f"*/{RUN_NAMES}") if not folder.name.startswith(".")}
 
     def lock(self, name: str) -> FileLock:
         (self.vault / "locks").mkdir(exist_ok=True)

@@ -1,25 +1,34 @@
 """The ledger: what was judged, cleared, released and withdrawn. Each entry holds the hash of the one before it."""
 
+import json
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from ..schemas.errors import InputError, SynthgateError
+from ..schemas.policy import Loosened
 from .hashes import digest
-from .home import Home
+from .home import REPORT, Home
+
+FORMAT_VERSION = 1
+HEAD = "ledger.head"
+"""Holds the last hash: of the whole ledger in the vault, and of a run's entries in its folder. A chain alone does not
+show that its end was cut off."""
 
 Event = Literal["stopped", "accepted", "judged", "audited", "cleared", "released", "withdrawn"]
 """An edition with a break is stopped, until it is accepted. The other events are a file's."""
 
 
 class Entry(BaseModel):
-    """Hashes and verdicts only, never a cell value."""
+    """Hashes and verdicts only, never a cell value. The names are stored, and a new field defaults to empty."""
 
-    format_version: Literal[1] = 1
+    format_version: int = FORMAT_VERSION
+    """Also of the definitions behind its digests."""
     event: Event
     run: str
     name: str
@@ -29,6 +38,8 @@ class Entry(BaseModel):
     """The digest of the file that was judged."""
     spec: str = ""
     spec_file: str = ""
+    source: str = ""
+    """The digest of the spec's source section."""
     code: str = ""
     method: str = ""
     masking: str = ""
@@ -39,6 +50,7 @@ class Entry(BaseModel):
     """The digest of the folder that may be released."""
     judged_with: list[str] = []
     """The earlier releases whose union with this file passed."""
+    loosened: Loosened = {}
     by: str = ""
     reason: str = ""
     time: str = ""
@@ -47,22 +59,28 @@ class Entry(BaseModel):
 
 
 def read_ledger(home: Home) -> list[Entry]:
-    """Every entry, oldest first. A broken chain is an error: nothing may be released on top of it."""
+    """Every entry, oldest first. One that is broken or behind the home is an error: nothing may be released on it."""
+    # These are looked at first, since each is written only after its entry.
+    heads = {file.read_text() for file in (*home.vault.glob(HEAD), *home.vault.glob(f"runs/*/{HEAD}"))}
+    releases, has_verdicts = home.released_runs(), any(home.vault.glob(f"runs/*/{REPORT}"))
     entries: list[Entry] = []
-    head = _head_file(home).read_text() if _head_file(home).exists() else ""
     lines = home.ledger_file.read_bytes().splitlines() if home.ledger_file.exists() else []
     for number, line in enumerate(lines, 1):
-        try:
-            entry = Entry.model_validate_json(line)
-        except ValidationError:
-            entry = None
-        if entry is None or entry.hash != _hash(entry) or entry.previous != (entries[-1].hash if entries else ""):
+        entry = _parse(line)
+        if entry is None or entry.previous != (entries[-1].hash if entries else ""):
             raise SynthgateError(
                 f"{home.ledger_file}, line {number}: the ledger was altered. Restore it from a backup."
             )
+        if entry.format_version > FORMAT_VERSION:
+            raise SynthgateError(f"{home.ledger_file}: a later version of synthgate has written to it. Upgrade.")
         entries.append(entry)
-    if head and head not in {entry.hash for entry in entries}:
-        raise SynthgateError(f"{home.ledger_file}: its last entries were removed. Restore it from a backup.")
+    if unknown := sorted(releases - {entry.run for entry in entries if entry.event == "released"}):
+        raise SynthgateError(
+            f"{home.ledger_file} lacks release {unknown[-1]}, which is in {home.releases}. It is lost or out of date: "
+            "restore the vault from a backup that was made after that release."
+        )
+    if heads - {entry.hash for entry in entries} or (has_verdicts and not entries):
+        raise SynthgateError(f"{home.ledger_file}: its last entries were removed. Restore it from the newest backup.")
     return entries
 
 
@@ -81,28 +99,40 @@ def append(home: Home, entry: Entry) -> Entry:
         entries = read_ledger(home)
         now = datetime.now(UTC).isoformat(timespec="seconds")
         entry = entry.model_copy(update={"time": now, "previous": entries[-1].hash if entries else ""})
-        entry.hash = _hash(entry)
+        entry.hash = _hash(entry.model_dump(mode="json"))
         earlier = home.ledger_file.read_bytes() if entries else b""
         _replace(home.ledger_file, earlier + entry.model_dump_json().encode() + b"\n")
         with suppress(OSError):  # the entry stands, and a head that lags is harmless
-            _replace(_head_file(home), entry.hash.encode())
+            for folder in (home.vault, home.run_folder(entry.run)):
+                _replace(folder / HEAD, entry.hash.encode())
     return entry
 
 
-def tried(home: Home, name: str, data: str) -> set[str]:
-    """The synthetic candidates judged on this data, or under this name since its last release."""
-    entries = read_ledger(home)
-    since = max((place for place, one in enumerate(entries) if (one.event, one.name) == ("released", name)), default=-1)
-    return {
-        one.candidate
+def open_tries(entries: list[Entry], name: str) -> list[Entry]:
+    """The synthetic candidates that were judged since the last release of their own spec, and of the spec `name`."""
+    last_release = {one.name: place for place, one in enumerate(entries) if one.event == "released"}
+    return [
+        one
         for place, one in enumerate(entries)
-        if one.event == "judged" and not one.masking and (one.data == data or (one.name == name and place > since))
-    }
+        if _is_try(one) and place > max(last_release.get(one.name, -1), last_release.get(name, -1))
+    ]
 
 
-def _head_file(home: Home) -> Path:
-    """Holds the last hash. A chain alone does not show that its end was cut off."""
-    return home.ledger_file.with_suffix(".head")
+def tried(entries: list[Entry], name: str, data: str, same_people: Collection[str] = ()) -> set[str]:
+    """All candidates judged on this data, and the open ones under this name or on data with the `same_people`."""
+    related = [one for one in open_tries(entries, name) if one.name == name or one.data in same_people]
+    return {one.candidate for one in related + [one for one in entries if _is_try(one) and one.data == data]}
+
+
+def _is_try(entry: Entry) -> bool:
+    return entry.event == "judged" and not entry.masking
+
+
+def _parse(line: bytes) -> Entry | None:
+    with suppress(ValueError):
+        entry = Entry.model_validate_json(line)
+        return entry if entry.hash == _hash(json.loads(line)) else None
+    return None
 
 
 def _replace(path: Path, content: bytes) -> None:
@@ -115,6 +145,7 @@ def _replace(path: Path, content: bytes) -> None:
     draft.replace(path)
 
 
-def _hash(entry: Entry) -> str:
-    # Defaults are left out, so that an entry keeps its hash when a later version adds a field.
-    return digest(entry.model_dump(exclude={"hash"}, exclude_defaults=True))
+def _hash(stored: dict[str, Any]) -> str:
+    """Of the line as it is stored, without its empty fields. The first format leaves its version out too."""
+    filled = {key: value for key, value in stored.items() if value and key != "hash"}
+    return digest({key: value for key, value in filled.items() if (key, value) != ("format_version", 1)})

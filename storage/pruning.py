@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ..schemas.errors import InputError
 from .artifacts import used_by
-from .home import Home
-from .ledger import read_ledger
+from .home import JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE, Home
+from .ledger import open_tries, read_ledger
 from .presence import anyone_is_running
-from .releases import JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE, successor
+from .releases import successor
 
 
 def prune(home: Home, everything: bool = False, dry_run: bool = False) -> int:
@@ -42,7 +42,9 @@ def _needless(home: Home, everything: bool) -> Iterator[Path]:
     for path in [*home.vault.glob("artifacts/*/*"), *home.vault.glob("data/*")]:
         if path.with_suffix("").relative_to(home.vault).as_posix() not in kept:
             yield path
+    # Until its spec makes a release, a try is known again by its people, whatever the spec is then called.
+    tries = {(one.name, one.data): one.run for one in open_tries(entries, "")}.values()
     for folder in home.vault.glob("runs/*"):
         if folder.name not in released | waiting:
-            leftovers = (folder / name for name in (PACKAGE, JUDGED_ROWS, MEMBERS, PEOPLE, "leaving"))
-            yield from (path for path in leftovers if path.exists())
+            names = [PACKAGE, JUDGED_ROWS, MEMBERS, "leaving"] + [PEOPLE] * (folder.name not in tries)
+            yield from (folder / name for name in names if (folder / name).exists())

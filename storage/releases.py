@@ -6,36 +6,19 @@ import tempfile
 from itertools import chain
 from pathlib import Path
 
-import polars as pl
-
 from ..schemas.errors import InputError
-from ..schemas.spec import load_spec
-from .hashes import digest, folder_digests, spec_digest
-from .home import Home
+from ..schemas.policy import loosened_notice
+from .digests import source_digest
+from .hashes import digest, folder_digests
+from .home import JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE, Home
 from .ledger import Entry, append, entries_of, read_ledger
+from .people import judged_spec, shares_people
 
-PACKAGE = "package"
-"""In a run's folder: exactly what a release will hold."""
-JUDGED_ROWS = "candidate.parquet"
-PEOPLE = "people.parquet"
-"""In a run's folder: the source with its marks, by which a later split knows the same people."""
-MEMBERS = "members.parquet"
-"""In a run's folder: the marks of the units that the file was made from."""
 INCOMING = ".incoming"
 
 
 def release_folder(home: Home, entry: Entry) -> Path:
     return home.releases / entry.name / entry.run
-
-
-def members(home: Home, run: str) -> pl.Series:
-    return pl.read_parquet(home.run_folder(run) / MEMBERS, glob=False).to_series()
-
-
-def releases_on(home: Home, marks: pl.Series) -> list[Entry]:
-    """The releases that were made from any of these units. A withdrawn one counts: somebody may have kept a copy."""
-    released = (entry for entry in read_ledger(home) if entry.event == "released")
-    return [entry for entry in released if members(home, entry.run).is_in(marks.implode()).any()]
 
 
 def standing_result(home: Home, name: str, data: str, spec: str) -> Entry | None:
@@ -58,14 +41,14 @@ def successor(entries: list[Entry], cleared: Entry) -> str | None:
     return next((one.run for one in reversed(later) if one.event == "cleared" and one.run not in turned_down), None)
 
 
-def approve(home: Home, run: str, by: str) -> Entry:
+def approve(home: Home, run: str, by: str, reason: str = "") -> Entry:
     """Waits for a run that is being judged, which this release could otherwise put out of date."""
     with home.lock("gate"):
-        return release(home, run, by)
+        return release(home, run, by, reason)
 
 
-def release(home: Home, run: str, by: str) -> Entry:
-    """Signs off the candidate that a run cleared, and puts it under `releases/`."""
+def release(home: Home, run: str, by: str, reason: str = "") -> Entry:
+    """Signs off the candidate that a run cleared, and puts it under `releases/`. `reason` is for looser limits."""
     if not (by := by.strip()):
         raise InputError("The signer's name is empty. Give the name of the person who signs.")
     with home.lock("release"):
@@ -80,10 +63,11 @@ def release(home: Home, run: str, by: str) -> Entry:
             raise InputError(f"Run {run} cannot be released. Run {later} has taken its place.")
         if problem := obstacle(home, own["cleared"]):
             raise InputError(f"Run {run} cannot be released: {problem}. Run the spec again.")
+        signed = _signed(own["cleared"], by, reason)
         # A full disk stops the copy, before anything is on record. The ledger then comes before the folder: a
         # release that it lacks would escape later checks, while a folder that is missing is put back.
         draft = _copy_package(home, own["cleared"])
-        entry = append(home, own["cleared"].model_copy(update={"event": "released", "by": by}))
+        entry = append(home, signed)
         _move_into_place(draft, release_folder(home, entry))
         return entry
 
@@ -119,18 +103,25 @@ def obstacle(home: Home, cleared: Entry) -> str | None:
     kept = all((folder / name).is_file() for name in (MEMBERS, PEOPLE, JUDGED_ROWS))
     if not kept or digest(folder_digests(folder / PACKAGE)) != cleared.package:
         return "its files were changed or deleted after the gate judged them"
-    if _spec_on_disk(Path(cleared.spec_file)) != cleared.spec:
+    if (spec := judged_spec(cleared)) is None or cleared.source not in ("", source_digest(spec)):
         return f"{cleared.spec_file} was changed or moved after the gate judged the candidate"
-    if {entry.run for entry in releases_on(home, members(home, cleared.run))} - set(cleared.judged_with):
+    entries = read_ledger(home)
+    since = (one for one in entries[entries.index(cleared) :] if one.event == "released")
+    if any(shares_people(home, cleared.run, spec.columns, one) for one in since):
         return "another file on the same people was released since, and the two have not been judged together"
     return None
 
 
-def _spec_on_disk(path: Path) -> str | None:
-    try:
-        return spec_digest(load_spec(path))
-    except InputError:
-        return None
+def _signed(cleared: Entry, by: str, reason: str) -> Entry:
+    spec = judged_spec(cleared)
+    reason = reason.strip() or (spec and spec.policy.reason or "").strip()
+    if cleared.loosened and not reason:
+        raise InputError(
+            f"Run {cleared.run} needs a reason. {loosened_notice(cleared.loosened)} "
+            "Say why they are acceptable, with --reason or under policy.reason in the spec."
+        )
+    loosened = spec.loosened if spec else cleared.loosened  # an entry may be older than this field
+    return cleared.model_copy(update={"event": "released", "by": by, "reason": reason, "loosened": loosened})
 
 
 def _put_back(home: Home, entry: Entry) -> Path:

@@ -6,9 +6,8 @@ from pydantic import BaseModel
 
 from ..schemas.errors import InputError
 from .hashes import digest, folder_digests
-from .home import Home
+from .home import PACKAGE, Home
 from .ledger import Entry, entries_of, read_ledger
-from .releases import PACKAGE
 
 
 class Verification(BaseModel):

@@ -16,6 +16,7 @@ from ..schemas.columns import Column
 from ..schemas.runtime import stream
 from ..schemas.source import Source
 from ..schemas.spec import Spec
+from ..schemas.units import find_units
 from ..storage.artifacts import write_record
 from ..storage.hashes import code_version, file_digest
 from ..storage.home import REPORT, Home
@@ -84,6 +85,7 @@ def report(home: Home, run: str, file: Path, audit: Audit, assessment: Assessmen
         candidate=audit.case.candidate.stacked,
         columns=audit.case.columns,
         confidence=audit.spec.policy.confidence,
+        unit=str(find_units(audit.case.training, audit.case.columns)),
     )
     folder = home.run_folder(run)
     folder.mkdir(parents=True)

@@ -8,9 +8,10 @@ from ..measures.outcome import BREAK, Outcome, Status
 from ..measures.outline import Outline
 from ..measures.verdict import Assessment, Check
 from ..reports.webhook import send_word
+from ..schemas.policy import loosened_notice
 from ..storage.artifacts import read_record, write_record
+from ..storage.digests import spec_digest
 from ..storage.editions import last_accepted
-from ..storage.hashes import spec_digest
 from ..storage.home import REPORT, Home
 from ..storage.ledger import Entry, append
 from ..storage.releases import put_in_place, standing_result
@@ -64,9 +65,7 @@ def conclude(run: Run, status: Status, entry: Entry | None = None) -> State:
     outcome = _outcome(run.home, entry.run if entry else run.name, status)
     if entry and (release := put_in_place(run.home, entry)):
         outcome = outcome.model_copy(update={"release": release})
-        if not (
-            run.home.run_folder(entry.run) / f"{Outcome.__name__}.json"
-        ).exists():  # its own run died before it could tell anyone
+        if not (run.home.run_folder(entry.run) / Outcome.file_name).exists():  # its run died before it told anyone
             outcome = outcome.model_copy(update={"status": "released"})
             write_record(run.home.run_folder(entry.run), outcome)
     return _announce(run, outcome)
@@ -82,8 +81,8 @@ def conclude_audit(home: Home, run: str) -> State:
 
 
 def _outcome(home: Home, judged: str, status: Status) -> Outcome:
-    checks = read_record(home.run_folder(judged), Assessment).checks
-    return Outcome(status=status, run=judged, report=home.run_folder(judged) / REPORT, checks=checks)
+    found, report = read_record(home.run_folder(judged), Assessment), home.run_folder(judged) / REPORT
+    return Outcome(status=status, run=judged, report=report, checks=found.checks, loosened=found.loosened)
 
 
 def _announce(run: Run, outcome: Outcome) -> State:
@@ -107,4 +106,5 @@ def _final_state(home: Home, run: str, outcome: Outcome) -> State:
         "released": f"In {outcome.release}",
         "unchanged": f"The result of run {outcome.run} stands.",
     }
-    return Completed(name=STATE_NAMES[outcome.status], message=messages.get(outcome.status))
+    message = f"{loosened_notice(outcome.loosened)} {messages.get(outcome.status, '')}".strip()
+    return Completed(name=STATE_NAMES[outcome.status], message=message or None)

@@ -16,6 +16,7 @@ from ..measures.outcome import Outcome
 from ..measures.verdict import Assessment
 from ..reports.figures import number
 from ..reports.progress import progress_bar
+from ..schemas.policy import loosened_notice
 from ..schemas.runtime import Progress
 
 UPDATE_SECONDS = 2
@@ -79,4 +80,5 @@ def show_outcome(outcome: Outcome) -> None:
             form = (
                 f"/v2/deployments/deployment/{deployment.id}/run?parameters={quote(json.dumps({'run': outcome.run}))}"
             )
-            artifacts.create_link_artifact(form, "Approve this candidate", "sign-off", "Read the internal report first")
+            about = f"Read the internal report first. {loosened_notice(outcome.loosened)}".strip()
+            artifacts.create_link_artifact(form, "Approve this candidate", "sign-off", about)

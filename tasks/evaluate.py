@@ -1,7 +1,5 @@
 """Each candidate faces the attacks and the utility measures, alone and with the earlier releases."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,33 +7,21 @@ import polars as pl
 
 from ..measures.findings import Finding
 from ..measures.intervals import Estimate
-from ..measures.verdict import Assessment, Check, hold_to
+from ..measures.verdict import Assessment, hold_to
 from ..reports.progress import progress_bar
 from ..schemas.candidate import Candidate
-from ..schemas.columns import modelled
+from ..schemas.earlier import Treatment
 from ..schemas.expectations import Profile, profile
-from ..storage.artifacts import Artifact, read_compactly, write_record
+from ..storage.artifacts import Artifact, write_record
 from ..storage.candidates import Origin, read_candidate
-from ..storage.ledger import Entry, tried
-from ..storage.releases import JUDGED_ROWS, members, releases_on
+from ..storage.digests import masking_digest
+from ..storage.people import earlier_release, read_marks
+from .history import History, linked
 from .stage import Run, stage
 
 if TYPE_CHECKING:
     from ..measures.gate import Gate
-
-
-@dataclass(frozen=True)
-class History:
-    tries: int
-    """Distinct candidates on this data, those of this run included."""
-    releases: list[Entry]
-    """Those that drew on the same people."""
-
-
-@stage
-def consult_ledger(run: Run, data: str, parts: Artifact, candidates: list[Artifact]) -> History:
-    tries = tried(run.home, run.spec.name, data) | {candidate.record(Origin).digest for candidate in candidates}
-    return History(len(tries), releases_on(run.home, parts.table("training-marks").to_series()))
+    from ..measures.union import Union
 
 
 @stage
@@ -50,20 +36,36 @@ def evaluate(
         if file.kind == "imputed":
             from ..measures.real_records import judge_real_records
 
-            remasked = any(entry.masking not in ("", run.masking_digest) for entry in history.releases)
-            unmasked = pl.concat([completed.table("training"), completed.table("holdout")]) if remasked else None
-            assessment = judge_real_records(file.stacked, origin.columns, policy, unmasked)
+            assessment, union = (
+                judge_real_records(file.stacked, origin.columns, policy),
+                _union(run, parts, origin, history),
+            )
+            unmasked = pl.concat([completed.compact_table("training"), completed.compact_table("holdout")])
+            assessment.checks += union.remasked(masking_digest(run.spec), unmasked)
             expected.filled.clear()  # suppression empties cells on purpose
         else:
-            assessment = _attack(run, parts, completed, file, history.tries)
-            assessment.checks += _union_checks(run, parts, file.stacked_as_drawn, origin, history)
+            assessment, union = _attack(run, parts, completed, file, history.tries), _union(run, parts, origin, history)
+            if union.earlier:
+                real = (
+                    parts.compact_table("training"),
+                    parts.compact_table("holdout"),
+                    parts.table("holdout-marks")["mark"],
+                )
+                assessment.checks += union.stacked(file, *real, history.tries, _attack_seed(run))
+        assessment.checks += union.joined(file)
+        assessment.judged_with, assessment.loosened = union.judged_with(file), run.spec.loosened
         unmet = profile(file.stacked, origin.columns, expected).unmet
         finding = Finding("expectations", Estimate.exactly(len(unmet)), note="; ".join(unmet[:3]))
         assessment.checks.append(hold_to(policy, finding))
         write_record(folder, assessment)
 
-    inputs = [parts, completed, baseline, candidate, history, run.spec.analysis, policy.limits, policy.confidence]
-    return run.stored("evaluate", inputs, build)
+    inputs = [parts, completed, baseline, candidate, history.tries, history.releases]
+    return run.stored("evaluate", [*inputs, run.spec.analysis, policy.limits, policy.confidence], build)
+
+
+def _attack_seed(run: Run) -> bytes:
+    """The vault's alone, so that no spec can shop for luckier attacks."""
+    return run.home.secret("attacks")
 
 
 def _gate(run: Run, parts: Artifact, completed: Artifact) -> "Gate":
@@ -72,9 +74,7 @@ def _gate(run: Run, parts: Artifact, completed: Artifact) -> "Gate":
     spec, real = run.spec, {name: parts.compact_table(name) for name in ("training", "holdout")}
     imputed = [name for name, column in spec.columns.items() if column.nonresponse]
     filled = [table.with_columns(completed.compact_table(name, imputed)) for name, table in real.items()]
-    # The attacks' seed is the vault's alone, so that no spec can shop for luckier attacks.
-    seed = run.home.secret("attacks")
-    return Gate(real["training"], real["holdout"], spec.columns, spec.policy, spec.analysis, filled, seed)
+    return Gate(real["training"], real["holdout"], spec.columns, spec.policy, spec.analysis, filled, _attack_seed(run))
 
 
 def _attack(run: Run, parts: Artifact, completed: Artifact, file: Candidate, tries: int) -> Assessment:
@@ -85,41 +85,13 @@ def _attack(run: Run, parts: Artifact, completed: Artifact, file: Candidate, tri
     return assessment
 
 
-def _union_checks(run: Run, parts: Artifact, table: pl.DataFrame, origin: Origin, history: History) -> Iterator[Check]:
-    """One union for each set of columns that an earlier synthetic release shares with this file.
+def _union(run: Run, parts: Artifact, origin: Origin, history: History) -> "Union":
+    from ..measures.union import Union
 
-    A union with a partial synthesis holds real cells on purpose, so it faces the attacks on the keys alone.
-    """
-    from ..measures.gate import Gate
-
-    earlier = {one.candidate: one for one in history.releases if not one.masking and one.candidate != origin.digest}
-    if not earlier:
-        return
-    # Whoever was in an earlier training part is no longer a control.
-    seen = pl.concat([members(run.home, entry.run) for entry in earlier.values()])
-    holdout = parts.compact_table("holdout").filter(~parts.table("holdout-marks").to_series().is_in(seen.implode()))
-    files = []
-    for entry in earlier.values():
-        file = read_compactly(run.home.run_folder(entry.run) / JUDGED_ROWS)
-        shared = [
-            name for name in modelled(run.spec.columns) if name in file.columns and _compare(file[name], table[name])
-        ]
-        files.append((file, tuple(shared), entry.is_partial or origin.is_partial))
-    for shared, keys_alone in sorted({(shared, keys_alone) for _, shared, keys_alone in files if shared}):
-        columns = {
-            name: column if name in shared else column.model_copy(update={"drop": True})
-            for name, column in run.spec.columns.items()
-        }
-        stack = [file for file, theirs, partial in files if set(shared) <= set(theirs) and partial <= keys_alone]
-        gate = Gate(parts.compact_table("training"), holdout, columns, run.spec.policy, seed=run.home.secret("attacks"))
-        yield from gate.judge_union([table, *stack], history.tries, keys_alone)
-
-
-def _compare(earlier: pl.Series, now: pl.Series) -> bool:
-    """Text cannot be set beside an amount or a date."""
-    if now.dtype.is_temporal():
-        return earlier.dtype.base_type() == now.dtype.base_type()
-    return (
-        not now.dtype.is_numeric()
-        or earlier.cast(pl.String).cast(pl.Float64, strict=False).null_count() == earlier.null_count()
-    )
+    # The very same rows, released twice, give nothing more away.
+    distinct = {one.candidate: one for one in history.releases if one.candidate != origin.digest}
+    earlier = [
+        earlier_release(run.home, one, linked(run, history.version, one.run), read_marks(parts.folder))
+        for one in distinct.values()
+    ]
+    return Union(earlier, run.spec.columns, Treatment.of(run.spec), run.spec.policy)

@@ -50,6 +50,7 @@ def gate(
         candidate=read_candidate(candidates[chosen].folder, compact=True).stacked,
         columns=run.spec.columns,
         confidence=run.spec.policy.confidence,
+        unit=edition.unit,
         protections=changes + edition.notes + unfilled(training, run.spec.columns) + origins[chosen].notes,
         trial=trial.record(ImputerTrial),
         profile=profiled.record(Profile),

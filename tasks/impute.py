@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from ..models.imputation import complete
 from ..reports.progress import progress_bar
 from ..schemas.imputation import ImputerTrial
@@ -13,11 +15,11 @@ from .stage import Run, stage
 def impute(run: Run, parts: Artifact, trial: Artifact) -> Artifact:
     method = trial.record(ImputerTrial).best
 
-    def build(folder: Path) -> None:
+    def build(folder: Path, rng: np.random.Generator) -> None:
         training, holdout = parts.table("training"), parts.table("holdout")
         with progress_bar("Imputing") as progress:
-            training, holdout = complete(training, [holdout], run.spec.columns, method, run.stream("impute"), progress)
+            training, holdout = complete(training, [holdout], run.spec.columns, method, rng, progress)
         training.write_parquet(folder / "training.parquet")
         holdout.write_parquet(folder / "holdout.parquet")
 
-    return run.stored("impute", [parts, method, run.spec.seed], build)
+    return run.drawn("impute", [parts], [method], build)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from ..models.imputation import impute_multiple
@@ -15,8 +16,8 @@ from .stage import Run, stage
 def impute_copies(run: Run, parts: Artifact, trial: Artifact) -> Artifact:
     spec, method = run.spec, trial.record(ImputerTrial).best
 
-    def build(folder: Path) -> None:
-        seed = int(run.stream("copies").integers(2**63))
+    def build(folder: Path, rng: np.random.Generator) -> None:
+        seed = int(rng.integers(2**63))
         with progress_bar("Imputing each copy") as progress:
             tables = impute_multiple(
                 parts.table("training"), spec.synthesis.copies, spec.columns, method, seed, progress
@@ -24,7 +25,7 @@ def impute_copies(run: Run, parts: Artifact, trial: Artifact) -> Artifact:
         for copy, table in enumerate(tables):
             table.write_parquet(folder / f"{_name(copy)}.parquet")
 
-    return run.stored("copies", [parts, method, spec.synthesis.copies, spec.seed], build)
+    return run.drawn("copies", [parts], [method, spec.synthesis.copies], build)
 
 
 def training_of(completed: Artifact, copy: int) -> pl.DataFrame:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from ..measures.imputation import judge_trial
 from ..models.imputer_trial import run_trial
 from ..reports.progress import progress_bar
@@ -13,9 +15,9 @@ from .stage import Run, stage
 def inject(run: Run, parts: Artifact) -> Artifact:
     imputation = run.spec.imputation
 
-    def build(folder: Path) -> None:
+    def build(folder: Path, rng: np.random.Generator) -> None:
         with progress_bar("Scoring imputers") as progress:
-            trial = run_trial(parts.table("training"), run.spec.columns, imputation, run.stream("inject"), progress)
+            trial = run_trial(parts.table("training"), run.spec.columns, imputation, rng, progress)
         write_record(folder, judge_trial(trial))
 
-    return run.stored("inject", [parts, imputation.methods, imputation.trial, run.spec.seed], build)
+    return run.drawn("inject", [parts], [*imputation.methods, imputation.trial], build)

@@ -23,6 +23,8 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 BLOCKED = "Blocked"
+LONGEST_SUBJECT = 200
+"""In bytes. A run's name is a folder's, and those end at 255."""
 
 
 def vault_flow(name: str) -> Callable[[Callable[Arguments, Result]], Flow[Arguments, Result]]:
@@ -48,6 +50,7 @@ def vault_flow(name: str) -> Callable[[Callable[Arguments, Result]], Flow[Argume
 
 
 def run_name(subject: str) -> str:
+    subject = subject.encode()[:LONGEST_SUBJECT].decode(errors="ignore")
     return f"{subject}-{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from ..models.imputed_release import make_imputed_release
@@ -14,10 +15,11 @@ from .stage import Run, stage
 @stage
 def mask(run: Run, parts: Artifact, completed: Artifact, settings: ImputedRelease) -> Artifact:
     spec, min_units = run.spec, run.spec.synthesis.min_units
+    formats, is_loosened = list[str](spec.output.formats), bool(spec.loosened)
 
-    def build(folder: Path) -> None:
+    def build(folder: Path, rng: np.random.Generator) -> None:
         real, filled = (pl.concat([source.table("training"), source.table("holdout")]) for source in (parts, completed))
-        file = make_imputed_release(real, filled, spec.columns, settings, min_units, run.stream("mask"))
-        write_candidate(folder, file.candidate, file.columns, list(spec.output.formats), "imputation", file.notes)
+        file = make_imputed_release(real, filled, spec.columns, settings, min_units, rng)
+        write_candidate(folder, file.candidate, file.columns, formats, "imputation", file.notes, is_loosened)
 
-    return run.stored("mask", [parts, completed, settings, min_units, spec.output, spec.seed], build)
+    return run.drawn("mask", [parts, completed], [settings, min_units], build, [formats, is_loosened])

@@ -14,6 +14,8 @@ from ..models.synthesizers import SYNTHESIZERS, find_synthesizer
 from ..schemas.errors import InputError
 from ..schemas.spec import Spec, load_spec
 from ..storage.arrival import await_complete, fingerprint, mark_seen
+from ..storage.digests import source_digest
+from ..storage.hashes import digest
 from ..storage.home import is_held
 from .lifecycle import current_run
 from .stage import Run
@@ -44,7 +46,7 @@ def open_run(spec: Path, home: Path, data: Path | None) -> Iterator[Run | None]:
     """
     vault, name = current_run(home)
     close_dead_runs(vault)
-    subject = load_spec(spec).name
+    subject = digest(load_spec(spec).name)  # the name itself may be too long for a file's
     turn, queue = vault.lock(f"spec-{subject}"), vault.lock(f"queue-{subject}")
     if is_held(turn.lock_file):
         print("  Waiting for another run of this spec to end.", file=sys.stderr)
@@ -56,7 +58,8 @@ def open_run(spec: Path, home: Path, data: Path | None) -> Iterator[Run | None]:
             return
     with turn:
         queue.release()
-        run = Run(name, vault, checked_spec(spec, data), spec.absolute())
+        written = source_digest(load_spec(spec))
+        run = Run(name, vault, checked_spec(spec, data), spec.absolute(), written)
         if deployment.id:
             await_complete(run.spec.source, run.spec.new_data.settle_seconds, UNATTENDED_PATIENCE)
         else:  # whoever starts a run by hand has just saved the file, and should not be kept waiting

@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 
 from ..measures.verdict import Assessment
+from ..schemas.earlier import Treatment
 from ..schemas.errors import SynthgateError
 from ..schemas.released import as_released
-from ..storage.artifacts import Artifact
-from ..storage.candidates import FILES, LABELS, Origin, read_candidate
+from ..storage.artifacts import Artifact, write_record
+from ..storage.candidates import FILES, Origin, read_candidate
 from ..storage.hashes import digest, folder_digests
+from ..storage.home import JUDGED_ROWS, MEMBERS, PACKAGE
 from ..storage.ledger import Entry, append
-from ..storage.releases import JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE
-from .evaluate import History
 from .gate import Decision
 from .records import judged_entry
 from .stage import Run, stage
@@ -21,7 +21,7 @@ from .validate import Edition
 
 
 @stage
-def publish(run: Run, edition: Edition, parts: Artifact, decision: Decision, history: History) -> Entry:
+def publish(run: Run, edition: Edition, parts: Artifact, decision: Decision) -> Entry:
     from ..reports.codebook import codebook, codebook_page
     from ..reports.public import Notice, public_report
 
@@ -30,18 +30,20 @@ def publish(run: Run, edition: Edition, parts: Artifact, decision: Decision, his
     if not assessment.passed:
         raise SynthgateError("A candidate that did not pass the gate cannot be published.")
     file, package = read_candidate(candidate.folder), run.folder / PACKAGE
-    columns = as_released(file.stacked, candidate.record(Origin).columns)
+    origin = candidate.record(Origin)
+    columns = as_released(file.stacked, origin.columns)
     notice = Notice(
         title=run.spec.title or run.spec.name,
         credit=run.spec.credit,
         release=f"{run.spec.name}-{entry.candidate[:12]}",  # not the run, so that a resumed run gives the same bytes
         kind=file.kind,
-        label=LABELS[file.kind],
+        label=origin.label,
         method=entry.method.split()[0],
         rows=file.tables[0].height,
         copies=len(file.tables),
         imputed=any(column.nonresponse for column in run.spec.columns.values()),
         training_rows=parts.table("training-marks").height,
+        loosened=assessment.loosened,
     )
     shutil.copytree(candidate.folder / FILES, package)
     described = codebook(file.stacked, columns)
@@ -64,10 +66,10 @@ def publish(run: Run, edition: Edition, parts: Artifact, decision: Decision, his
     # Later releases on the same people are judged together with this one.
     file.stacked_as_drawn.write_parquet(run.folder / JUDGED_ROWS)
     shutil.copy(parts.folder / "training-marks.parquet", run.folder / MEMBERS)
-    shutil.copy(parts.folder / PEOPLE, run.folder / PEOPLE)
+    write_record(run.folder, Treatment.of(run.spec))
     cleared = {
         "event": "cleared",
         "package": digest(folder_digests(package)),
-        "judged_with": [one.run for one in history.releases],
+        "judged_with": assessment.judged_with,
     }
     return append(run.home, entry.model_copy(update=cleared))

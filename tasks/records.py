@@ -1,17 +1,26 @@
 """What a run puts in the ledger about its edition and its candidates."""
 
+import shutil
+
 from ..measures.verdict import Assessment
 from ..storage.artifacts import Artifact
 from ..storage.candidates import Origin
-from ..storage.hashes import code_version, spec_digest
+from ..storage.digests import masking_digest, spec_digest
+from ..storage.finding import record_home
+from ..storage.hashes import code_version
+from ..storage.home import PEOPLE
 from ..storage.ledger import Entry, append, read_ledger
 from .stage import Run, stage
 from .validate import Edition
 
 
 @stage
-def record_tries(run: Run, edition: Edition, candidates: list[Artifact], evaluations: list[Artifact]) -> None:
+def record_tries(
+    run: Run, edition: Edition, parts: Artifact, candidates: list[Artifact], evaluations: list[Artifact]
+) -> None:
     """A candidate that was judged before is not a new try, so a run that resumes uses none up."""
+    record_home(run.home, [run.spec_file, *run.spec.source.paths])
+    shutil.copy(parts.folder / PEOPLE, run.folder / PEOPLE)
     judged = (one for one in read_ledger(run.home) if one.event == "judged" and one.data == edition.digest)
     known = {one.candidate for one in judged if one.name == run.spec.name}
     for candidate, evaluation in zip(candidates, evaluations, strict=True):
@@ -28,6 +37,7 @@ def ledger_entry(run: Run, edition: Edition) -> Entry:
         data=edition.digest,
         spec=spec_digest(run.spec),
         spec_file=str(run.spec_file),
+        source=run.source,
         code=code_version(),
     )
 
@@ -38,7 +48,8 @@ def judged_entry(run: Run, edition: Edition, candidate: Artifact, evaluation: Ar
         "candidate": origin.digest,
         "method": origin.method,
         "is_partial": origin.is_partial,
-        "masking": run.masking_digest,
+        "masking": masking_digest(run.spec),
+        "loosened": run.spec.loosened,
         "blocked_by": [check.name for check in evaluation.record(Assessment).blocking],
     }
     return ledger_entry(run, edition).model_copy(update=about)

@@ -10,9 +10,10 @@ from .stage import Run, stage
 
 
 @stage
-def approve(home: Home, run: str, by: str) -> None:
-    entry = releases.approve(home, run, by)
+def approve(home: Home, run: str, by: str, reason: str) -> Entry:
+    entry = releases.approve(home, run, by, reason)
     send_word(Path(entry.spec_file), run, "released")
+    return entry
 
 
 @stage

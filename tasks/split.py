@@ -1,16 +1,23 @@
 """The holdout is set apart."""
 
+import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from ..measures.holdout import is_held_out, mark_units
+from ..measures.holdout import FEWEST_UNITS, is_held_out, mark_units
+from ..schemas.units import find_units
 from ..storage.artifacts import Artifact
+from ..storage.hashes import digest
+from ..storage.home import PEOPLE
 from ..storage.ledger import read_ledger
-from ..storage.releases import PEOPLE
+from ..storage.people import read_marks
 from ..storage.versions import read_version
+from .history import linked
 from .stage import Run, stage
+from .validate import Edition
 
 
 @stage
@@ -18,8 +25,9 @@ def split(run: Run, version: Path, valid: Artifact) -> Artifact:
     released = [entry.run for entry in read_ledger(run.home) if entry.event == "released"]
 
     def build(folder: Path) -> None:
+        earlier = [(linked(run, version, name), read_marks(run.home.run_folder(name)).to_numpy()) for name in released]
         table = read_version(version)
-        earlier = (pl.read_parquet(run.home.run_folder(name) / PEOPLE, glob=False) for name in released)
+        find_units(table, run.spec.columns).require(FEWEST_UNITS)
         # One key for the whole vault, so that every spec on the same people holds out the same people.
         marks = mark_units(table, run.spec.columns, run.home.secret("split"), earlier)
         table.with_columns(pl.Series("\x1emark", marks)).write_parquet(folder / PEOPLE)
@@ -29,4 +37,6 @@ def split(run: Run, version: Path, valid: Artifact) -> Artifact:
             table[rows].write_parquet(folder / f"{name}.parquet")
             pl.DataFrame({"mark": marks[rows]}).write_parquet(folder / f"{name}-marks.parquet")
 
-    return run.stored("split", [version.name, valid, run.spec.policy.holdout, released], build)
+    parts = run.stored("split", [version.name, valid, run.spec.policy.holdout, released], build)
+    members = hashlib.sha256(parts.table("training-marks")["mark"].to_numpy().astype("<u8").tobytes()).hexdigest()
+    return replace(parts, lineage=digest([valid.record(Edition).digest, members]))

@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -12,9 +12,9 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import deployment, flow_run
 from prefect.states import Completed
+from pydantic import BaseModel
 
 from ..reports.progress import announce
-from ..schemas.columns import with_role
 from ..schemas.errors import safe_errors
 from ..schemas.runtime import stream
 from ..schemas.spec import Spec
@@ -36,25 +36,40 @@ class Run:
     home: Home
     spec: Spec
     spec_file: Path
+    source: str
+    """The digest of the spec's source section, as its file has it."""
 
     @property
     def folder(self) -> Path:
         return self.home.run_folder(self.name)
-
-    @property
-    def masking_digest(self) -> str:
-        """Empty unless the spec asks for an imputed release."""
-        masking = self.spec.imputation.release
-        return digest([masking, with_role(self.spec.columns, "key")]) if masking else ""
-
-    def stream(self, *stage: object) -> np.random.Generator:
-        return stream(self.home.secret("seed", self.spec.seed), *stage)
 
     def stored(self, stage: str, inputs: list[object], build: Callable[[Path], None]) -> Artifact:
         """Every stage depends on the column descriptions, so they are part of every key."""
         artifact = obtain(self.home, stage, [list(self.spec.columns.items()), *inputs], build)
         note_use(self.home, self.name, artifact.folder)
         return artifact
+
+    def drawn(
+        self,
+        stage: str,
+        parents: list[Artifact],
+        settings: list[object],
+        build: Callable[[Path, np.random.Generator], None],
+        beside: Iterable[object] = (),
+    ) -> Artifact:
+        """A stage that draws at random. Its stream is keyed on all that it is made from, since two files that shared
+        one could be laid side by side. `beside` is whatever else decides the stored files, but not the rows in them.
+        """
+        columns = {
+            name: column.model_dump(exclude={"label", "labels"}, exclude_defaults=True)
+            for name, column in self.spec.columns.items()
+        }
+        chosen = [one.model_dump(exclude_defaults=True) if isinstance(one, BaseModel) else one for one in settings]
+        lineage = digest([stage, self.spec.seed, columns, [parent.lineage for parent in parents], chosen])
+        rng = stream(self.home.secret("seed", lineage))
+        return replace(
+            self.stored(stage, [*parents, lineage, *beside], lambda folder: build(folder, rng)), lineage=lineage
+        )
 
 
 class Stage(Generic[Arguments, Result]):

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from ..models.strata import Population
 from ..models.synthesis import Protected
 from ..reports.progress import progress_bar
@@ -17,21 +19,19 @@ from .stage import Run, stage
 @stage
 def synthesize(run: Run, version: Path, completed: Artifact, method: Method, trained: list[Artifact]) -> Artifact:
     spec = run.spec
+    formats, is_loosened = list[str](spec.output.formats), bool(spec.loosened)
 
-    def build(folder: Path) -> None:
+    def build(folder: Path, rng: np.random.Generator) -> None:
         population = Population.of(read_version(version), spec.columns, spec.synthesis)
         copies, notes = [], []
-        for copy, stored in enumerate(trained):
+        for copy, (stored, own) in enumerate(zip(trained, rng.spawn(len(trained)), strict=True)):
             model = Protected(training_of(completed, copy), spec.columns, method, spec.synthesis)
             model.restore(stored.folder)
             with progress_bar("Synthesizing") as progress:
-                copies.append(model.sample(population, run.stream("synthesize", str(method), copy), progress))
+                copies.append(model.sample(population, own, progress))
             notes += [note for note in model.notes if note not in notes]
             del model  # a long table's encoded rows must make room for the next copy's, or for writing
-        write_candidate(
-            folder, Candidate.of_copies(copies), spec.columns, list(spec.output.formats), str(method), notes
-        )
+        write_candidate(folder, Candidate.of_copies(copies), spec.columns, formats, str(method), notes, is_loosened)
 
-    settings = spec.synthesis.model_dump(exclude={"methods"})
-    inputs = [version.name, completed, method, *trained, settings, spec.output, spec.seed]
-    return run.stored("synthesize", inputs, build)
+    settings = spec.synthesis.model_dump(exclude={"methods"}, exclude_defaults=True)
+    return run.drawn("synthesize", [completed, *trained], [settings], build, [version.name, formats, is_loosened])

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from ..models.synthesis import Protected
 from ..schemas.section import Method
 from ..storage.artifacts import Artifact
@@ -14,11 +16,11 @@ from .stage import Run, stage
 def train(run: Run, completed: Artifact, method: Method, copy: int) -> Artifact:
     settings = run.spec.synthesis
 
-    def build(folder: Path) -> None:
+    def build(folder: Path, rng: np.random.Generator) -> None:
         model = Protected(training_of(completed, copy), run.spec.columns, method, settings)
         with shown_progress(f"Training {method.name}") as progress:
-            model.fit(run.stream("train", str(method), copy), progress)
+            model.fit(rng, progress)
         model.save(folder)
 
-    shaping = settings.model_dump(include={"copies", "strata", "min_units", "partial"})
-    return run.stored("train", [completed, method, copy, shaping, run.spec.seed], build)
+    shaping = settings.model_dump(include={"copies", "strata", "min_units", "partial"}, exclude_defaults=True)
+    return run.drawn("train", [completed], [method, copy, shaping], build)

@@ -3,18 +3,22 @@
 from pathlib import Path
 
 import polars as pl
-from pydantic import BaseModel
 
 from ..measures.holdout import content_digest
+from ..schemas.record import Record
 from ..schemas.set_aside import set_aside
+from ..schemas.units import find_units
 from ..storage.artifacts import Artifact, write_record
 from ..storage.versions import check_version
 from .stage import Run, stage
 
 
-class Edition(BaseModel):
+class Edition(Record):
+    file_name = "edition.json"
+
     digest: str
     """Of the content: the same records, saved again in another order or format, are the same edition."""
+    unit: str
     notes: list[str]
 
 
@@ -24,6 +28,7 @@ def validate(run: Run, version: Path) -> Artifact:
         table = check_version(version, run.spec.columns)
         sound, notes = set_aside(table, run.spec.columns, run.spec.policy.most_set_aside)
         pl.DataFrame({"sound": sound}).write_parquet(folder / "sound.parquet")
-        write_record(folder, Edition(digest=content_digest(table), notes=notes))
+        unit = str(find_units(table, run.spec.columns))
+        write_record(folder, Edition(digest=content_digest(table), unit=unit, notes=notes))
 
     return run.stored("validate", [version.name, run.spec.policy.most_set_aside], build)

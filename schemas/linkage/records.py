@@ -1,65 +1,167 @@
-"""Finding a table's people among those of an earlier release, however the file was saved or described since."""
+"""Deterministic record linkage in passes, from the strictest key to the loosest.
+
+Strangers can have equal rows, and any two surveys may number their people from 1. So a pass counts only where it links
+more rows than chance would.
+"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from scipy.special import bdtrc, pdtrc
 
-from ..schemas.columns import Columns, modelled
-from ..schemas.encoding import Indices, as_code
-from ..schemas.units import unit_column
+from ..columns import Columns, modelled
+from ..encoding import Indices, Mask
+from ..units import find_units, id_columns
+from .cells import agreement, kappa, row_hashes, unpadded
+from .columns import MOST_PAIRS, STABLE, Names, match_columns, stable_columns
 
 NOT_FOUND = -1
 BLOCKS = 4
+"""A pass may leave out one of so many blocks of columns, since a column may have been revised."""
+SIGNIFICANCE = 1e-4
+FEWEST_TWINS = 30
+"""With fewer rows that occur just twice in the two tables together, the test of a pass has no power."""
+CONTROL_SHIFT = 12
+"""Ids this far apart are strangers, who still share what the file's order or a rotation gives them."""
+
+Pairs = tuple[Indices, Indices]
+"""Rows of our table, and their places in the earlier one."""
 
 
-def plain_text(series: pl.Series, is_id: bool = False) -> pl.Series:
-    """One spelling of each value, whatever type a format gave it. Stored digests rest on it, so it must not change."""
-    if isinstance(series.dtype, pl.Datetime):
-        return series.dt.epoch("us").cast(pl.String)
-    if series.dtype.is_decimal() or series.dtype == pl.Float32:
-        series = series.cast(pl.String).cast(pl.Float64)
-    return as_code(series).str.strip_chars_start("0") if is_id else as_code(series)
+@dataclass(frozen=True)
+class Linkage:
+    places: Indices
+    """Each row's place in the earlier table, or NOT_FOUND."""
+    names: Names
+    stable: list[str]
+    """Those of the `names` that say the same of the linked people in both tables."""
+
+    @property
+    def is_found(self) -> Mask:
+        return self.places != NOT_FOUND
 
 
-def find_rows(table: pl.DataFrame, earlier: pl.DataFrame, columns: Columns) -> Indices:
-    """Each row's place in `earlier`: by its unit's id, or by all the columns that both have, or by most of them."""
-    found, unit = np.full(table.height, NOT_FOUND), unit_column(columns)
-    if unit in earlier.columns:
-        ours, theirs = (plain_text(part[unit], is_id=True) for part in (table, earlier))
-        first = theirs.arg_unique().filter(theirs.gather(theirs.arg_unique()).is_not_null())
-        found = ours.replace_strict(theirs.gather(first), first.cast(pl.Int64), default=NOT_FOUND).to_numpy(
-            writable=True
+def link(table: pl.DataFrame, earlier: pl.DataFrame, columns: Columns) -> Linkage:
+    """`columns` describes `table`."""
+    if table.equals(earlier):
+        return Linkage(np.arange(table.height), {name: name for name in table.columns}, table.columns)
+    names = match_columns(table, earlier)
+    places = _Passes(table, earlier, names, columns).run()
+    rows = np.flatnonzero(places != NOT_FOUND)
+    stable = stable_columns(table, earlier, names, rows, places[rows]) if len(rows) else {}
+    changed = {ours: theirs for ours, theirs in names.items() if theirs not in stable.values()}
+    return Linkage(places, changed | stable, list(stable))
+
+
+class _Passes:
+    def __init__(self, table: pl.DataFrame, earlier: pl.DataFrame, names: Names, columns: Columns) -> None:
+        self._tables = table, earlier.select(pl.col(theirs).alias(ours) for ours, theirs in names.items())
+        self._places, self._is_taken = np.full(table.height, NOT_FOUND), np.zeros(earlier.height, dtype=bool)
+        self._id = next((name for name in find_units(table, columns).ids + id_columns(columns) if name in names), None)
+        self._content = [name for name in table.columns if name in names and not columns[name].identifies]
+        self._released = [name for name in modelled(columns) if name in names]
+        self._is_same_layout = len(self._released) > min(len(modelled(columns)), earlier.width) / 2
+
+    def run(self) -> Indices:
+        if not self._content:
+            return self._places
+        keys = list(self._keys())
+        by_id, control = (self._by_id(shift) for shift in (0, CONTROL_SHIFT))
+        equal, by_chance = (keys[0][0][rows] == keys[0][1][places] for rows, places in (by_id, control))
+        if pdtrc(equal.sum(), 2 * by_chance.sum() + 1) < SIGNIFICANCE:  # doubled, as the control is itself a count
+            self._accept(by_id[0][equal], by_id[1][equal])
+        for ours, theirs in keys:
+            left = self._open(ours, theirs)
+            is_the_last_few = self._is_taken.any() and min(map(len, left)) < FEWEST_TWINS
+            if is_the_last_few or _twins_lie_across(*left):
+                self._accept(*self._by_key(ours, theirs))
+        self._link_by_id_alone(by_id, control)
+        # Where rows are too alike to tell, taking them for the same people only adds checks.
+        if self._is_same_layout and _count_twins(*(left := self._open(*keys[0])))[0] < FEWEST_TWINS:
+            rows, places = self._by_key(*keys[0])
+            if len(rows) > min(map(len, left)) / 2:
+                self._accept(rows, places)
+        return self._places
+
+    def _keys(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Hashes of both tables' rows: on all but the ids, on the released columns, and on those less each block."""
+        blocks = [list(block) for block in np.array_split(np.array(self._released, dtype=object), BLOCKS)]
+        blocks.append([name for name in self._content if name not in self._released])
+        salts = np.cumsum([0, *map(len, blocks)]).tolist()
+        ours, theirs = (
+            np.array([row_hashes(table, block, salt) for block, salt in zip(blocks, salts, strict=False)])
+            for table in self._tables
         )
+        choices = [range(BLOCKS + 1)] + [range(BLOCKS)] * bool(blocks[-1] and self._released)
+        if len(self._released) >= BLOCKS:
+            choices += [[other for other in range(BLOCKS) if other != block] for block in range(BLOCKS)]
+        return ((ours[list(chosen)].sum(axis=0), theirs[list(chosen)].sum(axis=0)) for chosen in choices)
 
-    shared = [name for name in modelled(columns) or table.columns if name in earlier.columns and name in table.columns]
-    if len(shared) <= min(len(modelled(columns)), earlier.width) / 2:
-        return found
-    for attempt, (ours, theirs) in enumerate(zip(_keys(table, shared), _keys(earlier, shared), strict=True)):
-        is_taken = np.zeros(earlier.height, dtype=bool)
-        is_taken[found[found != NOT_FOUND]] = True
-        rows, places = np.flatnonzero(found == NOT_FOUND), np.flatnonzero(~is_taken)
-        pairs = _numbered(ours, rows, "row").join(_numbered(theirs, places, "place"), on=["key", "occurrence"])
-        # Some strangers always look alike. Only a table with no id has nothing better than one equal row to go by.
-        if (attempt == 0 and not unit) or pairs.height > min(len(rows), len(places)) / 2:
-            found[pairs["row"].to_numpy()] = pairs["place"].to_numpy()
-    return found
+    def _by_id(self, shift: int) -> Pairs:
+        """With a `shift`, each id is paired with the one so many places on."""
+        if self._id is None:
+            return np.empty(0, dtype=np.intp), np.empty(0, dtype=np.intp)
+        ours, theirs = (unpadded(table[self._id]).alias("id") for table in self._tables)
+        known = theirs.drop_nulls().unique().to_frame().sort(pl.col("id").str.len_bytes(), "id").to_series()
+        numbers = pl.Series(np.arange(len(known)))
+        ours, theirs = (
+            ids.replace_strict(known, numbers, default=None, return_dtype=pl.Int64) for ids in (ours, theirs)
+        )
+        return _paired((ours + shift) % max(len(known), 1), theirs)
+
+    def _by_key(self, ours: np.ndarray, theirs: np.ndarray) -> Pairs:
+        rows, places = _paired(*map(pl.Series, self._open(ours, theirs)))
+        return np.flatnonzero(self._places == NOT_FOUND)[rows], np.flatnonzero(~self._is_taken)[places]
+
+    def _link_by_id_alone(self, by_id: Pairs, control: Pairs) -> None:
+        """For people whose answers have changed. Some column must bear the ids out."""
+        rows, places = by_id
+        is_open = (self._places[rows] == NOT_FOUND) & ~self._is_taken[places]
+        is_unrefuted = is_open | (self._places[rows] == places)
+        linked, strangers = _some(rows[is_unrefuted], places[is_unrefuted]), _some(*control)
+
+        def bears_out(name: str) -> bool:
+            (ours, theirs), count = (table[name] for table in self._tables), len(linked[0])
+            observed, by_chance = agreement(ours, theirs, *linked), agreement(ours, theirs, *strangers)
+            is_clear = bdtrc(round(observed * count) - 1, count, by_chance) < SIGNIFICANCE / len(self._content)
+            return bool(is_clear and kappa(observed, by_chance) > STABLE)
+
+        if is_open.any() and any(map(bears_out, self._content)):
+            self._accept(rows[is_open], places[is_open])
+
+    def _open(self, ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return ours[self._places == NOT_FOUND], theirs[~self._is_taken]
+
+    def _accept(self, rows: Indices, places: Indices) -> None:
+        self._places[rows], self._is_taken[places] = places, True
 
 
-def row_keys(table: pl.DataFrame, names: list[str]) -> np.ndarray:
-    """Equal for equal rows, within one process."""
-    return next(_keys(table, names))
+def _paired(ours: pl.Series, theirs: pl.Series) -> Pairs:
+    """Equal keys, one to one: the first of ours with the first of theirs, and so on."""
+    numbered = [
+        keys.to_frame("key").with_row_index(name).with_columns(occurrence=pl.int_range(pl.len()).over("key"))
+        for name, keys in (("row", ours), ("place", theirs))
+    ]
+    pairs = numbered[0].join(numbered[1], on=["key", "occurrence"], maintain_order="left")
+    return pairs["row"].to_numpy().astype(np.intp), pairs["place"].to_numpy().astype(np.intp)
 
 
-def _keys(table: pl.DataFrame, names: list[str]) -> Iterator[np.ndarray]:
-    """A hash of each row, then hashes that each leave a block of columns out, since a column may have been revised."""
-    blocks = np.zeros((BLOCKS, table.height), dtype=np.uint64)
-    for position, name in enumerate(names):
-        cells = plain_text(table[name]).fill_null("\x00").hash(position).to_numpy()
-        blocks[position * BLOCKS // len(names)] += cells * np.uint64(2 * position + 1)
-    yield (whole := blocks.sum(axis=0))
-    yield from (whole - block for block in blocks if len(names) >= BLOCKS)
+def _count_twins(ours: np.ndarray, theirs: np.ndarray) -> tuple[int, int]:
+    """The keys that occur just twice in the two tables together, and those of them that occur once in each."""
+    keys = pl.DataFrame({"key": np.concatenate([ours, theirs])}).with_columns(ours=pl.int_range(pl.len()) < len(ours))
+    twins = keys.group_by("key").agg(pl.len(), pl.sum("ours")).filter(pl.col("len") == 2)
+    return twins.height, int((twins["ours"] == 1).sum())
 
 
-def _numbered(keys: np.ndarray, rows: Indices, name: str) -> pl.DataFrame:
-    return pl.DataFrame({"key": keys[rows], name: rows}).with_columns(occurrence=pl.int_range(pl.len()).over("key"))
+def _twins_lie_across(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """A binomial test. Between two samples of strangers, a row's twin is as likely to be any row as any other."""
+    twins, across = _count_twins(ours, theirs)
+    chance = 2 * len(ours) * len(theirs) / max(len(ours) + len(theirs), 1) ** 2
+    return across > 0 and bool(bdtrc(across - 1, twins, chance) < SIGNIFICANCE)
+
+
+def _some(rows: Indices, places: Indices) -> Pairs:
+    step = 1 + len(rows) // MOST_PAIRS
+    return rows[::step], places[::step]

@@ -132,7 +132,7 @@ def background():
 def lenient():
     """Limits that a table of 1,500 rows can meet, for tests of everything but the gate."""
     limits = {name: field.metadata[-1].le for name, field in Limits.model_fields.items()}
-    return {"limits": limits | {"tries": 2}}
+    return {"limits": limits | {"tries": 2}, "reason": "The table is invented"}
 
 
 @pytest.fixture(scope="session")

@@ -162,6 +162,20 @@ def test_an_attack_that_breaks_blocks_and_quotes_nothing(gate, parts, monkeypatc
     assert "Ada Secret" not in found.model_dump_json()
 
 
+@pytest.mark.parametrize("copies", [1, 2])
+def test_a_check_that_a_measure_leaves_out_blocks(gate, parts, monkeypatch, copies):
+    measure, calls = gate_module.key_disclosure, iter(range(3))
+
+    def forgetful(exposure):
+        """On the last copy alone."""
+        lost = "dcap" if next(calls) == 2 * (copies - 1) else None
+        return [finding for finding in measure(exposure) if finding.name != lost]
+
+    monkeypatch.setattr(gate_module, "key_disclosure", forgetful)
+    checks = gate.checks(Candidate(list(parts[2].iter_slices(ROWS // copies))))
+    assert next(check for check in checks if check.name == "dcap").verdict == "inconclusive"
+
+
 def test_every_limit_belongs_to_a_check():
     assert Limits.model_fields.keys() <= CHECKS.keys()
     assert CHECKS.keys() - Limits.model_fields.keys() == {
@@ -169,6 +183,7 @@ def test_every_limit_belongs_to_a_check():
         "rule_violations",
         "expectations",
         "figures",
+        "joined_rows",
     }
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from synthgate.measures.holdout import content_digest, holdout_share, is_held_out, mark_units
 from synthgate.schemas.columns import Column
+from synthgate.schemas.linkage import link
 
 
 def test_a_person_keeps_their_side_in_a_reordered_and_longer_edition(town, town_columns):
@@ -40,7 +41,7 @@ serial = pl.int_range(2000)
 
 def kept(before, before_columns, now, columns):
     marks = mark_units(before, before_columns, b"key")
-    return (mark_units(now, columns, b"key", [before.with_columns(mark=marks)]) == marks).mean()
+    return (mark_units(now, columns, b"key", [(link(now, before, columns), marks)]) == marks).mean()
 
 
 @pytest.mark.parametrize(
@@ -79,3 +80,21 @@ def test_a_household_that_is_declared_later_takes_its_first_members_side(release
 
 def test_strangers_are_not_taken_for_the_same_people(town, town_columns):
     assert kept(town(2000), town_columns, town(2000, seed=1), town_columns) == 0
+
+
+def test_a_person_with_several_visits_stays_on_one_side(town, town_columns):
+    visits = town(3000).with_columns(visit_id=pl.int_range(3000), person_id=pl.int_range(3000) % 600)
+    columns = dict.fromkeys(["visit_id", "person_id"], Column(type="integer", role="identifier")) | town_columns
+    sides = is_held_out(mark_units(visits, columns, b"key")).reshape(5, 600)
+    assert (sides == sides[0]).all()
+
+
+def test_households_that_a_mover_ties_together_share_a_side_that_is_drawn_fairly():
+    person, wave = np.arange(8000) // 2, np.arange(8000) % 2
+    table = pl.DataFrame({"home": 2 * (person // 2) + wave, "person": person})
+    columns = {"home": Column(type="integer", role="household"), "person": Column(type="integer", role="identifier")}
+    marks = mark_units(table, columns, b"key")
+    sides = is_held_out(marks, 0.2).reshape(-1, 4)
+    assert set(sides.sum(axis=1)) == {0, 4}
+    assert sides.mean() == pytest.approx(0.2, abs=0.03)
+    assert (mark_units(table.reverse(), columns, b"key")[::-1] == marks).all()

@@ -12,6 +12,7 @@ from synthgate.reports.codebook import codebook
 from synthgate.schemas.candidate import Candidate
 from synthgate.schemas.columns import Column
 from synthgate.schemas.errors import InputError
+from synthgate.schemas.linkage import link
 from synthgate.schemas.released import as_released
 from synthgate.schemas.runtime import stream
 from synthgate.schemas.section import Method
@@ -53,7 +54,8 @@ def test_people_keep_their_side_when_a_column_is_added_renamed_or_retyped(town):
     first = town(500)
     marks = mark_units(first, {}, b"key")
     second = first.rename({"sex": "gender"}).with_columns(pl.col("age") * 1.0, wave=2).reverse()
-    assert (mark_units(second, {}, b"key", [first.with_columns(mark=marks)])[::-1] == marks).all()
+    columns = dict.fromkeys(second.columns, CATEGORY)
+    assert (mark_units(second, columns, b"key", [(link(second, first, columns), marks)])[::-1] == marks).all()
 
 
 def test_a_dominant_household_does_not_show_through_the_tail():
@@ -132,3 +134,19 @@ def test_a_rule_sets_a_boolean_and_a_special_code_brings_on_no_skip(no):
     made = synthesize(table, columns, "independent", seed=1, most_set_aside=0)
     assert made.filter(pl.col("age").is_between(0, 14))["wed"].unique().to_list() == [False]
     assert made.filter(age=-8)["pay"].is_not_null().any()
+
+
+def test_a_diagnosis_that_one_person_holds_on_many_visits_is_withheld():
+    person = np.arange(3000) % 300
+    table = pl.DataFrame(
+        {"visit_id": range(3000), "person_id": person, "diagnosis": np.where(person == 7, "RARE", person % 3)}
+    )
+    columns = dict.fromkeys(["visit_id", "person_id"], Column(type="integer", role="identifier"))
+    made = synthesize(table, columns | {"diagnosis": CATEGORY}, "independent", seed=1)
+    assert set(made["diagnosis"]) == {"0", "1", "2"}
+
+
+def test_households_stay_households_inside_a_coarser_unit():
+    table = pl.DataFrame({"village": np.arange(1800) // 12, "home": np.arange(1800) // 3, "age": np.arange(1800) % 70})
+    columns = {"village": Column(type="integer", role="identifier"), "home": HOME, "age": NUMBER}
+    assert set(synthesize(table, columns, "independent", seed=1).group_by("home").len()["len"]) == {3}

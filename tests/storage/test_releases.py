@@ -9,12 +9,13 @@ from synthgate.schemas.errors import InputError, SynthgateError
 from synthgate.schemas.spec import load_spec
 from synthgate.storage import presence
 from synthgate.storage.artifacts import note_use, obtain
+from synthgate.storage.digests import source_digest, spec_digest
 from synthgate.storage.editions import accept, last_accepted
-from synthgate.storage.hashes import digest, folder_digests, spec_digest
+from synthgate.storage.hashes import digest, folder_digests
 from synthgate.storage.home import Home
 from synthgate.storage.ledger import Entry, append, read_ledger
 from synthgate.storage.pruning import prune
-from synthgate.storage.releases import put_in_place, release, releases_on, standing_result, withdraw
+from synthgate.storage.releases import put_in_place, release, standing_result, withdraw
 from synthgate.storage.verifying import verify
 
 SPEC = "{name: town, source: {path: town.csv}, columns: {age: {type: integer}}%s}"
@@ -26,16 +27,23 @@ def home(tmp_path):
     return Home.open(tmp_path / "home")
 
 
-def clear(home, run):
+def clear(home, run, people=None):
     """A candidate that passed, on people of its own."""
     folder, spec = home.run_folder(run), home.root.parent / "town.yaml"
     (folder / "package").mkdir(parents=True)
     for name in ("synthetic.csv", "manifest.json"):
         (folder / "package" / name).write_text(f"{name} of {run}")
+    table = pl.DataFrame({"age": [f"{people or run} {number}" for number in range(50)], "mark": range(50)})
     for name in ("members", "people", "candidate"):
-        pl.DataFrame({"mark": [run]}).write_parquet(folder / f"{name}.parquet")
-    hashes = {"spec": spec_digest(load_spec(spec)), "package": digest(folder_digests(folder / "package"))}
-    return append(home, Entry(event="cleared", run=run, name="town", data=run, spec_file=str(spec), **hashes))
+        table.select("mark" if name == "members" else pl.all()).write_parquet(folder / f"{name}.parquet")
+    described = load_spec(spec)
+    about = {"spec": spec_digest(described), "source": source_digest(described), "loosened": described.loosened}
+    about |= {"spec_file": str(spec), "package": digest(folder_digests(folder / "package"))}
+    return append(home, Entry(event="cleared", run=run, name=name_of(run), data=run, **about))
+
+
+def name_of(run):
+    return "other" if run.startswith("other") else "town"
 
 
 def test_an_older_candidate_is_never_released_after_a_newer(home):
@@ -67,13 +75,68 @@ def test_approval_is_bound_to_the_spec_but_not_to_its_schedule(home):
     assert release(home, "run", "me").by == "me"
 
 
-def test_a_withdrawn_release_stays_away_and_still_counts_as_published(home):
+@pytest.mark.parametrize("edit", ["path: other.csv", "path: town.csv, skip_rows: 3", "path: town.csv, query: FROM few"])
+def test_approval_is_bound_to_the_source(home, edit):
+    clear(home, "run")
+    (home.root.parent / "town.yaml").write_text(SPEC.replace("path: town.csv", edit) % "")
+    with pytest.raises(InputError, match=r"town\.yaml was changed"):
+        release(home, "run", "me")
+
+
+@pytest.mark.parametrize(
+    "looser", ["policy: {limits: {tries: 11}}", "policy: {confidence: 0.9}", "synthesis: {min_units: 3}"]
+)
+def test_a_looser_limit_needs_a_reason_and_goes_on_record(home, looser):
+    (home.root.parent / "town.yaml").write_text(SPEC % f", {looser}")
+    clear(home, "run")
+    with pytest.raises(InputError, match="needs a reason. Limits looser than the defaults"):
+        release(home, "run", "me", " ")
+    entry = release(home, "run", "me", "For the safe room")
+    assert (entry.reason, len(entry.loosened)) == ("For the safe room", 1)
+
+
+def test_a_reason_may_be_added_to_the_spec_after_the_gate(home):
+    (home.root.parent / "town.yaml").write_text(SPEC % ", policy: {limits: {repu: 0.1, dcap: 0.01}}")
+    clear(home, "run")
+    (home.root.parent / "town.yaml").write_text(SPEC % ", policy: {limits: {repu: 0.1, dcap: 0.01}, reason: Agreed}")
+    entry = release(home, "run", "me")
+    assert (entry.reason, entry.loosened) == ("Agreed", {"repu": {"value": 0.1, "default": 0.035}})
+
+
+def test_a_waiting_candidate_is_stopped_by_a_release_on_its_people_and_not_by_one_on_strangers(home):
+    clear(home, "run")
+    clear(home, "other people")
+    release(home, "other people", "me")
+    assert standing_result(home, "town", "run", read_ledger(home)[0].spec).event == "cleared"
+    clear(home, "other spec", people="run")
+    release(home, "other spec", "me")
+    withdraw(home, "other spec", "somebody may have kept a copy", "me")
+    with pytest.raises(InputError, match="another file on the same people"):
+        release(home, "run", "me")
+
+
+@pytest.mark.parametrize("lost", ["the ledger", "the vault", "all since a backup"])
+def test_a_home_that_has_forgotten_a_release_stops(home, tmp_path, lost):
+    clear(home, run := "town-20270101-000000-abcd")
+    backup = shutil.copytree(home.vault, tmp_path / "backup")
+    release(home, run, "me")
+    for file in home.vault.rglob("ledger.*"):
+        file.unlink()
+    if lost != "the ledger":
+        shutil.rmtree(home.vault)
+    if lost == "all since a backup":
+        shutil.copytree(backup, home.vault)
+    with pytest.raises(SynthgateError, match="[Rr]estore"):
+        read_ledger(Home.open(home.root))
+    assert home.vault.exists() == (lost != "the vault")
+
+
+def test_a_withdrawn_release_stays_away(home):
     cleared = clear(home, "run")
     released = release(home, "run", "me")
     withdraw(home, "run", "wrong codes", "me")
     assert (put_in_place(home, released), list((home.releases / "town").iterdir())) == (None, [])
     assert standing_result(home, "town", cleared.data, cleared.spec).event == "withdrawn"
-    assert releases_on(home, pl.Series(["run"])) == [released]
     with pytest.raises(InputError, match="was withdrawn"):
         release(home, "run", "me")
 

@@ -64,6 +64,19 @@ def test_an_altered_ledger_is_noticed(home, alter):
 
 def test_tries_survive_a_new_name_and_a_touched_up_file(home):
     append(home, entry(candidate="first"))
-    assert tried(home, "renamed", "d") == tried(home, "town", "touched up") == {"first"}
+    entries = read_ledger(home)
+    assert tried(entries, "renamed", "d") == tried(entries, "town", "touched up") == {"first"}
+    assert (tried(entries, "renamed", "touched up", ["d"]), tried(entries, "other", "strangers")) == ({"first"}, set())
     append(home, entry("released"))
-    assert tried(home, "town", "next edition") == set()
+    assert tried(read_ledger(home), "town", "next edition", ["d"]) == set()
+
+
+def test_a_ledger_that_is_older_than_a_blocked_run_is_noticed(home):
+    append(home, entry())
+    backup = {file: file.read_bytes() for file in home.vault.glob("ledger.*")}
+    home.run_folder("r").mkdir(parents=True)
+    append(home, entry(candidate="second"))
+    for file, content in backup.items():
+        file.write_bytes(content)
+    with pytest.raises(SynthgateError, match="last entries were removed"):
+        read_ledger(home)

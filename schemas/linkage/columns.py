@@ -1,0 +1,87 @@
+"""Which column of an earlier table each of ours is: by its name, or by its values if it was renamed."""
+
+import unicodedata
+
+import numpy as np
+import polars as pl
+
+from ..encoding import Indices
+from .cells import agreement, cell_hashes, kappa
+
+SKETCH = 256
+"""The values that stand for a column. Those with the least hashes are taken, so both tables take the same."""
+SAME_VALUES = 0.9
+"""A renamed column keeps its values and their shares, but for rows that came or went."""
+MOST_PAIRS = 2_000
+STABLE = 0.5
+"""A kappa above which a column says the same of the same people."""
+
+Names = dict[str, str]
+"""Each of our columns that the earlier table has, and its name there."""
+
+
+def match_columns(table: pl.DataFrame, earlier: pl.DataFrame) -> Names:
+    """Before any row is linked: by name, by name in any case, and then by the distribution of values."""
+    names = {name: name for name in table.columns if name in earlier.columns}
+    ours, theirs = _left_over(table, earlier, names)
+    names |= _best_first([(1, a, b) for a in ours for b in theirs if _folded(a) == _folded(b)])
+    ours, theirs = _left_over(table, earlier, names)
+    if ours and theirs:
+        sketches = [
+            pl.concat([_sketch(part[name]) for name in left]) for part, left in ((table, ours), (earlier, theirs))
+        ]
+        in_both = sketches[0].join(sketches[1], on="value", suffix="_there").group_by("name", "name_there")
+        overlaps = in_both.agg(pl.min_horizontal("share", "share_there").sum().round(9))
+        order = {name: place for place, name in enumerate(ours)}, {name: place for place, name in enumerate(theirs)}
+        pairs = sorted(overlaps.rows(), key=lambda pair: (order[0][pair[0]], order[1][pair[1]]))
+        names |= _best_first([(share, a, b) for a, b, share in pairs if share >= SAME_VALUES])
+    return names
+
+
+def stable_columns(table: pl.DataFrame, earlier: pl.DataFrame, names: Names, rows: Indices, places: Indices) -> Names:
+    """Once rows are linked: the columns that agree on them. This also finds those that `match_columns` missed."""
+    some = np.random.default_rng(0).permutation(len(rows))[:MOST_PAIRS]
+    table, earlier, pairs = table[rows[some]], earlier[places[some]], np.arange(len(some))
+
+    def is_stable(ours: str, theirs: str) -> bool:
+        linked, strangers = (agreement(table[ours], earlier[theirs], pairs, np.roll(pairs, by)) for by in (0, 1))
+        return linked == 1 or kappa(linked, strangers) > STABLE
+
+    stable = {ours: theirs for ours, theirs in names.items() if is_stable(ours, theirs)}
+    ours, theirs = _left_over(table, earlier, stable)
+    if not ours or not theirs:
+        return stable
+    cells = np.array([cell_hashes(earlier[name]) for name in theirs])
+    likeliest = [(equal.max(), name, theirs[equal.argmax()]) for name in ours for equal in [_equal(table[name], cells)]]
+    return stable | _best_first(
+        [(share, a, b) for share, a, b in likeliest if share >= SAME_VALUES and is_stable(a, b)]
+    )
+
+
+def _equal(series: pl.Series, cells: np.ndarray) -> np.ndarray:
+    return (cells == cell_hashes(series)).mean(axis=1)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def _left_over(table: pl.DataFrame, earlier: pl.DataFrame, names: Names) -> tuple[list[str], list[str]]:
+    taken = set(names.values())
+    return [name for name in table.columns if name not in names], [
+        name for name in earlier.columns if name not in taken
+    ]
+
+
+def _sketch(series: pl.Series) -> pl.DataFrame:
+    counts = pl.Series("value", cell_hashes(series)).value_counts().bottom_k(SKETCH, by="value")
+    return counts.select("value", name=pl.lit(series.name), share=pl.col("count") / pl.sum("count"))
+
+
+def _best_first(pairs: list[tuple[float, str, str]]) -> Names:
+    """One to one, by falling score."""
+    names: Names = {}
+    for _, ours, theirs in sorted(pairs, key=lambda pair: -pair[0]):
+        if ours not in names and theirs not in names.values():
+            names[ours] = theirs
+    return names
