@@ -154,6 +154,8 @@ class Protected:
         return pl.DataFrame(shuffled), units[order], np.concatenate(in_strata)[order]
 
     def _from_real_rows(self, rng: np.random.Generator) -> tuple[pl.DataFrame, Indices, Indices]:
+        # Two files that are given one seed must not get one order, or they could be laid side by side.
+        rng = stream(int(rng.integers(2**63)), self._encoding.names, self._replaced.sum(axis=0).tolist())
         groups = np.arange(self._table.height) if self._households is None else self._households
         units = rng.permutation(groups.max() + 1)[groups]
         link = np.argsort(units, kind="stable")

@@ -32,7 +32,9 @@ class Units:
 
     def __str__(self) -> str:
         unit = f"The unit that is protected is {self.ids[0] if self.ids else 'the row'}: there are {self.count:,}."
-        return " ".join([unit, *(f"{name} cuts across them, and is not protected as one." for name in self.crossing)])
+        return " ".join(
+            [unit, *(f"{name} repeats across them, and is not protected as one." for name in self.crossing)]
+        )
 
     def require(self, fewest: int) -> None:
         if self.count < fewest:

@@ -20,26 +20,30 @@ Names = dict[str, str]
 """Each of our columns that the earlier table has, and its name there."""
 
 
-def match_columns(table: pl.DataFrame, earlier: pl.DataFrame) -> Names:
-    """Before any row is linked: by name, by name in any case, and then by the distribution of values."""
+def match_by_name(table: pl.DataFrame, earlier: pl.DataFrame) -> Names:
+    """As it is spelt, or else in any case."""
     names = {name: name for name in table.columns if name in earlier.columns}
     ours, theirs = _left_over(table, earlier, names)
-    names |= _best_first([(1, a, b) for a in ours for b in theirs if _folded(a) == _folded(b)])
+    folded = {_folded(name): name for name in theirs}
+    return names | _best_first([(1, name, folded[_folded(name)]) for name in ours if _folded(name) in folded])
+
+
+def match_by_values(table: pl.DataFrame, earlier: pl.DataFrame, names: Names) -> Names:
+    """A guess for the other columns, before any row is linked: by the overlap of their distributions."""
     ours, theirs = _left_over(table, earlier, names)
-    if ours and theirs:
-        sketches = [
-            pl.concat([_sketch(part[name]) for name in left]) for part, left in ((table, ours), (earlier, theirs))
-        ]
-        in_both = sketches[0].join(sketches[1], on="value", suffix="_there").group_by("name", "name_there")
-        overlaps = in_both.agg(pl.min_horizontal("share", "share_there").sum().round(9))
-        order = {name: place for place, name in enumerate(ours)}, {name: place for place, name in enumerate(theirs)}
-        pairs = sorted(overlaps.rows(), key=lambda pair: (order[0][pair[0]], order[1][pair[1]]))
-        names |= _best_first([(share, a, b) for a, b, share in pairs if share >= SAME_VALUES])
-    return names
+    if not ours or not theirs:
+        return {}
+    now, before = pl.concat(_sketch(table[name]) for name in ours), pl.concat(_sketch(earlier[name]) for name in theirs)
+    in_both = now.join(before, on="value", maintain_order="left_right").group_by(
+        "name", "name_right", maintain_order=True
+    )
+    empty_gap = (pl.first("empty") - pl.first("empty_right")).abs()
+    overlaps = in_both.agg(overlap=(pl.min_horizontal("share", "share_right").sum() - empty_gap).round(9))
+    return _best_first(overlaps.filter(pl.col("overlap") >= SAME_VALUES).select("overlap", "name", "name_right").rows())
 
 
 def stable_columns(table: pl.DataFrame, earlier: pl.DataFrame, names: Names, rows: Indices, places: Indices) -> Names:
-    """Once rows are linked: the columns that agree on them. This also finds those that `match_columns` missed."""
+    """Once rows are linked: the columns that agree on them. This also finds those that were missed before."""
     some = np.random.default_rng(0).permutation(len(rows))[:MOST_PAIRS]
     table, earlier, pairs = table[rows[some]], earlier[places[some]], np.arange(len(some))
 
@@ -75,7 +79,8 @@ def _left_over(table: pl.DataFrame, earlier: pl.DataFrame, names: Names) -> tupl
 
 def _sketch(series: pl.Series) -> pl.DataFrame:
     counts = pl.Series("value", cell_hashes(series)).value_counts().bottom_k(SKETCH, by="value")
-    return counts.select("value", name=pl.lit(series.name), share=pl.col("count") / pl.sum("count"))
+    share, empty = pl.col("count") / pl.sum("count"), series.null_count() / len(series)
+    return counts.select("value", name=pl.lit(series.name), share=share, empty=empty)
 
 
 def _best_first(pairs: list[tuple[float, str, str]]) -> Names:

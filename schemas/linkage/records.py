@@ -15,7 +15,7 @@ from ..columns import Columns, modelled
 from ..encoding import Indices, Mask
 from ..units import find_units, id_columns
 from .cells import agreement, kappa, row_hashes, unpadded
-from .columns import MOST_PAIRS, STABLE, Names, match_columns, stable_columns
+from .columns import MOST_PAIRS, STABLE, Names, match_by_name, match_by_values, stable_columns
 
 NOT_FOUND = -1
 BLOCKS = 4
@@ -23,6 +23,8 @@ BLOCKS = 4
 SIGNIFICANCE = 1e-4
 FEWEST_TWINS = 30
 """With fewer rows that occur just twice in the two tables together, the test of a pass has no power."""
+HIDING_SHARE = 0.01
+"""Among more chance matches than this, a few shared people could hide, and without an id nothing else would show them."""
 CONTROL_SHIFT = 12
 """Ids this far apart are strangers, who still share what the file's order or a rotation gives them."""
 
@@ -47,11 +49,12 @@ def link(table: pl.DataFrame, earlier: pl.DataFrame, columns: Columns) -> Linkag
     """`columns` describes `table`."""
     if table.equals(earlier):
         return Linkage(np.arange(table.height), {name: name for name in table.columns}, table.columns)
-    names = match_columns(table, earlier)
+    named = match_by_name(table, earlier)
+    names = named | match_by_values(table, earlier, named)
     places = _Passes(table, earlier, names, columns).run()
     rows = np.flatnonzero(places != NOT_FOUND)
     stable = stable_columns(table, earlier, names, rows, places[rows]) if len(rows) else {}
-    changed = {ours: theirs for ours, theirs in names.items() if theirs not in stable.values()}
+    changed = {ours: theirs for ours, theirs in named.items() if theirs not in stable.values()}
     return Linkage(places, changed | stable, list(stable))
 
 
@@ -78,11 +81,8 @@ class _Passes:
             if is_the_last_few or _twins_lie_across(*left):
                 self._accept(*self._by_key(ours, theirs))
         self._link_by_id_alone(by_id, control)
-        # Where rows are too alike to tell, taking them for the same people only adds checks.
-        if self._is_same_layout and _count_twins(*(left := self._open(*keys[0])))[0] < FEWEST_TWINS:
-            rows, places = self._by_key(*keys[0])
-            if len(rows) > min(map(len, left)) / 2:
-                self._accept(rows, places)
+        if self._is_same_layout:
+            self._link_look_alikes(*keys[0])
         return self._places
 
     def _keys(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -130,6 +130,13 @@ class _Passes:
 
         if is_open.any() and any(map(bears_out, self._content)):
             self._accept(rows[is_open], places[is_open])
+
+    def _link_look_alikes(self, ours: np.ndarray, theirs: np.ndarray) -> None:
+        """Where equal rows are too common to tell, taking them for the same people only adds checks."""
+        left, (rows, places) = self._open(ours, theirs), self._by_key(ours, theirs)
+        share = len(rows) / max(1, min(map(len, left)))
+        if share > HIDING_SHARE if self._id is None else share > 0.5 and _count_twins(*left)[0] < FEWEST_TWINS:
+            self._accept(rows, places)
 
     def _open(self, ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return ours[self._places == NOT_FOUND], theirs[~self._is_taken]

@@ -150,3 +150,11 @@ def test_households_stay_households_inside_a_coarser_unit():
     table = pl.DataFrame({"village": np.arange(1800) // 12, "home": np.arange(1800) // 3, "age": np.arange(1800) % 70})
     columns = {"village": Column(type="integer", role="identifier"), "home": HOME, "age": NUMBER}
     assert set(synthesize(table, columns, "independent", seed=1).group_by("home").len()["len"]) == {3}
+
+
+def test_two_partial_files_with_one_seed_do_not_share_an_order(town, town_columns):
+    one, two = (
+        synthesize(town(500), town_columns, "independent", seed=1, partial={"columns": [name]})
+        for name in ("age", "sex")
+    )
+    assert (one["height"] == two["height"]).mean() < 0.1

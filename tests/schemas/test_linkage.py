@@ -52,6 +52,10 @@ def test_a_coarse_table_is_found_again_by_its_equal_rows(town):
     assert earlier[found.places].equals(earlier[1:])
 
 
+def test_without_an_id_look_alikes_count_as_the_same_people(town):
+    assert linked(town(ROWS).select(COARSE), town(ROWS, seed=1).select(COARSE)).is_found.any()
+
+
 def test_a_small_overlap_between_two_samples_is_found(town):
     found = linked(numbered(pl.concat([town(ROWS, seed=1), town(ROWS)[:40]])), numbered(town(ROWS)))
     assert found.places.tolist() == [NOT_FOUND] * ROWS + list(range(40))

@@ -25,7 +25,7 @@ def test_the_coarsest_id_is_the_unit_wherever_it_stands(order):
 def test_an_id_that_crosses_the_persons_is_named_and_does_not_divide_them():
     units = units_of(doctor=RNG(0).integers(0, 300, 3000), person=ROWS // 3)
     assert (units.ids, units.crossing, units.count) == (["person"], ["doctor"], 1000)
-    assert "doctor cuts across" in str(units)
+    assert "doctor repeats across" in str(units)
 
 
 def test_a_placeholder_or_a_stock_remark_makes_no_giant_unit():
