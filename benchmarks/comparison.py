@@ -15,6 +15,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import isolation  # noqa: F401
 import polars as pl
 from comparison_chart import draw_chart
 

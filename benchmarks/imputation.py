@@ -14,6 +14,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import isolation  # noqa: F401
 import numpy as np
 import polars as pl
 

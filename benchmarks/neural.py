@@ -13,6 +13,7 @@ import json
 import time
 from pathlib import Path
 
+import isolation  # noqa: F401
 import polars as pl
 
 from synthgate.measures.utility.moments import moment_errors

@@ -2,7 +2,8 @@
 
     python benchmarks/recovery.py SPEC [--kills 30] [--at-once 4]
 
-The spec must waive sign-off. Every home gets the same key. A home takes kills until it has its release.
+The spec must waive sign-off and have no webhook. Every home gets the same key.
+A home takes kills until it has its release.
 """
 
 import argparse
@@ -16,6 +17,9 @@ import time
 from collections import Counter
 from pathlib import Path
 
+import isolation  # noqa: F401
+
+from synthgate.schemas.spec import load_spec
 from synthgate.storage.hashes import folder_digests
 from synthgate.storage.home import Home
 from synthgate.storage.ledger import read_ledger
@@ -65,6 +69,8 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=30)
     parser.add_argument("--at-once", type=int, default=4)
     options, rng, last_stages = parser.parse_args(), random.Random(0), Counter()
+    if load_spec(options.spec).webhook:
+        parser.error("the spec's webhook would be told of every trial release. Use a copy without it.")
     with tempfile.TemporaryDirectory() as scratch:
         expected = finish(start(options.spec, new_home(Path(scratch))))
         while last_stages.total() < options.kills:

@@ -20,6 +20,8 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+import isolation  # noqa: F401
+
 SYNTHESIZERS = ["boosted", "cart", "independent", "vae", "stasy"]
 IMPUTERS = ["boosted", "mean", "knn", "mice", "missforest", "gain", "transformer"]
 PREPARING = ("inspect", "init", "inject")

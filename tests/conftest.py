@@ -1,4 +1,5 @@
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -8,13 +9,21 @@ import polars as pl
 import pytest
 from hypothesis import settings
 
-import synthgate.tasks  # noqa: F401  (switches telemetry off before any test imports Prefect)
-from synthgate.schemas.columns import Column
+SCRATCH = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "isolation.py"))["SCRATCH"]
+
+import synthgate.tasks  # noqa: E402, F401  (switches telemetry off before any test imports Prefect)
+from synthgate.schemas.columns import Column  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection():
+    """The current folder is searched too: by Prefect for .env and prefect.toml, and by a command for its home."""
+    os.chdir(SCRATCH)
 
 
 @pytest.fixture(scope="session")
