@@ -20,10 +20,11 @@ import polars as pl
 
 from ...schemas.errors import InputError
 from ...schemas.source import Source
-from .header import ROWS_SAMPLED, Header, Row, find_header
+from .header import ROWS_SAMPLED, Header, find_header
 from .packed import open_text, settle_encoding
 from .raw import LONGEST_CELL, LONGEST_LINE, RawTable
 from .records import MOST_NOTES, NOTE, below_header
+from .resemblance import Row
 
 DELIMITERS = "\t;,|"
 STRETCH = 8 << 20

@@ -1,26 +1,26 @@
 """Finds the header among the first rows of a sheet or a delimited file: below any titles, above the records."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
 
 from ...schemas.cells import tidy_text
-from ...schemas.drafting.text import NO_VALUE
 from ...schemas.errors import InputError
 from ...schemas.source import Source
 from .raw import check_width
-
-Row = list[str]
+from .resemblance import FIGURE, NO_ANSWER, ColumnSample, Row, Sign, is_word, is_years, sample_columns, weigh
 
 ROWS_SAMPLED = 300
 MOST_HEADER_ROWS = 5
-NO_ANSWER = re.compile(r"(?i)refused|unknown|don.?t know|no answer|not (?:stated|applicable)|不詳|不明|無回答")
-FIGURE = re.compile(r"[-+−－(▲△.,]?\d[\d\s.,:/'’)+\-−．，eETZ年月日]*|\d{1,2}[- ]?[A-Za-z]{3}[- ]?\d{2,4}")
+SURE_OF_LABELS = 8
+"""The evidence that a second header row needs if a cell of it may identify somebody. Few files have such a row."""
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,12 @@ def find_header(path: Path, sample: list[Row], source: Source, expected: Collect
     top = _count_titles(rows, expected) if source.skip_rows is None else source.skip_rows
     width = len(next(row for row in rows[top:] if any(row)))
     grid = [(row + [""] * width)[:width] for row in rows]
-    height = _count_header_rows(grid[top:], expected) if source.header_rows is None else source.header_rows
-    bottom = top + max(height, source.names_row or 0)
+    height = source.header_rows
+    if height is None:
+        height = _count_header_rows(path, grid, top, expected, source.names_row)
+    elif height == 1 and (columns := _columns_below(grid[top:])) and weigh(grid[top], columns, ()).is_record:
+        log.warning("%s, row %d: read as names, but looks like a record. Check source.header_rows.", path, top + 1)
+    bottom = top + height
     if source.skip_rows is None and source.header_rows is None:
         if top == bottom > 0 and 1 < len(rows[top - 1]) == width - 1 and all(rows[top - 1]):
             raise InputError(
@@ -55,6 +59,8 @@ def find_header(path: Path, sample: list[Row], source: Source, expected: Collect
                 "source.skip_rows and source.header_rows if that line is no header."
             )
         top = _top_of_header(grid, top, bottom, expected) if bottom > top and not source.names_row else top
+    if source.skip_rows is None and not height:
+        top = bottom = _first_record(path, rows, grid, top)
 
     heading = [_tidied(row) for row in grid[top:bottom]]
     names_row = source.names_row or _best_names(heading, expected) + 1
@@ -83,10 +89,6 @@ def _top_of_header(grid: list[Row], top: int, bottom: int, expected: Collection[
     return best
 
 
-def is_word(cell: str) -> bool:
-    return bool(cell) and not FIGURE.fullmatch(cell) and not re.match(NO_VALUE, cell)
-
-
 def _count_titles(rows: list[Row], expected: Collection[str]) -> int:
     """A title is shorter than the records or mostly blank, and has no figure in the place of a record's."""
     filled = [row for row in rows if any(row)]
@@ -106,55 +108,90 @@ def _count_titles(rows: list[Row], expected: Collection[str]) -> int:
     return next(index for index, row in enumerate(rows) if any(row))
 
 
-def _count_header_rows(table: list[Row], expected: Collection[str]) -> int:
-    body = [row for row in table[min(MOST_HEADER_ROWS, (len(table) + 1) // 2) :] if any(row)]
-    columns = [[cell for cell in cells if cell and not re.match(NO_VALUE, cell)] for cells in zip(*body, strict=True)]
-    figures = [j for j, cells in enumerate(columns) if cells and sum(map(is_word, cells)) <= len(cells) / 4]
-    labels = {j: set(cells) for j, cells in enumerate(columns) if j not in figures}
+def _first_record(path: Path, rows: list[Row], grid: list[Row], top: int) -> int:
+    """With no header to part them, a record with few answers passes for a title."""
+    columns = sample_columns([row for row in grid[top:] if any(row)]) if top else []
+    for index in reversed([index for index in range(top) if any(grid[index])]):
+        evidence, is_alone = weigh(grid[index], columns, ()), sum(map(bool, grid[index])) == 1
+        is_in_line = index + 1 == top and len(rows[index]) == len(grid[index])
+        recurs = evidence.signs[Sign.VALUE] > 0
+        is_set_apart = is_alone and not is_in_line and not recurs
+        if is_in_line and evidence.is_record and (recurs or not is_alone):
+            top = index
+        elif is_set_apart or evidence.is_names or not (evidence.may_identify or recurs):
+            break
+        else:
+            raise InputError(
+                f"{path}, row {index + 1}: cannot tell a title from a record. Set source.skip_rows to the number of "
+                "rows above the records, and source.header_rows to 0."
+            )
+    return top
 
-    def recurs(row: Row) -> int:
-        return sum(row[j] in seen for j, seen in labels.items())
+
+def _columns_below(table: list[Row]) -> list[ColumnSample]:
+    """The records under the first row. Those that might still be header rows count only if they look like the rest."""
+    start = min(MOST_HEADER_ROWS, (len(table) + 1) // 2)
+    body = [row for row in table[start:] if any(row)] or [row for row in table[1:] if any(row)]
+    if not (columns := sample_columns(body)):
+        return []
+    early = [row for row in table[1:start] if not is_years(list(filter(FIGURE.fullmatch, row)))]
+    for row in early:
+        evidence = weigh(row, columns, ())
+        continues_a_run = any(cell and cell == above for cell, above in zip(row, table[0], strict=True))  # if sorted
+        if evidence.is_record or (continues_a_run and not evidence.signs[Sign.WORD_OVER_FIGURES]):
+            body.append(row)
+    if any(column.holds_figures and is_word(cell) for cell, column in zip(table[0], columns, strict=True)):
+        body = [row for row in body if row != table[0]]  # files that were joined end to end repeat their header
+    return sample_columns(body)
+
+
+def _count_header_rows(path: Path, grid: list[Row], top: int, expected: Collection[str], names_row: int | None) -> int:
+    table = grid[top:]
+    if not (columns := _columns_below(table)):
+        return names_row or 1
+    figures = [j for j, column in enumerate(columns) if column.holds_figures]
+
+    def undecided(index: int) -> InputError:
+        return InputError(
+            f"{path}, row {top + index + 1}: cannot tell whether it is a record or belongs to the header. "
+            f"Set source.header_rows to {height} if it is a record, or to {index + 1} if it is not."
+        )
+
+    def recurs(row: Row) -> bool:
+        return any(cell in column.counts for cell, column in zip(row, columns, strict=True) if is_word(cell))
 
     def is_heading(row: Row) -> bool:
         """Words over the figures. One word alone, in a full row, is more likely a bad cell."""
-        words, numbers = sum(is_word(row[j]) for j in figures), sum(bool(FIGURE.fullmatch(row[j])) for j in figures)
-        is_new = not recurs(row) and not any(
-            is_word(row[j]) and (row[j] in columns[j] or NO_ANSWER.fullmatch(row[j])) for j in figures
-        )
-        if set(row) == {"", "-"} and any(not cell and all(other[j] for other in body) for j, cell in enumerate(row)):
-            return True  # units, of which these columns have none
-        return words > 4 * numbers and is_new and (words > 1 or 1 == sum(map(bool, row)) < len(row))
+        if set(row) == {"", "-"}:  # units, of which some columns have none
+            return any(not cell and not column.has_blanks for cell, column in zip(row, columns, strict=True))
+        words = [row[j] for j in figures if is_word(row[j])]
+        numbers = sum(bool(FIGURE.fullmatch(row[j])) for j in figures)
+        is_new = not recurs(row) and not any(map(NO_ANSWER.fullmatch, words))
+        return len(words) > 4 * numbers and is_new and (len(words) > 1 or 1 == sum(map(bool, row)) < len(row))
 
-    first = table[0]
-    words, in_figures = (
-        sum(is_word(first[j]) for j in figures),
-        [first[j] for j in figures if FIGURE.fullmatch(first[j])],
-    )
-    if not any(cell in expected for cell in first) and (not words or len(in_figures) > 2 * words):
-        is_record = recurs(first) > 0 if in_figures else recurs(first) > len(labels) / 2
-        if is_record or (
-            in_figures and not words and not _is_series(in_figures) and not any(map(is_heading, table[1:2]))
-        ):
-            return 0
-    height = 1
-    for index, row in enumerate(table[1 : min(MOST_HEADER_ROWS, len(table) - 1)], 1):
-        if any(row) and is_heading(row):
+    def has_spec_names(row: Row) -> bool:
+        return sum(cell in expected for cell in row) > len(expected) / 2
+
+    height, first = names_row or 0, weigh(table[0], columns, expected)
+    if not (height or first.is_names or has_spec_names(table[0])):
+        below = weigh(table[1], columns, expected)
+        if not (is_heading(table[1]) and below.is_names and not first.may_identify):  # as under a row of years
+            if first.is_record or (expected and all(re.fullmatch(r"column_\d+", name) for name in expected)):
+                return 0
+            raise undecided(0)
+    height, may_identify = height or 1, False
+    for index, row in enumerate(table[height : min(MOST_HEADER_ROWS, len(table) - 1)], height):
+        evidence = weigh(row, columns, expected)
+        may_identify |= evidence.may_identify  # a heading further down would take this row into the header too
+        if is_heading(row):
+            if may_identify and evidence.for_names < SURE_OF_LABELS and not has_spec_names(row):
+                raise undecided(index)
             height = index + 1
         elif recurs(row) or (
-            any(FIGURE.fullmatch(row[j]) for j in figures) and not _is_years([row[j] for j in figures])
+            any(FIGURE.fullmatch(row[j]) for j in figures) and not is_years([row[j] for j in figures])
         ):
             break
     return height
-
-
-def _is_years(cells: list[str]) -> bool:
-    return len(cells) > 1 and all(re.fullmatch(r"(19|20)\d\d(年度?)?", cell) for cell in cells)
-
-
-def _is_series(cells: list[str]) -> bool:
-    """Years, or 0, 1, 2: figures that name columns."""
-    is_rising = all(left < right for left, right in pairwise(cells))
-    return (_is_years(cells) and is_rising) or (len(cells) > 2 and cells == [str(j) for j in range(len(cells))])
 
 
 def _best_names(heading: list[Row], expected: Collection[str]) -> int:

@@ -7,8 +7,9 @@ from pathlib import Path
 import polars as pl
 
 from ...schemas.errors import InputError
-from .header import Header, is_word
+from .header import Header
 from .raw import RawTable
+from .resemblance import is_word
 
 ROWS_HELD_BACK = 200
 MOST_NOTES = 50
