@@ -1,6 +1,7 @@
 """Word of a run's outcome, posted to the spec's webhook. It holds names only: no figure, path or error text."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Sequence
@@ -19,21 +20,33 @@ TIMEOUT_SECONDS = 5
 
 
 def send_word(spec_file: Path, run: str, status: str, blocked_by: Sequence[str] = ()) -> None:
-    """A webhook that is down changes no outcome."""
-    name, address = _name_and_webhook(spec_file)
-    if not address:
-        return
-    text = f"synthgate run {run}: {status.replace('_', ' ')}"  # the key that chat services show
-    word = {"name": name, "run": run, "status": status, "blocked_by": list(blocked_by), "text": text}
-    problem = ""
+    """No failure here changes an outcome. Only an error's type is shown: its text may hold the address and a token."""
+    try:
+        name, address = _name_and_webhook(spec_file)
+        text = f"synthgate run {run}: {status.replace('_', ' ')}"  # the key that chat services show
+        word = {"name": name, "run": run, "status": status, "blocked_by": list(blocked_by), "text": text}
+        problem = address and _post(os.path.expandvars(address).strip(), word)
+    except Exception as error:  # httpx lets through whatever ssl, socket and idna raise
+        problem = f"{type(error).__name__}. Check its address, and the variables for proxies and certificates"
+    if problem:
+        print(f"The webhook was not told of run {run}: {problem}.", file=sys.stderr)
+
+
+def _post(address: str, word: dict[str, object]) -> str | None:
+    """What went wrong, if anything did."""
+    if not re.match(r"(?i)https?://([^/]*@)?[^$/?]+([/?]|$)", address):
+        return "its variable is not set, or holds no http or https address"
+    problem = None
     for pause in PAUSES:
         time.sleep(pause)
         try:
-            httpx.post(os.path.expandvars(address), json=word, timeout=TIMEOUT_SECONDS).raise_for_status()
-            return
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            problem = type(error).__name__  # its text would hold the address, and that may hold a token
-    print(f"The webhook of {name} was not told of run {run}: {problem}.", file=sys.stderr)
+            # Streamed and left unread, as an answer that never ends would keep the run from ending.
+            with httpx.stream("POST", address, json=word, timeout=TIMEOUT_SECONDS) as answer:
+                answer.raise_for_status()
+            return None
+        except httpx.HTTPError as error:
+            problem = type(error).__name__
+    return problem
 
 
 def _name_and_webhook(spec_file: Path) -> tuple[str | None, str | None]:
