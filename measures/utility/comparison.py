@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -23,6 +22,7 @@ from .discrimination import discrimination
 from .moments import moment_errors
 from .prediction import prediction_scores
 from .regression import Coefficient, compare_coefficients
+from .sample import Sample
 from .tables import Tables, jackknifed
 
 MOST_ROWS = 100_000
@@ -30,13 +30,6 @@ MOST_MODEL_ROWS = 15_000
 MOST_COVERAGE_ROWS = 2_000
 WEAKEST_ASSOCIATION = 0.02
 """Where the real columns are hardly related, the loss is taken as a share of this much."""
-
-
-class Sample(NamedTuple):
-    """Whole units in a random order, so that its first rows are a sample too."""
-
-    rows: Matrix
-    units: Indices
 
 
 class Comparison:
@@ -48,7 +41,7 @@ class Comparison:
         self._fields, names = self.encoding.fields, self.encoding.names
         self._parts = self.sample(training), self.sample(holdout)
         self.training, self._holdout = (part.rows for part in self._parts)
-        self._tables = Tables(self.training, self._fields, stream(seed, "pairs"))
+        self._tables = Tables(self._parts[0], self._fields, stream(seed, "pairs"))
         self._formulas = {text: Formula.parse(text) for text in analysis.regressions}
         self.target = names.index(analysis.target) if analysis.target else len(names) - 1
         self._weight = next((names.index(name) for name in with_role(columns, "weight") if name in names), None)
@@ -64,10 +57,9 @@ class Comparison:
 
     def findings(self, file: Sample, z: float) -> Iterator[Finding]:
         """The floor: is each column's shape kept, are the relations kept, and can trees spot the file?"""
-        rows = file.rows
         # Distances grow as a table shrinks, so all three are cut to one size.
-        size = min(len(rows), len(self._holdout), len(self._independent))
-        three = [table[:size] for table in (rows, self._holdout, self._independent)]
+        size = min(len(file.rows), len(self._holdout), len(self._independent))
+        three = [table.head(size) for table in (file, self._parts[1], Sample.of(self._independent))]
         ours, real = (self._tables.column_distances(table) for table in three[:2])
         note = f"worst column: {self._fields[(ours - real)[0].argmax()].name}"
         yield Finding("column_distance", jackknifed((ours - real).mean(axis=1), z).as_share(), note=note)
@@ -79,14 +71,15 @@ class Comparison:
             yield Finding("lost_association", Estimate.exactly(0), note="one column has no relations")
         yield Finding("detection_auc", self._detection(file, z))
 
-    def figures(self, rows: Matrix, detection: float) -> list[Figure]:
+    def figures(self, rows: Matrix, detection: float, units: Indices | None = None) -> list[Figure]:
         if (j := self._weight) is not None and np.nansum(
             rows[:, j]
         ):  # a file of another size has larger or smaller weights
             rows = np.where(
                 np.arange(rows.shape[1]) == j, rows * np.nanmean(self.training[:, j]) / np.nanmean(rows[:, j]), rows
             )
-        ours = self._against_training(rows) | self._against_holdout(rows) | {"detection_auc": detection}
+        ours = self._against_training(Sample.of(rows, units)) | self._against_holdout(rows)
+        ours["detection_auc"] = detection
         real, floor = self._yardsticks
         return [
             Figure(name=name, candidate=ours[name], real_sample=real.get(name), independent=floor.get(name))
@@ -94,9 +87,9 @@ class Comparison:
             if name in ours
         ]
 
-    def coefficients(self, rows: Matrix) -> dict[str, list[Coefficient]]:
+    def coefficients(self, rows: Matrix, units: Indices | None = None) -> dict[str, list[Coefficient]]:
         return {
-            text: compare_coefficients(formula, self.training, rows, self.encoding)
+            text: compare_coefficients(formula, self.training, rows, self.encoding, self._parts[0].units, units)
             for text, formula in self._formulas.items()
         }
 
@@ -106,25 +99,25 @@ class Comparison:
 
         def measure(files: tuple[Sample, Sample]) -> dict[str, float]:
             detection = {"detection_auc": self._detection(files[1], z=0).value}
-            return self._against_training(files[0].rows) | self._against_holdout(files[1].rows) | detection
+            return self._against_training(files[0]) | self._against_holdout(files[1].rows) | detection
 
-        floor = Sample(self._independent, np.arange(len(self._independent)))
+        floor = Sample.of(self._independent)
         return [measure((self._parts[1], self._parts[0])), measure((floor, floor))]
 
-    def _against_training(self, rows: Matrix) -> dict[str, float]:
-        sample, tables = rows[: len(self._holdout)], self._tables
+    def _against_training(self, file: Sample) -> dict[str, float]:
+        rows, sample, tables = file.rows, file.head(len(self._holdout)), self._tables
         found = {}
         for prefix, weight in [("", None)] + [("weighted_", self._weight)] * (self._weight is not None):
             found[f"{prefix}columns"] = float(tables.column_distances(sample, weight)[0].mean())
             if tables.pairs:
                 found[f"{prefix}pairs"] = float(tables.pair_distances(sample, weight)[0][0].mean())
-        found["s_pmse_one_way"] = tables.s_pmse(rows, ways=1)
+        found["s_pmse_one_way"] = tables.s_pmse(file, ways=1)
         if tables.pairs:
-            found["s_pmse_two_way"] = tables.s_pmse(rows, ways=2)
-        if coefficients := [one for several in self.coefficients(rows).values() for one in several]:
+            found["s_pmse_two_way"] = tables.s_pmse(file, ways=2)
+        if coefficients := [one for several in self.coefficients(*file).values() for one in several]:
             found["interval_overlap"] = float(np.mean([one.overlap for one in coefficients]))
             found["sign_agreement"] = float(np.mean([one.same_sign for one in coefficients]))
-        logistic = discrimination(self.training, rows, self._fields)
+        logistic = discrimination(self.training, rows, self._fields, self._parts[0].units, file.units)
         found |= {f"logistic_{name}": value for name, value in logistic.items() if name != "df"}
         moments = moment_errors(self.training, rows, self._fields)
         return found | {name: value for name, value in moments.items() if not name.endswith("_dropped")}

@@ -11,23 +11,31 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from ...schemas.encoding import Field, Mask, Matrix, Vector
+from ...schemas.encoding import Field, Indices, Mask, Matrix, Vector
+from .sample import Sample
 
 MOST_ROWS = 10_000
 MOST_INDICATORS = 160
 FOLDS = 3
 
 
-def discrimination(real: Matrix, synthetic: Matrix, fields: Sequence[Field]) -> dict[str, float]:
+def discrimination(
+    real: Matrix,
+    synthetic: Matrix,
+    fields: Sequence[Field],
+    real_units: Indices | None = None,
+    synthetic_units: Indices | None = None,
+) -> dict[str, float]:
     """In-sample `accuracy`, `recall`, `precision` and `f`, with real as the positive class; `accuracy_cv`, which is
-    cross-validated; and `pmse` with `s_pmse`, its ratio to the null expectation on `df` degrees of freedom.
+    cross-validated by unit; and `pmse` with `s_pmse`, its ratio to the null expectation on `df` degrees of freedom.
 
     A long table is cut to a fixed sample. What is undefined is left out.
     """
     if not len(real) or not len(synthetic):
         return {}
     rng = np.random.default_rng(0)
-    real, synthetic = (_at_most(rows, MOST_ROWS) for rows in (real, synthetic))
+    samples = [_at_most(Sample.of(*part), MOST_ROWS) for part in ((real, real_units), (synthetic, synthetic_units))]
+    real, synthetic = (sample.rows for sample in samples)
     design = _design(np.vstack([real, synthetic]), fields)
     count, df = design.shape
     is_real = np.arange(count) < len(real)
@@ -48,8 +56,9 @@ def discrimination(real: Matrix, synthetic: Matrix, fields: Sequence[Field]) -> 
         scores["precision"] = hits / float(called_real.sum())
     if df:
         scores["s_pmse"] = pmse / (df * (1 - share) * share**2 / count)
-    if min(len(real), len(synthetic)) >= FOLDS:
-        folds = np.concatenate([rng.permutation(len(rows)) % FOLDS for rows in (real, synthetic)])
+    units = [np.unique(sample.units, return_inverse=True)[1] for sample in samples]
+    if min(part.max() + 1 for part in units) >= FOLDS:
+        folds = np.concatenate([rng.permutation(part.max() + 1)[part] % FOLDS for part in units])
         for fold in range(FOLDS):
             held = folds == fold
             called_real[held] = _propensity(design[~held], is_real[~held], design[held]) > share - 1e-9
@@ -67,8 +76,11 @@ def unscaled_accuracy(real: Matrix, synthetic: Matrix) -> float:
         return float(LogisticRegression().fit(rows, is_real).score(rows, is_real))
 
 
-def _at_most(rows: Matrix, count: int) -> Matrix:
-    return rows if len(rows) <= count else rows[np.random.default_rng(0).choice(len(rows), count, replace=False)]
+def _at_most(sample: Sample, count: int) -> Sample:
+    if len(sample.rows) <= count:
+        return sample
+    chosen = np.random.default_rng(0).choice(len(sample.rows), count, replace=False)
+    return Sample(sample.rows[chosen], sample.units[chosen])
 
 
 def _design(rows: Matrix, fields: Sequence[Field]) -> Matrix:

@@ -2,12 +2,14 @@
 
 import warnings
 from itertools import product
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
-from ...schemas.encoding import Encoding, Matrix, Vector
+from ...schemas.encoding import Encoding, Indices, Matrix, Vector
 from ...schemas.formulas import Factor, Formula
+from .sample import Sample
 
 MOST_LEVELS = 20
 FEWEST_ROWS_IN_LEVEL = 10
@@ -32,17 +34,26 @@ class Coefficient(BaseModel):
         return self.real[0] * self.synthetic[0] > 0
 
 
-def compare_coefficients(formula: Formula, real: Matrix, synthetic: Matrix, encoding: Encoding) -> list[Coefficient]:
+def compare_coefficients(
+    formula: Formula,
+    real: Matrix,
+    synthetic: Matrix,
+    encoding: Encoding,
+    real_units: Indices | None = None,
+    synthetic_units: Indices | None = None,
+) -> list[Coefficient]:
     """Least squares for a number; for a category, the logit of not being its commonest level. Complete rows only."""
-    ours, theirs = (_fit(formula, rows, real, encoding) for rows in (real, synthetic))
+    samples = Sample.of(real, real_units), Sample.of(synthetic, synthetic_units)
+    ours, theirs = (_fit(formula, sample, real, encoding) for sample in samples)
     return [Coefficient(term=term, real=ours[term], synthetic=theirs[term]) for term in ours if term in theirs]
 
 
-def _fit(formula: Formula, rows: Matrix, real: Matrix, encoding: Encoding) -> dict[str, tuple[float, float, float]]:
+def _fit(formula: Formula, sample: Sample, real: Matrix, encoding: Encoding) -> dict[str, tuple[float, float, float]]:
     from statsmodels.genmod.families import Binomial
     from statsmodels.genmod.generalized_linear_model import GLM
     from statsmodels.regression.linear_model import OLS
 
+    rows = sample.rows
     inputs = {"intercept": np.ones(len(rows))}
     for term in formula.terms:
         for parts in product(*(_regressors(factor, rows, real, encoding).items() for factor in term)):
@@ -50,15 +61,33 @@ def _fit(formula: Formula, rows: Matrix, real: Matrix, encoding: Encoding) -> di
     response = sum(_regressors(formula.response, rows, real, encoding).values(), np.zeros(len(rows)))
     design = np.column_stack(list(inputs.values()))
     complete = np.isfinite(design).all(axis=1) & np.isfinite(response)
-    if complete.sum() <= design.shape[1]:
+    labels, units = np.unique(sample.units[complete], return_inverse=True)
+    if complete.sum() <= design.shape[1] or len(labels) < 2:
         return {}
     design, response = design[complete], response[complete]
     is_category = _is_category(formula.response, encoding)
     with warnings.catch_warnings(action="ignore"):  # separation and collinearity show in the intervals
         fitted = (GLM(response, design, Binomial()) if is_category else OLS(response, design)).fit()
-        found = np.column_stack([fitted.params, fitted.conf_int()])
+        is_clustered = len(labels) < len(units)
+        bounds = _cluster_robust_bounds(fitted, design, response, units) if is_clustered else fitted.conf_int()
+        found = np.column_stack([fitted.params, bounds])
     estimable = np.isfinite(found).all(axis=1) & (found[:, 2] > found[:, 1]) & design.any(axis=0)
     return {term: tuple(row) for term, row, keep in zip(inputs, found.tolist(), estimable, strict=True) if keep}
+
+
+def _cluster_robust_bounds(fitted: Any, design: Matrix, response: Vector, units: Indices) -> Matrix:
+    """The sandwich estimator (Liang and Zeger 1986), with t on one less than the number of units.
+
+    It collapses under separation, or for a level that one unit holds, so the model's own error is its floor.
+    statsmodels' version of it fails on a logit with collinear terms.
+    """
+    from scipy.stats import t
+
+    count, residuals = units.max() + 1, response - fitted.fittedvalues
+    scores = np.column_stack([np.bincount(units, column * residuals) for column in design.T])  # (units, terms)
+    variances = np.square(scores @ fitted.normalized_cov_params).sum(axis=0) * count / (count - 1)
+    reach = t.ppf(0.975, count - 1) * np.maximum(np.sqrt(variances), fitted.bse)
+    return np.column_stack([fitted.params - reach, fitted.params + reach])
 
 
 def _is_category(factor: Factor, encoding: Encoding) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from ...schemas.encoding import Field, Indices, Matrix, Vector
 from ..cells import Cells
 from ..intervals import Estimate
+from .sample import Sample
 
 MOST_PAIRS = 300
 MOST_PAIR_LEVELS = 30
@@ -26,32 +27,32 @@ def table_pmse(original: Vector, synthetic: Vector) -> tuple[float, float, int]:
 
 
 class Tables:
-    def __init__(self, real: Matrix, fields: Sequence[Field], rng: np.random.Generator) -> None:
+    def __init__(self, real: Sample, fields: Sequence[Field], rng: np.random.Generator) -> None:
         self._real, self._fields = real, fields
         self._counted: dict[tuple[object, ...], list[np.ndarray]] = {}
-        self._fine = Cells(real, fields, groups=100)
-        self._deciles = Cells(real, fields, groups=10, most_levels=MOST_PAIR_LEVELS)
-        self._quintiles = Cells(real, fields, groups=5, most_levels=MOST_PAIR_LEVELS)
+        self._fine = Cells(real.rows, fields, groups=100)
+        self._deciles = Cells(real.rows, fields, groups=10, most_levels=MOST_PAIR_LEVELS)
+        self._quintiles = Cells(real.rows, fields, groups=5, most_levels=MOST_PAIR_LEVELS)
         self._columns = [(j,) for j in range(len(fields))]
         pairs = list(combinations(range(len(fields)), 2))
         self.pairs = [pairs[place] for place in rng.permutation(len(pairs))[:MOST_PAIRS]]
         strengths = [_association(table.sum(axis=0)) for table in self._real_tables(self._deciles, self.pairs)]
         self._strong = np.argsort(strengths)[::-1][: int(np.ceil(STRONG_SHARE * len(self.pairs)))]
 
-    def column_distances(self, rows: Matrix, weight: int | None = None) -> Matrix:
+    def column_distances(self, file: Sample, weight: int | None = None) -> Matrix:
         """(1 + folds, columns): KS for a number, total variation for a category; in full, then with a fold left out."""
         ordered = [not field.is_category for field in self._fields]
-        return self._distances(self._fine, self._columns, ordered, rows, weight)
+        return self._distances(self._fine, self._columns, ordered, file, weight)
 
-    def pair_distances(self, rows: Matrix, weight: int | None = None) -> tuple[Matrix, Matrix]:
+    def pair_distances(self, file: Sample, weight: int | None = None) -> tuple[Matrix, Matrix]:
         """Total variation, laid out as for the columns: for all pairs, and for the most strongly related."""
-        distances = self._distances(self._deciles, self.pairs, [False] * len(self.pairs), rows, weight)
+        distances = self._distances(self._deciles, self.pairs, [False] * len(self.pairs), file, weight)
         return distances, distances[:, self._strong]
 
-    def s_pmse(self, rows: Matrix, ways: int) -> float:
+    def s_pmse(self, file: Sample, ways: int) -> float:
         """The median over the tables. 1 is what a perfect model scores, and under 10 is commonly accepted."""
         groups = self._columns if ways == 1 else self.pairs
-        real, theirs = self._real_tables(self._quintiles, groups), _count(self._quintiles, rows, groups)
+        real, theirs = self._real_tables(self._quintiles, groups), _count(self._quintiles, file, groups)
         scores = [
             table_pmse(a.sum(axis=0).ravel(), b.sum(axis=0).ravel())[1] for a, b in zip(real, theirs, strict=True)
         ]
@@ -65,9 +66,9 @@ class Tables:
         return self._counted[key]
 
     def _distances(
-        self, cells: Cells, groups: Sequence[tuple[int, ...]], ordered: list[bool], rows: Matrix, weight: int | None
+        self, cells: Cells, groups: Sequence[tuple[int, ...]], ordered: list[bool], file: Sample, weight: int | None
     ) -> Matrix:
-        real, theirs = self._real_tables(cells, groups, weight), _count(cells, rows, groups, weight)
+        real, theirs = self._real_tables(cells, groups, weight), _count(cells, file, groups, weight)
         distances = np.empty((1 + FOLDS, len(groups)))
         for place, (a, b, is_ordered) in enumerate(zip(real, theirs, ordered, strict=True)):
             gaps = _shares(a) - _shares(b)
@@ -78,16 +79,16 @@ class Tables:
 
 
 def jackknifed(values: Vector, z: float) -> Estimate:
-    """From a statistic in full, followed by the same with each fold left out."""
+    """The delete-a-group jackknife (Kott 2001), from a statistic in full and then with each fold left out."""
     return Estimate.around(float(values[0]), float(values[1:].std() * np.sqrt(FOLDS - 1)), z)
 
 
 def _count(
-    cells: Cells, rows: Matrix, groups: Sequence[tuple[int, ...]], weight: int | None = None
+    cells: Cells, file: Sample, groups: Sequence[tuple[int, ...]], weight: int | None = None
 ) -> list[np.ndarray]:
-    """For each group of columns, its table in each fold of the rows."""
-    cut: Indices = np.asfortranarray(cells.of(rows))
-    folds, weights = np.arange(len(rows)) % FOLDS, None if weight is None else np.nan_to_num(rows[:, weight])
+    """For each group of columns, its table in each fold of the units."""
+    cut: Indices = np.asfortranarray(cells.of(file.rows))
+    folds, weights = file.folds(FOLDS), None if weight is None else np.nan_to_num(file.rows[:, weight])
     tables = []
     for group in groups:
         shape = (FOLDS, *(cells.sizes[j] for j in group))

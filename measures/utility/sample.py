@@ -1,0 +1,27 @@
+"""Encoded rows with the unit of each. Rows of one unit are not independent, so they are resampled together."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...schemas.encoding import Indices, Matrix
+
+
+class Sample(NamedTuple):
+    """Whole units in a random order, so that its first rows are a sample too."""
+
+    rows: Matrix
+    units: Indices
+
+    @classmethod
+    def of(cls, rows: Matrix, units: Indices | None = None) -> "Sample":
+        """Without `units`, each row is one."""
+        return cls(rows, np.arange(len(rows)) if units is None else units)
+
+    def head(self, count: int) -> "Sample":
+        return Sample(self.rows[:count], self.units[:count])
+
+    def folds(self, count: int) -> Indices:
+        """Each row's fold. The units are dealt out in turn, as they come."""
+        _, first_rows, units = np.unique(self.units, return_index=True, return_inverse=True)
+        return np.argsort(np.argsort(first_rows))[units] % count
