@@ -1,5 +1,6 @@
 """The `synthgate` command. Each subcommand imports what it needs when it runs, so that help answers at once."""
 
+import logging
 import sys
 import warnings
 from typing import Annotated
@@ -39,7 +40,17 @@ def _options(
     pass
 
 
+def _show_own_warnings() -> None:
+    """On a handler of their own: Prefect takes over the root logger, and a flow's command silences that."""
+    handler, log = logging.StreamHandler(), logging.getLogger("synthgate")
+    handler.setFormatter(logging.Formatter("Warning: %(message)s"))
+    log.addHandler(handler)
+    log.setLevel(logging.WARNING)
+    log.propagate = False
+
+
 def main() -> None:
+    _show_own_warnings()
     warnings.simplefilter("ignore")  # a library's warning may quote a cell
     try:
         with safe_errors():

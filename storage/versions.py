@@ -1,4 +1,4 @@
-"""One immutable DuckDB file for each distinct input: the typed table, and a note of what could not be read."""
+"""One immutable DuckDB file for each distinct input: the typed table, and notes of what was unreadable or guessed."""
 
 import io
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from .arrival import fingerprint, stamps
 from .hashes import code_version, digest, file_digest
 from .readers.columnar import connect
 from .readers.formats import read_raw
+from .readers.warnings import held_warnings
 from .typed import TypedReading, read_ahead, too_many_levels
 from .writers import replacing
 
@@ -29,8 +30,8 @@ def ingest(source: Source, columns: Columns, folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / f"{key}.lock"):
         if not (version.is_file() and seal.is_file() and seal.read_bytes() == file_digest(version).encode()):
-            with replacing(version) as draft:
-                _store(TypedReading(read_raw(source, list(columns)), columns), draft)
+            with replacing(version) as draft, held_warnings() as warnings:
+                _store(TypedReading(read_raw(source, list(columns)), columns), warnings, draft)
                 if stamps(source) != before:
                     raise InputError(
                         f"{source.paths[0]}: changed while it was being read. Run again once it is complete."
@@ -57,6 +58,15 @@ def read_version(version: Path) -> pl.DataFrame:
         return pl.concat(_parts(connection, _about(connection, version)[0]), rechunk=False)
 
 
+def version_warnings(version: Path) -> list[str]:
+    """What the readers warned of when the version was built. They name files and lines, and quote no cell."""
+    with connect(version, read_only=True) as connection:
+        if ("warnings",) not in connection.sql("SHOW TABLES").fetchall():  # versions of synthgate 0.1.0 have none
+            return []
+        [(messages,)] = connection.sql("FROM warnings").fetchall()
+    return messages
+
+
 def _key(source: Source, columns: Columns) -> str:
     """Of the bytes and of what decides how they are read. Neither the file's name nor the spec's rules do."""
     reading = [(name, column.type, column.empty, column.format) for name, column in columns.items()]
@@ -73,7 +83,8 @@ def _key(source: Source, columns: Columns) -> str:
     return digest(content)[:32]
 
 
-def _store(reading: TypedReading, path: Path) -> None:
+def _store(reading: TypedReading, warnings: list[str], path: Path) -> None:
+    """`warnings` grows while the batches are read."""
     with connect(path, read_only=False) as connection:
         connection.begin()
         empty = None
@@ -90,6 +101,7 @@ def _store(reading: TypedReading, path: Path) -> None:
         problems = [*reading.absent(), *reading.undescribed(), *reading.problems]
         connection.execute("CREATE TABLE about (format_version INTEGER, types BLOB, problems VARCHAR[])")
         connection.execute("INSERT INTO about VALUES (?, ?, ?)", [FORMAT_VERSION, types.getvalue(), problems])
+        connection.execute("CREATE TABLE warnings AS SELECT ?::VARCHAR[] AS messages", [warnings])
         connection.commit()
 
 

@@ -1,5 +1,6 @@
 """The source file becomes an immutable DuckDB version in the vault."""
 
+import sys
 from pathlib import Path
 
 from ..storage import versions
@@ -8,4 +9,7 @@ from .stage import Run, stage
 
 @stage
 def ingest(run: Run) -> Path:
-    return versions.ingest(run.spec.source, run.spec.columns, run.home.vault / "data")
+    version = versions.ingest(run.spec.source, run.spec.columns, run.home.vault / "data")
+    for message in versions.version_warnings(version):
+        print(f"Warning: {message}", file=sys.stderr)  # not logged: a server's runs have their console log silenced
+    return version
