@@ -1,5 +1,6 @@
 """A home's own Prefect server: on loopback, behind a password, and never outliving the command that started it."""
 
+import logging
 import multiprocessing
 import os
 import secrets
@@ -12,10 +13,14 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from ..schemas.errors import InputError, SynthgateError
-from ..storage.home import Home, is_held
+from ..storage.home import Home
+from ..storage.locks import disk_of, is_held
+from ..storage.presence import SEVERAL_HOSTS, refuse_other_hosts, using_database
 
 LOOPBACK = "127.0.0.1"
 STOP_SECONDS = 10
+
+log = logging.getLogger(__name__)
 
 
 def login_file(home: Home) -> Path:
@@ -33,6 +38,7 @@ def serving_address(home: Home) -> str | None:
 
 def point_prefect_at(home: Home, address: str) -> None:
     """Call before Prefect is imported: it reads its settings then. Relative paths are of no use afterwards."""
+    refuse_other_hosts(home)  # whose `serve` is not on this host's loopback, either
     folder = home.vault / "prefect"
     folder.mkdir(exist_ok=True)
     os.chdir(folder)  # Prefect would take settings from another project's .env or prefect.toml in the user's folder
@@ -47,12 +53,35 @@ def point_prefect_at(home: Home, address: str) -> None:
         os.environ[name] = ",".join(filter(None, [os.environ.get(name, os.environ.get("NO_PROXY")), LOOPBACK]))
 
 
+def warn_of_disk(home: Home, has_database: bool) -> None:
+    disk = disk_of(home.vault)
+    if disk.hides_locks:
+        log.warning(
+            "%s: other hosts do not see the locks on this disk, so runs on two of them could spoil the ledger. Use "
+            "this home from one host only, or mount it with shared locks: NFS 4, without nolock or local_lock.",
+            home.root,
+        )
+    if disk.is_remote and has_database:
+        log.warning(
+            "%s: on a network file system, where Prefect's SQLite database can be corrupted. Prefer a local disk. %s",
+            home.root,
+            SEVERAL_HOSTS,
+        )
+
+
 @contextmanager
 def own_server(home: Home, port: int | None, meanwhile: Callable[[], object]) -> Iterator[str]:
     """The server's address, once it answers. Without a port it serves one run, and has no UI and no scheduler.
 
     `meanwhile` is called while the server starts, which takes seconds.
     """
+    warn_of_disk(home, has_database=True)
+    with using_database(home), _server_process(home, port, meanwhile) as address:
+        yield address
+
+
+@contextmanager
+def _server_process(home: Home, port: int | None, meanwhile: Callable[[], object]) -> Iterator[str]:
     try:
         listener = socket.create_server((LOOPBACK, port or 0))
     except OSError as error:
@@ -90,9 +119,9 @@ def _send_what_is_queued() -> None:
 
 def _serve(home: Home, listener: socket.socket, is_lasting: bool, readiness: Connection) -> None:
     folder = home.vault / "prefect"
-    log = _log(home).open("a")
+    output = _log(home).open("a")
     for stream in (1, 2):
-        os.dup2(log.fileno(), stream)
+        os.dup2(output.fileno(), stream)
     if hasattr(os, "setsid"):
         os.setsid()  # Ctrl-C must reach the runs first, which have their end to report
     threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..schemas.errors import InputError, SynthgateError
 from ..storage.home import Home
-from .server import own_server, point_prefect_at, serving_address
+from .server import own_server, point_prefect_at, serving_address, warn_of_disk
 
 if TYPE_CHECKING:
     from prefect import Flow, State
@@ -23,6 +23,7 @@ def join_server(home: Home) -> bool:
     if address := serving_address(home):
         point_prefect_at(home, address)
     elif os.environ.get("PREFECT_API_URL"):
+        warn_of_disk(home, has_database=False)
         os.environ.setdefault("PREFECT_HOME", str(home.vault / "prefect"))
     return bool(os.environ.get("PREFECT_API_URL"))
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import duckdb
 import polars as pl
-from filelock import FileLock
 
 from ..schemas.columns import Columns
 from ..schemas.errors import InputError, SynthgateError
 from ..schemas.source import Source
 from .arrival import fingerprint, stamps
 from .hashes import code_version, digest, file_digest
+from .locks import file_lock
 from .readers.columnar import connect
 from .readers.formats import read_raw
 from .readers.warnings import held_warnings
@@ -28,7 +28,7 @@ def ingest(source: Source, columns: Columns, folder: Path) -> Path:
     before, key = stamps(source), _key(source, columns)
     version, seal = folder / f"{key}.duckdb", folder / f"{key}.sha256"
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / f"{key}.lock"):
+    with file_lock(folder / f"{key}.lock"):
         if not (version.is_file() and seal.is_file() and seal.read_bytes() == file_digest(version).encode()):
             with replacing(version) as draft, held_warnings() as warnings:
                 _store(TypedReading(read_raw(source, list(columns)), columns), warnings, draft)
