@@ -45,7 +45,8 @@ def point_prefect_at(home: Home, address: str) -> None:
     os.environ.pop("PREFECT_API_KEY", None)
     os.environ.update(
         PREFECT_HOME=str(folder),
-        PREFECT_SERVER_DATABASE_CONNECTION_URL=f"sqlite+aiosqlite:///{folder / 'prefect.db'}",
+        # Relative: in a URL, `?` would end the home's path and `%` change it, and Prefect looks for words in it too.
+        PREFECT_SERVER_DATABASE_CONNECTION_URL="sqlite+aiosqlite:///prefect.db",
         PREFECT_API_URL=f"{address}/api",
         PREFECT_API_AUTH_STRING=login_file(home).read_text().strip(),
     )

@@ -25,6 +25,10 @@ ROWS_AT_ONCE = 1_000_000
 
 def ingest(source: Source, columns: Columns, folder: Path) -> Path:
     """The version of this input in `folder`. It is built unless it is there and as it was written."""
+    if "?" in str(folder.resolve()):  # DuckDB takes it for a URL's query, and no setting or escape changes that
+        raise InputError(
+            f"{folder.resolve()}: under a `?`, DuckDB would write records outside the vault. Rename that folder."
+        )
     before, key = stamps(source), _key(source, columns)
     version, seal = folder / f"{key}.duckdb", folder / f"{key}.sha256"
     folder.mkdir(parents=True, exist_ok=True)
