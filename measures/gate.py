@@ -70,10 +70,10 @@ class Gate:
         )
 
         def add_figures() -> list[Finding]:
-            rows = self._comparison.sample(candidate.stacked).rows
+            rows, units = self._comparison.sample(candidate.stacked)
             detection = next(finding for finding in findings if finding.name == "detection_auc")
-            assessment.utility_figures = self._comparison.figures(rows, detection.estimate.value)
-            assessment.coefficients = self._comparison.coefficients(rows)
+            assessment.utility_figures = self._comparison.figures(rows, detection.estimate.value, units)
+            assessment.coefficients = self._comparison.coefficients(rows, units)
             return [Finding("figures", Estimate.exactly(0))]
 
         figures = self._held_to_limits(_run([(["figures"], add_figures)]))

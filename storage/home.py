@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock
 
 from ..schemas.errors import InputError
+from .locks import file_lock
 
 DEFAULT_NAME = "synthgate-home"
 KEY_BYTES = 32
@@ -79,9 +80,9 @@ class Home:
         """As the folders under `releases/` have it. The ledger is what counts."""
         return {folder.name for folder in self.releases.glob(f"*/{RUN_NAMES}") if not folder.name.startswith(".")}
 
-    def lock(self, name: str) -> FileLock:
+    def lock(self, name: str) -> BaseFileLock:
         (self.vault / "locks").mkdir(exist_ok=True)
-        return FileLock(self.vault / "locks" / name)
+        return file_lock(self.vault / "locks" / name)
 
     def secret(self, *purpose: object) -> bytes:
         """A key or seed for one purpose, which nobody can work out without the vault."""
@@ -94,11 +95,3 @@ class Home:
         if len(key) != KEY_BYTES:
             raise InputError(f"{self.vault / 'key'} is damaged. Restore it from a backup of the vault.")
         return key
-
-
-def is_held(lock_file: str | Path) -> bool:
-    try:
-        with FileLock(lock_file, blocking=False):
-            return False
-    except Timeout:
-        return True

@@ -16,7 +16,7 @@ from ..schemas.spec import Spec, load_spec
 from ..storage.arrival import await_complete, fingerprint, mark_seen
 from ..storage.digests import source_digest
 from ..storage.hashes import digest
-from ..storage.home import is_held
+from ..storage.locks import is_held
 from .lifecycle import current_run
 from .stage import Run
 from .upkeep import close_dead_runs

@@ -9,7 +9,7 @@ from ..schemas.record import Record
 from ..schemas.set_aside import set_aside
 from ..schemas.units import find_units
 from ..storage.artifacts import Artifact, write_record
-from ..storage.versions import check_version
+from ..storage.versions import check_version, version_warnings
 from .stage import Run, stage
 
 
@@ -29,6 +29,8 @@ def validate(run: Run, version: Path) -> Artifact:
         sound, notes = set_aside(table, run.spec.columns, run.spec.policy.most_set_aside)
         pl.DataFrame({"sound": sound}).write_parquet(folder / "sound.parquet")
         unit = str(find_units(table, run.spec.columns))
-        write_record(folder, Edition(digest=content_digest(table), unit=unit, notes=notes))
+        write_record(
+            folder, Edition(digest=content_digest(table), unit=unit, notes=[*version_warnings(version), *notes])
+        )
 
     return run.stored("validate", [version.name, run.spec.policy.most_set_aside], build)
