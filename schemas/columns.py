@@ -1,9 +1,9 @@
 """A column is described once, here. Validation, profiling, the encoding and the codebook derive from it."""
 
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, TypeAdapter, ValidationError, field_validator, model_validator
 
 from .errors import InputError
 from .rules import Rule
@@ -21,6 +21,8 @@ class Column(Section):
     """`text` is for names, ids and free text. It is treated as an identifier whatever its role."""
     role: Role | None = None
     """A key is what an outsider may know about a person; a sensitive column is what they must not learn."""
+    identifier: Literal[False] | None = None
+    """`false` says that its values are a public classification or plain amounts, although they behave like ids."""
     label: str | None = None
     levels: list[str] | None = None
     """The codebook of a category: any other value is refused."""
@@ -46,6 +48,17 @@ class Column(Section):
     drop: bool = False
     """Leave the column out of the release."""
 
+    @field_validator("identifier", mode="before")
+    @classmethod
+    def _is_only_denied(cls, given: Any) -> Any:
+        try:
+            is_identifier = TypeAdapter(bool | None).validate_python(given)  # a spec's scalars arrive as text
+        except ValidationError:
+            raise ValueError("it can only be false; correct or remove it") from None
+        if is_identifier:
+            raise ValueError("it can only be false; for an identifier, write `role: identifier` in its place")
+        return is_identifier
+
     @field_validator("skip_if")
     @classmethod
     def _is_a_rule(cls, text: str | None) -> str | None:
@@ -64,6 +77,10 @@ class Column(Section):
     def _fits_its_type(self) -> Self:
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("min is above max; swap them")
+        if self.identifier is False and self.type == "text":
+            raise ValueError("text is never released; set type: category, or remove `identifier: false`")
+        if self.identifier is False and self.identifies:
+            raise ValueError(f"`identifier: false` contradicts `role: {self.role}`; remove one of them")
         if self.levels is not None and self.type != "category":
             raise ValueError("only a category has levels; remove them or set type: category")
         if not self.is_number and (self.special_codes or self.min is not None or self.max is not None):
