@@ -57,9 +57,17 @@ def describe(table: pl.DataFrame, given: Described | None) -> dict[str, Column]:
         if isinstance(keys := given.get(name, {}), Column):
             return keys
         draft = {} if name in whole else drafted[name].model_dump(exclude_defaults=True)
+        if keys.get("identifier") is False:
+            draft = _as_public(draft)
         return Column.parse(draft | _as_a_spec_has_them(keys), f"columns.{name}")
 
     return {name: column(name) for name in table.columns}
+
+
+def _as_public(draft: dict[str, Any]) -> dict[str, Any]:
+    """Takes back whatever the draft did to withhold a column."""
+    kept = {key: value for key, value in draft.items() if key != "drop" and value not in ("identifier", "household")}
+    return kept | {"type": "category"} if kept.get("type") == "text" else kept
 
 
 def _as_a_spec_has_them(keys: Mapping[str, Any]) -> dict[str, Any]:

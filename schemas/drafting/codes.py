@@ -5,6 +5,8 @@ import re
 import numpy as np
 import polars as pl
 
+from ..columns import Columns
+from .holders import quotable
 from .names import COUNT, mentions
 
 FEW_LEVELS = 30
@@ -45,18 +47,23 @@ def is_numbered_list(observed: pl.Series) -> bool:
     return 2 <= levels <= 9 and observed.max() == levels and len(observed) >= WELL_HELD * levels
 
 
-def special_codes(observed: pl.Series) -> list[float]:
-    """Values such as -8, -200 or 9999 that stand apart from the amounts."""
+def special_codes(table: pl.DataFrame, columns: Columns, name: str) -> list[float]:
+    """Values such as -8, -200 or 9999 that stand apart from the amounts.
+
+    A code is quoted in the spec and released as it is, so it must not be an amount that a few units hold.
+    """
+    observed = table[name].drop_nulls()
     if len(observed) < 2 * WELL_HELD:
         return []
     amounts = observed.cast(pl.Float64).to_numpy()
     lowest, highest = amounts.min(), amounts.max()
-    if not looks_like_a_code(lowest) and not looks_like_a_code(highest):
+    if not _looks_like_a_code(lowest) and not _looks_like_a_code(highest):
         return []
-    values, counts = _tally(observed)
+    values, _ = _tally(observed)
     ends = [*range(min(9, len(values))), *range(max(len(values) - 4, 0), len(values))]
+    common = quotable(table.filter(table[name].cast(pl.Float64).is_in(values[ends].tolist())), columns, name)
     suspect = np.zeros(len(values), dtype=bool)
-    suspect[ends] = [looks_like_a_code(values[end]) and (counts[end] >= 5 or abs(values[end]) > 9e4) for end in ends]
+    suspect[ends] = [_looks_like_a_code(value) and (value in common or _is_filler(value)) for value in values[ends]]
     rest = values[~suspect]
     if len(rest) < 5:
         return []
@@ -66,8 +73,18 @@ def special_codes(observed: pl.Series) -> list[float]:
     return values[suspect & (below | (values > max(1.5 * high, 0)))].tolist()
 
 
-def looks_like_a_code(value: float) -> bool:
-    return float(value).is_integer() and bool(re.fullmatch(r"-[1-9]|-?9+[6-9]|-(88+|77+|[1-9]00+)", f"{value:.0f}"))
+def is_conventional(value: float) -> bool:
+    """Spelt as codes for no answer are: -1 to -9, 98, 999, -77."""
+    return float(value).is_integer() and bool(re.fullmatch(r"-[1-9]|-?9+[6-9]|-(88+|77+)", f"{value:.0f}"))
+
+
+def _looks_like_a_code(value: float) -> bool:
+    return is_conventional(value) or (float(value).is_integer() and bool(re.fullmatch(r"-[1-9]00+", f"{value:.0f}")))
+
+
+def _is_filler(value: float) -> bool:
+    """A wide field filled with one digit, as in 999999 or -88888, is nobody's amount."""
+    return bool(re.fullmatch(r"-?9{4,}[6-9]|-8{5,}|-7{5,}", f"{value:.0f}"))
 
 
 def _tally(observed: pl.Series) -> tuple[np.ndarray, np.ndarray]:

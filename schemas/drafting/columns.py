@@ -5,12 +5,13 @@ from typing import Any
 
 import polars as pl
 
-from ..columns import Column, ColumnType, check_names
+from ..columns import Column, ColumnType, check_names, modelled
 from ..errors import InputError
 from .codes import is_coded, special_codes
 from .relations import find_relations
 from .roles import is_free_text, propose_roles
 from .skips import find_skips
+from .withholding import withhold_identifiers
 
 
 def draft_columns(table: pl.DataFrame, known: Mapping[str, Mapping[str, Any]] | None = None) -> dict[str, Column]:
@@ -20,8 +21,11 @@ def draft_columns(table: pl.DataFrame, known: Mapping[str, Mapping[str, Any]] | 
     columns = {series.name: _draft(series, dict((known or {}).get(series.name, {}))) for series in table}
     for name, role in propose_roles(table, columns).items():
         columns[name] = columns[name].model_copy(update={"role": role})
-        if columns[name].identifies:
-            columns[name] = columns[name].model_copy(update={"special_codes": [], "labels": {}})
+    columns = withhold_identifiers(table, columns)
+    for name in modelled(columns):
+        if columns[name].is_number and (guessed := special_codes(table, columns, name)):
+            codes = sorted({*columns[name].special_codes, *guessed})
+            columns[name] = columns[name].model_copy(update={"special_codes": codes})
     for name, rule in find_skips(table, columns).items():
         columns[name] = columns[name].model_copy(update={"skip_if": rule})
     return columns | find_relations(table, columns)
@@ -52,7 +56,7 @@ def _draft(series: pl.Series, known: dict[str, Any]) -> Column:
     if kind == "category" and not series.dtype.is_numeric() and is_free_text(observed):
         kind = "text"
     if kind in ("integer", "number"):
-        known["special_codes"] = sorted({*map(float, declared), *special_codes(observed)})
+        known["special_codes"] = sorted(map(float, declared))
     elif kind == "category":
         known["missing_codes"] = declared
     return Column(type=kind, **known)

@@ -1,6 +1,7 @@
 """What a column's name suggests. Each pattern must match whole words of the name."""
 
 import re
+import unicodedata
 
 COUNT = (
     r"n|num|number|count|total|\w*size|age|years?|months?|weeks?|days?|hours?|hrs|child\w*|kids|rooms|persons|members"
@@ -10,10 +11,36 @@ IDENTIFIER = (
     r"id|ids|ident|identifier|uuid|guid|serial\w*|ssn|nino|passport|e ?mail|phone|telephone|mobile|address|seqn|\w*name"
     r"|(?!\w*(?:val|pa|cov|ca|ac|ur|flu|lip|ro|hum|rap|gr|hybr|liqu|sol|orb|m|k|b|vo)id\b)\w{1,10}id[a-z]?"
     r"|(?:case|record|person|respondent|account|patient|customer) ?(?:no|nr|num|number)|\w*(?:番号|氏名|住所)"
+    r"|idcode|identifi(?:ant|cador|cativo|cator|kator)|kennung|lfdnr|lopenr|lopnr|matricul[ae]|matricola|siren|siret"
+    r"|(?:person|personen|patienten|kunden|fall|betriebs|volg)(?:nr|nummer)|pesel|dni|cpf|bsn|nom|prenom|nombre|nome"
+    r"|apellidos?|cognome|naam|namn|navn|nimi|nazwisko|jmeno|фамилия|фио|идентификатор"
+    r"|\w*(?:名前|姓名|编号|編號|身份证|身分證|번호|성명|이름)"
 )
+UNIT = (
+    r"patient(?:e|en|in)?|pa[cz]iente|pacjent|persone?|personne|persona|pessoa|osoba|subject|respondent|participant"
+    r"|client|cliente|customer|kunde|employer|employee|arbeitgeber|employeur|firma?|company|empresa|entreprise|impresa"
+    r"|betrieb|bedrijf|interviewer|пациент|患者|顧客|企業|事業所|企业|病人|환자|기업"
+)
+"""A whole name that says whom the column stands for."""
 CLASSIFICATION = (
-    r"(?:region|district|state|county|country|city|town|area|prefecture|province|municipality|occupation|industry|job"
-    r"|product|category|type|class|group|stratum|strata)\w*"
+    r"(?:state|city|town|area|job|product|type|class|group)(?:s|id|code|name|nr|fips?)?"
+    r"|(?:region|district|county|country|prefecture|province|municipal|occup|industr|categor|classif|stratum|strata"
+    r"|neighbou?rhood|nationalit|language|sector|diagnos|postcode"
+    r"|gemeinde|kreis|landkreis|bezirk|bundesland|kanton|beruf|branche|wirtschaftszweig|commune|departement|profession"
+    r"|metier|secteur|provinc|comarca|ocupa|profesi|actividad|comune|settore|concelho|freguesia|distrito|gemeente"
+    r"|beroep|kommun|yrke|ammatti|gmina|powiat|wojewodztwo|zawod|okres|povolani|регион|район|област|професси|отрасл)\w*"
+    r"|land|staat|pays|pais|paese|kraj|obec|kunta|fylke|страна|zip|plz|puma|fips|nuts|lau|isco|isic|nace|naics|sic|soc"
+    r"|occ|kldb|icd|isced|coicop|\w*(?:都道府県|市区町村|市町村|地域|職業|産業|分類|国籍|职业|行业|行業|产业|地区|地區"
+    r"|省份|城市|区县|分类|직업|산업|지역|시군구|시도|분류)\w*"
+)
+AMOUNT = (
+    r"n|number of|count|total|\w*size|age|years?|months?|weeks?|days?|hours?|hrs|minutes?|time|period|score|rank"
+    r"|percentile|amount|\w*income|wages?|salary|pay|paid|earnings|rent|price|cost|spending|sales|wealth|pop|population"
+    r"|weight|height|alter|jahr|\w*einkommen|lohn|einwohner|annee|revenu|salaire|edad|ingresos?|reddito|inkomen"
+    r"|\w*(?:数|年齢|人口|額|所得|収入|年龄|收入|나이|소득)\w*"
+)
+PERSONAL_CONSTANT = (
+    r"sex[eo]?|gender|female|male|geschlecht|sesso|geslacht|kon|plec|性別|性别|성별|birth ?(?:date|year)|dob|race"
 )
 HOUSEHOLD = r"hh\w*|hid|house\w*|hhld\w*|family|fam ?id|dwelling\w*|serial(?:no)?|世帯\w*"
 WEIGHT = r"weights?|\w*wgt\w*|\w*wght|\w+weight|\w*wt[a-z]?|wt\w+|pond\w*|gewicht|\w*(?:乗率|ウエイト|ウェイト)"
@@ -34,5 +61,25 @@ SENSITIVE = (
 
 
 def mentions(name: str, pattern: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=[0-9])|[\W_]+", " ", name).lower()
-    return re.search(rf"\b(?:{pattern})\b", words) is not None
+    return re.search(rf"\b(?:{pattern})\b", _words(name)) is not None
+
+
+def suggests_id(name: str) -> bool:
+    """`district_name` and `occupation_id` name a classification, and `amount_prepaid` an amount."""
+    is_id = mentions(name, IDENTIFIER) or re.fullmatch(rf"(?:{UNIT})(?: code| key| [0-9]+)?", _words(name)) is not None
+    return is_id and not mentions(name, CLASSIFICATION + "|amount")
+
+
+def suggests_classification(name: str) -> bool:
+    return mentions(name, CLASSIFICATION)
+
+
+def suggests_amount(name: str) -> bool:
+    return mentions(name, AMOUNT) and not suggests_id(name)
+
+
+def _words(name: str) -> str:
+    """In lower case, and with Latin letters bare of their accents."""
+    bare = re.sub(r"(?<=[A-Za-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", name))
+    spaced = r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=[0-9])|[\W_]+"
+    return re.sub(spaced, " ", unicodedata.normalize("NFC", bare)).lower()

@@ -1,6 +1,5 @@
 """Proposes roles, from the values where they can tell and from the names where they cannot."""
 
-import numpy as np
 import polars as pl
 
 from ..columns import Columns, Role
@@ -30,7 +29,7 @@ def propose_roles(table: pl.DataFrame, columns: Columns) -> dict[str, Role]:
             continue
         if "household" not in roles.values() and _is_household(observed):
             roles[series.name] = "household"
-        elif column.type == "text" or _is_named_id(observed) or _is_serial(observed):
+        elif column.type == "text" or _is_named_id(observed):
             roles[series.name] = "identifier"
 
     roles |= {name: "weight" for name in columns if name not in roles and _is_weight(table, name, columns)}
@@ -50,27 +49,10 @@ def _is_whole(observed: pl.Series) -> bool:
 
 
 def _is_named_id(observed: pl.Series) -> bool:
+    """Even in a table too short to show how a column behaves."""
     if not mentions(observed.name, names.IDENTIFIER) or (observed.dtype.is_numeric() and not _is_whole(observed)):
         return False
-    distinct = observed.n_unique()
-    if distinct == len(observed):
-        return True
-    is_small_group = distinct >= max(len(observed) / MOST_ROWS_OF_A_UNIT, 50)
-    return is_small_group and not any(mentions(observed.name, other) for other in (names.CLASSIFICATION, "amount"))
-
-
-def _is_serial(observed: pl.Series) -> bool:
-    """Never repeated although closely packed, which amounts cannot be; or long and all of one length."""
-    if not observed.dtype.is_numeric() or len(observed) < 20 or not _is_whole(observed.head(100)):
-        return False
-    if observed.head(5000).is_duplicated().any() or not _is_whole(observed) or mentions(observed.name, names.COUNT):
-        return False
-    values = np.sort(observed.cast(pl.Float64).to_numpy())
-    gaps = np.diff(values)
-    if values[0] < 0 or observed.n_unique() < len(observed):
-        return False
-    is_packed = np.sum(gaps == 1) >= max(15, len(values) / 20)
-    return bool(is_packed or (values[0] >= 1e7 and len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}")))
+    return observed.n_unique() == len(observed)
 
 
 def _is_household(observed: pl.Series) -> bool:

@@ -14,6 +14,7 @@ import polars as pl
 from ..columns import Columns, modelled
 from ..rules import Rule, quote_name
 from .codes import WELL_HELD
+from .holders import quotable
 
 SURPRISE = 20.0
 """Minus the log of the chance that random blanks would fill a rule's rows. It allows for a million rules tried."""
@@ -48,10 +49,14 @@ def find_skips(table: pl.DataFrame, columns: Columns) -> dict[str, str]:
         values, counts, ever_answered = _by_value(driver, answered)
         if len(values) > MOST_VALUES:
             continue
-        for index in np.flatnonzero(~ever_answered[:, : len(targets)].all(axis=0)):
+        with_skips = np.flatnonzero(~ever_answered[:, : len(targets)].all(axis=0))
+        common = quotable(table, columns, driver.name) if len(with_skips) else set()
+        is_common = np.array([value in common for value in values], dtype=bool)
+        for index in with_skips:
             target, always_empty = targets[index], ~ever_answered[:, index]
             conditions = _thresholds if column.is_number else _level_sets
-            found = conditions(values, counts, always_empty, _surprise_of_a_row(target.null_count(), len(target)))
+            surprise = _surprise_of_a_row(target.null_count(), len(target))
+            found = conditions(values, counts, is_common, always_empty, surprise)
             candidates[target.name] += [
                 Condition(rows, driver.name, f"{quote_name(driver.name)} {test}", edge) for rows, test, edge in found
             ]
@@ -85,7 +90,7 @@ def _by_value(driver: pl.Series, answered: pl.DataFrame) -> tuple[list[Any], np.
 
 
 def _thresholds(
-    values: list[Any], counts: np.ndarray, empty: np.ndarray, surprise: float
+    values: list[Any], counts: np.ndarray, is_common: np.ndarray, empty: np.ndarray, surprise: float
 ) -> Iterator[tuple[int, str, Any]]:
     asked = np.flatnonzero(~empty)
     if not len(asked):
@@ -93,13 +98,18 @@ def _thresholds(
     first, last = asked[0], asked[-1]
     for rows, sign, edge in ((counts[:first].sum(), "<", first), (counts[last + 1 :].sum(), ">", last)):
         if rows >= WELL_HELD and rows * surprise >= SURPRISE and counts.sum() - rows >= WELL_HELD:
-            yield int(rows), f"{sign} {_literal(values[edge])}", values[edge]
+            beyond = edge - 1 if sign == "<" else edge + 1
+            # One step along a scale is a boundary. After a gap, the edge is somebody's own amount.
+            if is_common[edge] or abs(values[edge] - values[beyond]) == 1:
+                yield int(rows), f"{sign} {_literal(values[edge])}", values[edge]
+            elif is_common[beyond]:
+                yield int(rows), f"{sign}= {_literal(values[beyond])}", values[edge]
 
 
 def _level_sets(
-    values: list[Any], counts: np.ndarray, empty: np.ndarray, surprise: float
+    values: list[Any], counts: np.ndarray, is_common: np.ndarray, empty: np.ndarray, surprise: float
 ) -> Iterator[tuple[int, str, Any]]:
-    listed = empty & (counts >= WELL_HELD) & (counts * surprise >= LEVEL_SURPRISE)
+    listed = empty & is_common & (counts >= WELL_HELD) & (counts * surprise >= LEVEL_SURPRISE)
     rows = int(counts[listed].sum())
     if rows * surprise >= SURPRISE and listed.sum() <= MOST_LEVELS_LISTED and not empty.all():
         levels = [_literal(values[index]) for index in np.flatnonzero(listed)]

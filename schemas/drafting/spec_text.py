@@ -6,21 +6,23 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from textwrap import wrap
 from typing import Any
 
 import polars as pl
 import yaml
 
-from ..columns import TAGGED_MISSING, Column, Columns, with_role
+from ..columns import Column, Columns
 from ..section import Section
 from ..skips import skipped
 from ..source import Source
 from ..spec import Spec
-from ..synthesis import Synthesis
-from .codes import looks_like_a_code
+from .holders import FEWEST_HOLDERS, holders
+from .identifiers import Finding, withheld_identifiers
 
 MOST_LEVELS_LISTED = 30
 MOST_KEYS_SHOWN = 6
+COMMENT_WIDTH = 114
 GUESSED = "   # A guess, which fits almost any bytes. If letters look wrong, try cp1250, cp1251 or another."
 OPENING = """\
 # Drafted by `synthgate init`. It runs as it is, but types, roles and rules are proposals: read and correct them.
@@ -48,12 +50,14 @@ def spec_text(table: pl.DataFrame, source: Source, columns: Columns, folder: Pat
         ABOUT_COLUMNS,
         "columns:",
     ]
-    units = next((table[name] for name in with_role(columns, "household")), None)
+    findings = withheld_identifiers(table, columns)
     skips = skipped(table, columns)
     for series in table:
         unexplained = series.null_count() - (int(skips[series.name].sum()) if series.name in skips else 0)
+        comments = _comments(columns[series.name], findings.get(series.name))
         lines.append(f"  {_flow(series.name)}:")
-        lines += [f"    {line}" for line in _column_lines(series, columns[series.name], units, unexplained)]
+        lines += [f"    # {line}" for comment in comments for line in wrap(comment, COMMENT_WIDTH)]
+        lines += [f"    {line}" for line in _column_lines(table, columns, series.name, unexplained)]
     return "\n".join([*lines, "", *_other_sections()]) + "\n"
 
 
@@ -71,16 +75,27 @@ def _source_lines(source: Source, folder: Path) -> Iterator[str]:
         yield f"  {key}: {_flow('tab' if value == chr(9) else value)}" + GUESSED * (value == "cp1252")
 
 
-def _column_lines(series: pl.Series, column: Column, units: pl.Series | None, unexplained: int) -> Iterator[str]:
-    is_listed = not column.identifies and (column.type == "category" or column.labels or column.special_codes)
-    holders = _holders(series, units) if is_listed else {}
-    rare = {level for level, count in holders.items() if count < Synthesis().min_units}
-    rare -= {str(code) for code in TAGGED_MISSING}
-    fields = column.model_dump(exclude_defaults=True) | {
-        "labels": {code: label for code, label in column.labels.items() if code not in rare},
-        "missing_codes": [code for code in column.missing_codes if code not in rare or code.lstrip("-").isdigit()],
-        "special_codes": [code for code in column.special_codes if _flow(code) not in rare or looks_like_a_code(code)],
-    }
+def _comments(column: Column, finding: Finding | None) -> Iterator[str]:
+    """What stands above a column's keys."""
+    if finding is None or (finding.is_sure and not column.drop):
+        return
+    seen = "".join(character if character.isprintable() else " " for character in finding.seen)
+    yield f"{'An identifier' if finding.is_sure else 'Withheld, as it may be an identifier'}: {seen}."
+    line = "drop: true" if column.drop else "role: identifier"
+    yield f"If it is a public classification or an amount, put `identifier: false` in place of `{line}`."
+    if column.drop:
+        yield "If it stands for the people to be protected, put `role: identifier` there."
+
+
+def _column_lines(table: pl.DataFrame, columns: Columns, name: str, unexplained: int) -> Iterator[str]:
+    series, column = table[name], columns[name]
+    is_released = not column.identifies and not column.drop
+    held = _holders(table, columns, name) if is_released and (column.type == "category" or column.labels) else {}
+    # Codes for no answer are the file's metadata, however few hold them.
+    declared = {*column.missing_codes, *map(_flow, column.special_codes)}
+    rare = {level for level, count in held.items() if count < FEWEST_HOLDERS} - declared
+    labels = {code: label for code, label in column.labels.items() if code not in rare}
+    fields = column.model_dump(exclude_defaults=True) | {"labels": labels}
     for key in Column.model_fields:
         value = fields.get(key)
         if key == "labels" and value:
@@ -91,18 +106,17 @@ def _column_lines(series: pl.Series, column: Column, units: pl.Series | None, un
             yield from (f"  - {_flow(rule)}" for rule in value)
         elif value not in (None, [], {}):
             yield f"{key}: {_flow(value)}"
-    if column.type == "category" and 0 < len(holders) <= MOST_LEVELS_LISTED and not rare:
-        yield f"# levels: {_flow(list(holders))}"
-    if unexplained and not column.identifies and series.null_count() < len(series):
+    if column.type == "category" and 0 < len(held) <= MOST_LEVELS_LISTED and not rare:
+        yield f"# levels: {_flow(list(held))}"
+    if unexplained and is_released and series.null_count() < len(series):
         yield "# nonresponse: true"
 
 
-def _holders(series: pl.Series, units: pl.Series | None) -> dict[str, int]:
-    """How many units hold each value, in the order of the values."""
-    rows = pl.DataFrame({"value": series, "unit": pl.int_range(len(series), eager=True) if units is None else units})
-    counts = rows.drop_nulls("value").group_by("value").agg(pl.col("unit").n_unique()).sort("value")
-    spelt = counts["value"].cast(pl.String)
-    return dict(zip(spelt.str.strip_suffix(".0") if series.dtype.is_float() else spelt, counts["unit"], strict=True))
+def _holders(table: pl.DataFrame, columns: Columns, name: str) -> dict[str, int]:
+    """How many units hold each value, as a spec spells it."""
+    values, units = holders(table, columns, name)
+    spelt = values.cast(pl.String)
+    return dict(zip(spelt.str.strip_suffix(".0") if values.dtype.is_float() else spelt, units, strict=True))
 
 
 def _other_sections() -> Iterator[str]:

@@ -10,6 +10,8 @@ import polars as pl
 import pyreadstat
 
 from ...schemas.columns import TAGGED_MISSING
+from ...schemas.drafting.codes import is_conventional
+from ...schemas.drafting.holders import FEWEST_HOLDERS
 from ...schemas.errors import InputError
 from ...schemas.source import Source
 from .packed import size_of, whole_file
@@ -23,6 +25,8 @@ PACKAGES: dict[str | None, tuple[str, Any, dict[str, bool]]] = {
 }
 CODE_OF_TAG = {tag: code for code, tag in TAGGED_MISSING.items()}
 XPORT_RECORD = 80
+WIDEST_RANGE_OF_CODES = 20
+"""A range such as 90 to 99 is a short way to list codes. One such as 1000 and above holds amounts."""
 
 
 def read_labelled(path: Path, source: Source, expected: Collection[str]) -> RawTable:
@@ -45,7 +49,7 @@ def read_labelled(path: Path, source: Source, expected: Collection[str]) -> RawT
         raise damaged(path, package) from None
     if source.format == "xport" and size % XPORT_RECORD:  # the format states no row count
         raise damaged(path, package)
-    table = pl.DataFrame([_series(name, cells.pop(name), about) for name in list(cells)])
+    table = pl.DataFrame([_without_strays(_series(name, cells.pop(name), about), about) for name in list(cells)])
     described = {series.name: _describe(series, about) for series in table}
     return RawTable(source, table.columns, lambda: iter([table]), is_text=False, described=described)
 
@@ -64,6 +68,23 @@ def _series(name: str, cells: list[Any], about: Any) -> pl.Series:
     if ((numbers == numbers.round()) & (numbers.abs() < 2**53)).all():
         return numbers.cast(pl.Int64)  # SPSS and SAS store every number as a float
     return numbers.cast(pl.Float32) if stored == "float" and not has_tags else numbers
+
+
+def _without_strays(series: pl.Series, about: Any) -> pl.Series:
+    """Empties the cells in a missing range that may be somebody's own value, and so cannot be listed as codes."""
+    for span in about.missing_ranges.get(series.name, []) if series.dtype.is_numeric() else []:
+        named = {span["lo"], span["hi"], *about.variable_value_labels.get(series.name, {})}
+        named |= {other["lo"] for other in about.missing_ranges[series.name]}
+        is_narrow = span["hi"] - span["lo"] <= WIDEST_RANGE_OF_CODES
+        inside = series.filter(series.is_between(pl.lit(span["lo"]), pl.lit(span["hi"])))
+        strays = [
+            value
+            for value, rows in inside.alias("value").value_counts().iter_rows()
+            if value not in named
+            and not (rows >= FEWEST_HOLDERS and ((is_narrow and value % 1 == 0) or is_conventional(value)))
+        ]
+        series = series.set(series.is_in(strays).fill_null(False), None) if strays else series
+    return series
 
 
 def _describe(series: pl.Series, about: Any) -> dict[str, Any]:
