@@ -63,7 +63,9 @@ def init(
     force: Annotated[bool, typer.Option("--force", help="Replace a spec that is there.")] = False,
 ) -> None:
     """Write a commented spec that runs as it is."""
+    from ..schemas.drafting import withholding_notes
     from ..schemas.drafting.spec_text import spec_text
+    from ..schemas.units import FEWEST_UNITS, find_units
     from ..storage.writers import check_place, replacing
 
     check_place(out, *data, *([layout] if layout else []))
@@ -78,7 +80,10 @@ def init(
         draft.write_text(spec_text(reading.table, source, reading.columns, out.parent), encoding="utf-8")
     if reading.problems:
         raise InputError(*reading.problems, f"Wrote {out}, which will not run until these are put right.")
-    rows, columns = reading.table.shape
+    (rows, columns), units = reading.table.shape, find_units(reading.table, reading.columns)
+    typer.echo(f"{units} A release needs {FEWEST_UNITS}." if units.count < FEWEST_UNITS else units)
+    for note in withholding_notes(reading.table, reading.columns):
+        typer.echo(note)
     typer.echo(f"Wrote {out}: {rows:,} rows, {columns:,} columns. Check its roles and rules, then: synthgate run {out}")
 
 

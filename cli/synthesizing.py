@@ -21,6 +21,7 @@ def synthesize(
     """Make a synthetic table, trained on all rows. It does not go through the gate."""
     from ..models.synthesis import Protected
     from ..reports.progress import progress_bar
+    from ..schemas.drafting import refuse_undeclared_identifiers, withholding_notes
     from ..schemas.released import as_released
     from ..schemas.runtime import seed_or_random, stream
     from ..schemas.section import Method
@@ -41,8 +42,9 @@ def synthesize(
     seed = seed_or_random(seed)
 
     table, columns = open_table(data, described)
-    count, notes = settings.rows or table.height, []
-    if described:  # drafted rules hold on every row
+    count, notes = settings.rows or table.height, [] if described else withholding_notes(table, columns)
+    if described:  # a draft withholds its ids, and its rules hold on every row
+        refuse_undeclared_identifiers(table, columns)
         sound, notes = set_aside(table, columns, described.policy.most_set_aside)
         table = table.filter(sound)
     model = Protected(table, columns, named[0] if named else Method(name=method or ""), settings)

@@ -9,6 +9,7 @@ import polars as pl
 
 from ..schemas.candidate import Candidate
 from ..schemas.columns import Column, Columns, modelled, with_role
+from ..schemas.drafting import refuse_undeclared_identifiers
 from ..schemas.edits import find_edits
 from ..schemas.encoding import as_code
 from ..schemas.errors import InputError
@@ -62,6 +63,9 @@ class Case:
             raise InputError(
                 f"The file lacks {', '.join(lacking)}. Give `drop: true` to a column that is not released."
             )
+        # Whatever the file holds is released, even if a draft would have left it out.
+        held = {name: columns[name].model_copy(update={"drop": False}) for name in file.columns if name in columns}
+        refuse_undeclared_identifiers(training, {**columns, **held})
         if unjudged := [name for name in file.columns if name not in columns or columns[name].drop]:
             raise InputError(f"The file holds {', '.join(unjudged)}, which the gate would not judge. Remove them.")
         if row_linked and file.height != training.height:

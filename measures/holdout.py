@@ -21,7 +21,6 @@ from ..schemas.units import find_units
 USUAL_SHARE = 0.2
 LARGEST_SHARE = 0.5
 EVIDENCE_ROWS = 3_500
-FEWEST_UNITS = 250
 CELLS_AT_ONCE = 2_000_000
 
 Marks = NDArray[np.uint64]

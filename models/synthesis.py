@@ -1,5 +1,6 @@
 """The one wrapper that every synthesizer runs in: it encodes, draws, protects, repairs and weights."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -195,14 +196,19 @@ def synthesize(
 
     Without `columns`, they are drafted as `synthgate init` would. `settings` are the keys of a spec's `synthesis`.
     """
-    from ..schemas.drafting import draft_columns
+    from ..schemas.drafting import draft_columns, refuse_undeclared_identifiers, withholding_notes
 
     checked = Synthesis.parse({"methods": [method], "rows": rows, **settings}, "synthesis")
     if checked.copies > 1:
         raise InputError("synthesize makes one table. Call it once for each copy, or use a release flow.")
     table = table.fill_nan(None)
     sound = table.filter(set_aside(table, columns, most_set_aside).sound) if columns else table
-    model = Protected(sound, columns or draft_columns(table), checked.methods[0], checked)
+    if columns:
+        refuse_undeclared_identifiers(table, columns)
+    else:
+        for note in withholding_notes(table, columns := draft_columns(table)):
+            warnings.warn(note, stacklevel=3)
+    model = Protected(sound, columns, checked.methods[0], checked)
     seed = seed_or_random(seed)
     model.fit(stream(seed, "train"))
     return model.sample(rows or table.height, stream(seed, "synthesize")).tables[0]

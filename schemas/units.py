@@ -9,6 +9,8 @@ from .columns import Columns, with_role
 from .encoding import Indices
 from .errors import InputError
 
+FEWEST_UNITS = 250
+"""The gate has no evidence to speak of on fewer."""
 CROSSING = 5
 """Two ids cross, as patients and their doctors do, if joining them leaves this many times fewer units than either."""
 GIANT = 10
@@ -49,8 +51,8 @@ class Units:
 
 
 def id_columns(columns: Columns) -> list[str]:
-    """The household first. A dropped column is an id only by its role."""
-    text = [name for name, column in columns.items() if column.type == "text" and not column.drop]
+    """The household first."""
+    text = [name for name, column in columns.items() if column.type == "text"]
     return list(dict.fromkeys([*with_role(columns, "household"), *with_role(columns, "identifier"), *text]))
 
 
@@ -68,7 +70,9 @@ def find_units(table: pl.DataFrame, columns: Columns) -> Units:
     for name in sorted(repeated, key=precedence):
         joined = _connected(numbers, groups[name]) if ids else groups[name]
         crosses = CROSSING * _count(joined) < min(_count(numbers), _count(groups[name]))
-        if (ids or not columns[name].role) and (crosses or _has_giant(joined) and not _has_giant(numbers)):
+        spoils = crosses or (_has_giant(joined) and not _has_giant(numbers))
+        is_waived = columns[name].drop and not columns[name].role and _count(joined) < FEWEST_UNITS
+        if is_waived or (spoils and (ids or not columns[name].role)):
             crossing.append(name)
         else:
             numbers, ids = joined, [*ids, name]

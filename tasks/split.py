@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ..measures.holdout import FEWEST_UNITS, is_held_out, mark_units
-from ..schemas.units import find_units
+from ..measures.holdout import is_held_out, mark_units
+from ..schemas.drafting import refuse_undeclared_identifiers
+from ..schemas.units import FEWEST_UNITS, find_units
 from ..storage.artifacts import Artifact
 from ..storage.hashes import digest
 from ..storage.home import PEOPLE
@@ -27,6 +28,7 @@ def split(run: Run, version: Path, valid: Artifact) -> Artifact:
     def build(folder: Path) -> None:
         earlier = [(linked(run, version, name), read_marks(run.home.run_folder(name)).to_numpy()) for name in released]
         table = read_version(version)
+        refuse_undeclared_identifiers(table, run.spec.columns)
         find_units(table, run.spec.columns).require(FEWEST_UNITS)
         # One key for the whole vault, so that every spec on the same people holds out the same people.
         marks = mark_units(table, run.spec.columns, run.home.secret("split"), earlier)

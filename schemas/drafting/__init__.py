@@ -1,6 +1,6 @@
 """A first description of a table's columns, for a person to correct: types, roles, special codes and skips."""
 
 from .columns import draft_columns
-from .identifiers import doubtful_identifiers, undeclared_identifiers
+from .identifiers import refuse_undeclared_identifiers, withholding_notes
 
-__all__ = ["doubtful_identifiers", "draft_columns", "undeclared_identifiers"]
+__all__ = ["draft_columns", "refuse_undeclared_identifiers", "withholding_notes"]

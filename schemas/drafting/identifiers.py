@@ -12,6 +12,8 @@ import polars as pl
 
 from ..columns import Column, Columns
 from ..encoding import Indices
+from ..errors import InputError
+from ..units import FEWEST_UNITS, find_units
 from . import names
 from .groups import Behaviour, Cells, Groups, behaviour_of, effective_levels
 from .numbering import Shape, are_years, as_numbers, as_short_codes, is_decimal_tree, shape_of, starts_midway
@@ -42,20 +44,34 @@ class Finding:
     has_attributes: bool = False
 
 
+def refuse_undeclared_identifiers(table: pl.DataFrame, columns: Columns) -> None:
+    if problems := undeclared_identifiers(table, columns):
+        raise InputError(*problems)
+
+
 def undeclared_identifiers(table: pl.DataFrame, columns: Columns) -> list[str]:
-    """A problem for each column that would be released although it is an id, or may be one."""
+    """A problem for each column that would be released although it is an id, or may be one.
+
+    One that is dropped is a problem too if it should be the unit: its people would fall on both sides of the split.
+    """
     return [
         f"{name}: {'behaves like an identifier' if finding.is_sure else 'may be an identifier'}: {finding.seen}. "
         "If it stands for people, households or firms, give it `role: identifier`. "
         "If its values are a public classification or plain amounts, give it `identifier: false`."
         for name, finding in find_identifiers(table, columns).items()
         if not columns[name].drop
+        or (finding.is_sure and FEWEST_UNITS <= finding.levels < ONE_EACH * find_units(table, columns).count)
     ]
 
 
-def doubtful_identifiers(table: pl.DataFrame, columns: Columns) -> list[str]:
-    """Of drafted columns, those that are withheld only because the data cannot tell what they are."""
-    return [name for name, finding in withheld_identifiers(table, columns).items() if not finding.is_sure]
+def withholding_notes(table: pl.DataFrame, drafted: Columns) -> list[str]:
+    """For the columns of a draft that a user may have expected to be released."""
+    return [
+        f"{name} is {'left out' if drafted[name].drop else 'replaced by serial numbers'}, as it may be an identifier: "
+        f"{finding.seen}. If it is a public classification or an amount, give it `identifier: false` instead."
+        for name, finding in withheld_identifiers(table, drafted).items()
+        if drafted[name].drop or not finding.is_sure
+    ]
 
 
 def withheld_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Finding]:

@@ -17,6 +17,7 @@ from ..section import Section
 from ..skips import skipped
 from ..source import Source
 from ..spec import Spec
+from ..units import find_units
 from .holders import FEWEST_HOLDERS, holders
 from .identifiers import Finding, withheld_identifiers
 
@@ -48,6 +49,7 @@ def spec_text(table: pl.DataFrame, source: Source, columns: Columns, folder: Pat
         *_source_lines(source, folder),
         "",
         ABOUT_COLUMNS,
+        *(f"# {line}" for line in wrap(_printable(str(find_units(table, columns))), COMMENT_WIDTH)),
         "columns:",
     ]
     findings = withheld_identifiers(table, columns)
@@ -79,12 +81,16 @@ def _comments(column: Column, finding: Finding | None) -> Iterator[str]:
     """What stands above a column's keys."""
     if finding is None or (finding.is_sure and not column.drop):
         return
-    seen = "".join(character if character.isprintable() else " " for character in finding.seen)
-    yield f"{'An identifier' if finding.is_sure else 'Withheld, as it may be an identifier'}: {seen}."
+    yield f"{'An identifier' if finding.is_sure else 'Withheld, as it may be an identifier'}: {_printable(finding.seen)}."
     line = "drop: true" if column.drop else "role: identifier"
     yield f"If it is a public classification or an amount, put `identifier: false` in place of `{line}`."
     if column.drop:
         yield "If it stands for the people to be protected, put `role: identifier` there."
+
+
+def _printable(text: str) -> str:
+    """A column's name must not end a comment."""
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _column_lines(table: pl.DataFrame, columns: Columns, name: str, unexplained: int) -> Iterator[str]:

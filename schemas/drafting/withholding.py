@@ -3,11 +3,10 @@
 import polars as pl
 
 from ..columns import Column, Columns
+from ..units import FEWEST_UNITS
 from . import names
 from .identifiers import Finding, find_identifiers
 
-FEWEST_UNITS = 250
-"""A release flow cannot be judged on fewer, and the coarsest identifier is its unit."""
 SEXES = ({"m", "f"}, {"m", "w"}, {"male", "female"}, {"man", "woman"}, {"men", "women"}, {"男", "女"}, {"男性", "女性"})
 MIXED = 0.25
 """The share of groups in which a personal constant varies, beyond which slips cannot explain it."""

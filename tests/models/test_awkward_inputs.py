@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from synthgate.models.synthesis import Protected, synthesize
+from synthgate.schemas.columns import Column
 from synthgate.schemas.drafting import draft_columns
 from synthgate.schemas.errors import InputError
 from synthgate.schemas.section import Method
@@ -173,7 +174,8 @@ def test_thousands_of_levels(method):
     rng = np.random.default_rng(0)
     code = rng.permutation(np.repeat(np.arange(3000), 6))
     table = pl.DataFrame({"place": [f"P{n}" for n in code], "height": rng.normal(size=len(code)).round(1)})
-    places = set(synthesize(table, method=method, seed=1)["place"])
+    columns = {"place": Column(type="category", identifier=False), "height": Column(type="number")}
+    places = set(synthesize(table, columns, method, seed=1)["place"])
     assert len(places) > 2700
     assert places <= set(table["place"])
 

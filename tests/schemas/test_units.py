@@ -35,12 +35,10 @@ def test_a_placeholder_or_a_stock_remark_makes_no_giant_unit():
     assert units_of({"remark": Column(type="text")}, remark=remarks).count == 3000
 
 
-def test_text_is_an_id_without_a_role_unless_it_is_dropped():
-    names = np.char.add("name ", (ROWS // 10).astype(str))
-    assert [units_of({"name": Column(type="text", drop=drop)}, name=names).count for drop in (False, True)] == [
-        300,
-        3000,
-    ]
+@pytest.mark.parametrize(("size", "counts"), [(10, [300, 300]), (100, [30, 3000])])
+def test_text_is_an_id_without_a_role_unless_it_is_dropped_and_too_coarse(size, counts):
+    names = np.char.add("name ", (ROWS // size).astype(str))
+    assert [units_of({"name": Column(type="text", drop=drop)}, name=names).count for drop in (False, True)] == counts
 
 
 def test_too_few_units_are_refused_with_the_column_that_makes_them():

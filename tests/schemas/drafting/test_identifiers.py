@@ -3,8 +3,9 @@ import polars as pl
 import pytest
 
 from synthgate.schemas.columns import Column
-from synthgate.schemas.drafting import doubtful_identifiers, draft_columns, undeclared_identifiers
+from synthgate.schemas.drafting import draft_columns, withholding_notes
 from synthgate.schemas.drafting.columns import type_of
+from synthgate.schemas.drafting.identifiers import undeclared_identifiers
 from synthgate.schemas.drafting.spec_text import spec_text
 from synthgate.schemas.errors import InputError
 from synthgate.schemas.frames import describe
@@ -89,7 +90,7 @@ def test_no_name_releases_an_employer(name):
     table = employees(400, name)
     columns = draft_columns(table)
     assert columns[name].role == "identifier"
-    assert doubtful_identifiers(table, columns) == []
+    assert withholding_notes(table, columns) == []
 
 
 def test_a_placeholder_does_not_make_patients_a_classification():
@@ -189,7 +190,7 @@ def test_the_comment_on_a_doubtful_column_can_be_followed(tmp_path, levels, line
     if levels == 25:
         table = table.with_columns(v2=rng.choice(["x", "y"], levels)[level])
     table.write_csv(path := tmp_path / "in.csv")
-    assert doubtful_identifiers(*open_table(path)) == ["v1"]
+    assert [note.split()[0] for note in withholding_notes(*open_table(path))] == ["v1"]
     text = drafted_text(path)
     assert "may be an identifier" in text and f"in place of `{line}`" in text
     assert not any(label in text for label in labels)
