@@ -48,7 +48,9 @@ def home_of_specs(specs: "dict[Path, Spec]", named: Path | None) -> "Home":
     root, *others = sorted({home_for(file, spec.source.paths, named) for file, spec in specs.items()})
     if others:
         raise InputError(f"The specs belong to different homes, {root} and {others[0]}. Name one with --home.")
-    if not named and root != Path(DEFAULT_NAME).resolve():
+    if not named and not root.exists():
+        typer.echo(f"Making a new home, {root}. If these people have one already, name it with --home.", err=True)
+    elif not named and root != Path(DEFAULT_NAME).resolve():
         typer.echo(f"Using the home {root}.", err=True)
     return Home.open(root)
 

@@ -37,6 +37,7 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Show how a file is read: its dialect, its rows, and each column's type, role and empty share."""
+    from ..schemas.drafting import refuse_undeclared_identifiers
     from ..storage.writers import check_writable, write_table
 
     if out:
@@ -46,6 +47,8 @@ def inspect(
         _show(_summary(reading))
     if reading.problems:
         raise InputError(*reading.problems)
+    if spec and not out:  # as the check before a run
+        refuse_undeclared_identifiers(reading.table, reading.columns)
     if as_json:
         print(json.dumps(_summary(reading)))
     if out:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from ..schemas.errors import InputError, SynthgateError
+from ..schemas.errors import InputError
 from ..schemas.policy import Loosened
 from .hashes import digest
 from .home import REPORT, Home
@@ -68,19 +68,17 @@ def read_ledger(home: Home) -> list[Entry]:
     for number, line in enumerate(lines, 1):
         entry = _parse(line)
         if entry is None or entry.previous != (entries[-1].hash if entries else ""):
-            raise SynthgateError(
-                f"{home.ledger_file}, line {number}: the ledger was altered. Restore it from a backup."
-            )
+            raise InputError(f"{home.ledger_file}, line {number}: the ledger was altered. Restore it from a backup.")
         if entry.format_version > FORMAT_VERSION:
-            raise SynthgateError(f"{home.ledger_file}: a later version of synthgate has written to it. Upgrade.")
+            raise InputError(f"{home.ledger_file}: a later version of synthgate has written to it. Upgrade.")
         entries.append(entry)
     if unknown := sorted(releases - {entry.run for entry in entries if entry.event == "released"}):
-        raise SynthgateError(
+        raise InputError(
             f"{home.ledger_file} lacks release {unknown[-1]}, which is in {home.releases}. It is lost or out of date: "
             "restore the vault from a backup that was made after that release."
         )
     if heads - {entry.hash for entry in entries} or (has_verdicts and not entries):
-        raise SynthgateError(f"{home.ledger_file}: its last entries were removed. Restore it from the newest backup.")
+        raise InputError(f"{home.ledger_file}: its last entries were removed. Restore it from the newest backup.")
     return entries
 
 

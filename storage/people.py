@@ -12,6 +12,7 @@ from ..schemas.earlier import EarlierRelease, Treatment
 from ..schemas.encoding import Mask
 from ..schemas.errors import InputError
 from ..schemas.linkage import Linkage, link
+from ..schemas.linkage.columns import recoded
 from ..schemas.spec import Spec, load_spec
 from .artifacts import read_compactly, read_record
 from .digests import spec_digest
@@ -59,7 +60,7 @@ def earlier_release(home: Home, release: Entry, linkage: Linkage, marks: pl.Seri
         masking=release.masking,
         treatment=treatment and treatment.renamed(linkage.names),
         columns=set(names),
-        file=read_compactly(folder / JUDGED_ROWS, list(stable)).rename(stable),
+        file=recoded(read_compactly(folder / JUDGED_ROWS, list(stable)), linkage.recodes).rename(stable),
         members=marks.filter(was_in(home, release, linkage)),
     )
 

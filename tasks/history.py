@@ -46,7 +46,7 @@ def linked(run: Run, version: Path, earlier: str) -> Linkage:
     def build(folder: Path) -> None:
         found = link(read_version(version), read_people(run.home.run_folder(earlier)), run.spec.columns)
         pl.DataFrame({"place": found.places}).write_parquet(folder / "places.parquet")
-        (folder / "columns.json").write_text(json.dumps([found.names, found.stable]))
+        (folder / "columns.json").write_text(json.dumps([found.names, found.stable, found.recodes]))
 
     stored = run.stored("link", [version.name, earlier], build)
     return Linkage(

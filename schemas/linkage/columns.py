@@ -5,7 +5,7 @@ import unicodedata
 import numpy as np
 import polars as pl
 
-from ..encoding import Indices
+from ..encoding import Indices, as_code
 from .cells import agreement, cell_hashes, kappa
 
 SKETCH = 256
@@ -13,11 +13,15 @@ SKETCH = 256
 SAME_VALUES = 0.9
 """A renamed column keeps its values and their shares, but for rows that came or went."""
 MOST_PAIRS = 2_000
+MOST_RECODED = 60
+"""Among more levels, too many are about equally frequent to be told apart by that."""
 STABLE = 0.5
 """A kappa above which a column says the same of the same people."""
 
 Names = dict[str, str]
 """Each of our columns that the earlier table has, and its name there."""
+Recodes = dict[str, dict[str, str]]
+"""For a column of the earlier table, what each of its codes is now."""
 
 
 def match_by_name(table: pl.DataFrame, earlier: pl.DataFrame) -> Names:
@@ -40,6 +44,28 @@ def match_by_values(table: pl.DataFrame, earlier: pl.DataFrame, names: Names) ->
     empty_gap = (pl.first("empty") - pl.first("empty_right")).abs()
     overlaps = in_both.agg(overlap=(pl.min_horizontal("share", "share_right").sum() - empty_gap).round(9))
     return _best_first(overlaps.filter(pl.col("overlap") >= SAME_VALUES).select("overlap", "name", "name_right").rows())
+
+
+def overlap(ours: pl.Series, theirs: pl.Series) -> float:
+    """Of two distributions of values: 1 less their total variation distance."""
+    in_both = _sketch(ours).join(_sketch(theirs), on="value")
+    return in_both.select(pl.min_horizontal("share", "share_right").sum()).item()
+
+
+def find_recode(ours: pl.Series, theirs: pl.Series) -> dict[str, str]:
+    """Where the levels have other codes but the same shares, as when yes and no became 1 and 2."""
+    if any(series.head(MOST_PAIRS).n_unique() > min(MOST_RECODED, len(series) / 5) for series in (ours, theirs)):
+        return {}
+    tallies = (as_code(series).drop_nulls().alias("code").value_counts(normalize=True) for series in (ours, theirs))
+    now, before = (tally.sort("proportion", "code", descending=True) for tally in tallies)
+    now, before = now.head(before.height), before.head(now.height)
+    by_rank = np.minimum(now["proportion"].to_numpy(), before["proportion"].to_numpy()).sum()
+    is_recoded = by_rank >= SAME_VALUES and overlap(ours.drop_nulls(), theirs.drop_nulls()) < SAME_VALUES / 2
+    return dict(zip(before["code"], now["code"], strict=True)) if is_recoded else {}
+
+
+def recoded(earlier: pl.DataFrame, recodes: Recodes) -> pl.DataFrame:
+    return earlier.with_columns(as_code(earlier[name]).replace(recodes[name]) for name in recodes if name in earlier)
 
 
 def stable_columns(table: pl.DataFrame, earlier: pl.DataFrame, names: Names, rows: Indices, places: Indices) -> Names:

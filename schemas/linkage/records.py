@@ -15,7 +15,19 @@ from ..columns import Columns, modelled
 from ..encoding import Indices, Mask
 from ..units import find_units, id_columns
 from .cells import agreement, kappa, row_hashes, unpadded
-from .columns import MOST_PAIRS, STABLE, Names, match_by_name, match_by_values, stable_columns
+from .columns import (
+    MOST_PAIRS,
+    SAME_VALUES,
+    STABLE,
+    Names,
+    Recodes,
+    find_recode,
+    match_by_name,
+    match_by_values,
+    overlap,
+    recoded,
+    stable_columns,
+)
 
 NOT_FOUND = -1
 BLOCKS = 4
@@ -24,7 +36,7 @@ SIGNIFICANCE = 1e-4
 FEWEST_TWINS = 30
 """With fewer rows that occur just twice in the two tables together, the test of a pass has no power."""
 HIDING_SHARE = 0.01
-"""Among more chance matches than this, a few shared people could hide, and without an id nothing else would show them."""
+"""Among more chance matches than this, shared people could hide, and without an id nothing else would show them."""
 CONTROL_SHIFT = 12
 """Ids this far apart are strangers, who still share what the file's order or a rotation gives them."""
 
@@ -39,6 +51,7 @@ class Linkage:
     names: Names
     stable: list[str]
     """Those of the `names` that say the same of the linked people in both tables."""
+    recodes: Recodes
 
     @property
     def is_found(self) -> Mask:
@@ -48,14 +61,16 @@ class Linkage:
 def link(table: pl.DataFrame, earlier: pl.DataFrame, columns: Columns) -> Linkage:
     """`columns` describes `table`."""
     if table.equals(earlier):
-        return Linkage(np.arange(table.height), {name: name for name in table.columns}, table.columns)
+        return Linkage(np.arange(table.height), {name: name for name in table.columns}, table.columns, {})
     named = match_by_name(table, earlier)
+    recodes = {theirs: codes for ours, theirs in named.items() if (codes := find_recode(table[ours], earlier[theirs]))}
+    earlier = recoded(earlier, recodes)
     names = named | match_by_values(table, earlier, named)
     places = _Passes(table, earlier, names, columns).run()
     rows = np.flatnonzero(places != NOT_FOUND)
     stable = stable_columns(table, earlier, names, rows, places[rows]) if len(rows) else {}
     changed = {ours: theirs for ours, theirs in named.items() if theirs not in stable.values()}
-    return Linkage(places, changed | stable, list(stable))
+    return Linkage(places, changed | stable, list(stable), recodes)
 
 
 class _Passes:
@@ -81,6 +96,7 @@ class _Passes:
             if is_the_last_few or _twins_lie_across(*left):
                 self._accept(*self._by_key(ours, theirs))
         self._link_by_id_alone(by_id, control)
+        self._link_on_unchanged_columns()
         if self._is_same_layout:
             self._link_look_alikes(*keys[0])
         return self._places
@@ -130,6 +146,15 @@ class _Passes:
 
         if is_open.any() and any(map(bears_out, self._content)):
             self._accept(rows[is_open], places[is_open])
+
+    def _link_on_unchanged_columns(self) -> None:
+        """New units or codes in several columns would hide everyone from the other passes."""
+        if (self._places == NOT_FOUND).any() and not self._is_taken.all():
+            ours, theirs = self._tables
+            names = [name for name in self._content if overlap(ours[name], theirs[name]) >= SAME_VALUES]
+            keys = row_hashes(ours, names), row_hashes(theirs, names)
+            if _twins_lie_across(*self._open(*keys)):
+                self._accept(*self._by_key(*keys))
 
     def _link_look_alikes(self, ours: np.ndarray, theirs: np.ndarray) -> None:
         """Where equal rows are too common to tell, taking them for the same people only adds checks."""

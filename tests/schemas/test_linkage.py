@@ -78,6 +78,15 @@ def test_columns_are_known_under_other_names_and_in_another_order(town, rename):
     assert {name: found.names[name] for name in found.stable} == {rename(n): n for n in earlier.columns if n != "job"}
 
 
+def test_new_codes_and_units_in_many_columns_hide_nobody(town):
+    sex = pl.col("sex").replace_strict({"female": 1, "male": 2})
+    now = town(ROWS).with_columns(sex, pl.col("job").str.to_uppercase(), pl.col("income", "weight") * 1000)
+    found = linked(now.reverse(), numbered(town(ROWS)))
+    assert (found.places == np.arange(ROWS)[::-1]).mean() > 0.95
+    assert set(now.columns) - set(found.stable) == {"income", "weight"}
+    assert (found.recodes["sex"], found.recodes["job"]["farm"]) == ({"female": "1", "male": "2"}, "FARM")
+
+
 def test_two_names_that_were_swapped_are_set_right(town):
     found = linked(town(ROWS).rename({"height": "weight", "weight": "height"}), town(ROWS))
     assert (found.names["height"], found.names["weight"]) == ("weight", "height")
