@@ -15,16 +15,16 @@ from pathlib import Path
 import polars as pl
 from planted_leaks import planted_files
 
-from synthgate.measures.gate import Gate
-from synthgate.measures.holdout import is_held_out, mark_units
-from synthgate.measures.verdict import Check
+from synthgate.core.columns import Columns
+from synthgate.core.streams import stream
+from synthgate.measures.gate.judge import Gate
+from synthgate.measures.gate.verdict import Check
+from synthgate.measures.split.holdout import is_held_out, mark_units
 from synthgate.models import Protected
-from synthgate.schemas.candidate import Candidate
-from synthgate.schemas.columns import Columns
 from synthgate.schemas.drafting import draft_columns
-from synthgate.schemas.runtime import stream
-from synthgate.schemas.section import Method
-from synthgate.schemas.synthesis import Synthesis
+from synthgate.schemas.release.candidate import Candidate
+from synthgate.schemas.spec.section import Method
+from synthgate.schemas.spec.synthesis import Synthesis
 
 SYNTHESIZERS = {"boosted": Method(name="boosted"), "cart, leaves of one row": Method(name="cart", min_leaf=1)}
 FRESH = "fresh real sample"

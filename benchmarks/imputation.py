@@ -18,14 +18,14 @@ import isolation  # noqa: F401
 import numpy as np
 import polars as pl
 
+from synthgate.core.encoding import Field
 from synthgate.measures.combining import pool
-from synthgate.measures.imputation import score_imputer
-from synthgate.models.imputation import impute_multiple
-from synthgate.models.missingness import inject
-from synthgate.schemas.columns import Column
-from synthgate.schemas.encoding import Field
-from synthgate.schemas.imputation import Attempt, Injection, Puzzle
-from synthgate.schemas.section import Method
+from synthgate.measures.utility.imputation import score_imputer
+from synthgate.models.imputation.amputation import inject
+from synthgate.models.imputation.tables import impute_multiple
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.imputation import Attempt, Injection, Puzzle
+from synthgate.schemas.spec.section import Method
 
 COLUMNS = dict.fromkeys("xzy", Column(type="number", nonresponse=True))
 TRUTH = {"mean": 1.0, "slope": 0.5}

@@ -17,10 +17,10 @@ import duckdb
 import numpy as np
 import polars as pl
 
-from synthgate.schemas.columns import Column
-from synthgate.schemas.source import Source
-from synthgate.storage.drafts import read_and_draft
-from synthgate.storage.versions import check_version, ingest
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.source import Source
+from synthgate.storage.readers.drafts import read_and_draft
+from synthgate.storage.vault.versions import check_version, ingest
 
 ROWS_AT_ONCE = 200_000
 COLUMNS = {

@@ -15,11 +15,11 @@ ROWS = 1_000_000
 def boosted(path: str) -> Callable[[], Sized]:
     import polars as pl
 
+    from synthgate.core.streams import stream
     from synthgate.models import Protected
     from synthgate.schemas.drafting import draft_columns
-    from synthgate.schemas.runtime import stream
-    from synthgate.schemas.section import Method
-    from synthgate.schemas.synthesis import Synthesis
+    from synthgate.schemas.spec.section import Method
+    from synthgate.schemas.spec.synthesis import Synthesis
 
     table = pl.read_parquet(path)
     model = Protected(table, draft_columns(table), Method(name="boosted"), Synthesis())

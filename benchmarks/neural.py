@@ -16,17 +16,17 @@ from pathlib import Path
 import isolation  # noqa: F401
 import polars as pl
 
+from synthgate.core.encoding import Encoding
+from synthgate.core.streams import stream
 from synthgate.measures.utility.moments import moment_errors
 from synthgate.measures.utility.regression import compare_coefficients
-from synthgate.models.calibration import calibrate
-from synthgate.models.synthesis import Protected
+from synthgate.models.synthesis.moment_matching import calibrate
+from synthgate.models.synthesis.protected import Protected
 from synthgate.models.synthesizers.vae import Vae, VaeSettings
 from synthgate.schemas.drafting import draft_columns
-from synthgate.schemas.encoding import Encoding
-from synthgate.schemas.runtime import stream
-from synthgate.schemas.section import Method
-from synthgate.schemas.synthesis import Synthesis
-from synthgate.tasks.study_vae import PAPER_REGRESSION
+from synthgate.schemas.spec.section import Method
+from synthgate.schemas.spec.synthesis import Synthesis
+from synthgate.studies.vae.stages import PAPER_REGRESSION
 
 SAMPLED_ROWS = 1_000
 # The paper's full network and sampler. Its training is cut short, since only its sampling is timed.

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from synthgate.schemas.columns import Columns, modelled
+from synthgate.core.columns import Columns, modelled
 
 
 def planted_files(

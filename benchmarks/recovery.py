@@ -19,11 +19,11 @@ from pathlib import Path
 
 import isolation  # noqa: F401
 
-from synthgate.schemas.spec import load_spec
-from synthgate.storage.hashes import folder_digests
-from synthgate.storage.home import Home
-from synthgate.storage.ledger import read_ledger
-from synthgate.storage.verifying import verify
+from synthgate.schemas.spec.document import load_spec
+from synthgate.storage.vault.hashes import folder_digests
+from synthgate.storage.vault.home import Home
+from synthgate.storage.vault.ledger import read_ledger
+from synthgate.storage.vault.verifying import verify
 
 SYNTHGATE = Path(sys.executable).with_name("synthgate")
 

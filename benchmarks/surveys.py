@@ -14,18 +14,19 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from synthgate.core.columns import with_role
+from synthgate.core.streams import stream
 from synthgate.measures.combining import fit_copies
-from synthgate.measures.holdout import is_held_out, mark_units
-from synthgate.measures.soundness import rule_violations
+from synthgate.measures.gate.soundness import rule_violations
+from synthgate.measures.split.holdout import is_held_out, mark_units
 from synthgate.models import Protected
-from synthgate.models.imputation import complete, impute_multiple
-from synthgate.models.strata import Population
-from synthgate.schemas.columns import Column, with_role
-from synthgate.schemas.runtime import stream
-from synthgate.schemas.section import Method
-from synthgate.schemas.set_aside import set_aside
-from synthgate.schemas.spec import Spec, load_spec
-from synthgate.schemas.synthesis import Synthesis
+from synthgate.models.imputation.tables import complete, impute_multiple
+from synthgate.models.survey.strata import Population
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.document import Spec, load_spec
+from synthgate.schemas.spec.section import Method
+from synthgate.schemas.spec.synthesis import Synthesis
+from synthgate.schemas.validation.set_aside import set_aside
 from synthgate.storage.tables import open_table
 
 SPECS = Path(__file__).parents[1] / "deployments"

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..schemas.errors import InputError
+from ..core.errors import InputError
 from .options import HomeOption, existing_home
 
 Run = Annotated[str, typer.Argument(help="The run's name, as `history` shows it.")]
@@ -25,8 +25,8 @@ def approve(
 ) -> None:
     """Sign off a candidate that passed, and release it."""
     from ..reports.webhook import send_word
-    from ..schemas.policy import loosened_notice
-    from ..storage.releases import approve, release_folder
+    from ..schemas.spec.policy import loosened_notice
+    from ..storage.vault.releases import approve, release_folder
 
     opened = existing_home(home)
     entry = approve(opened, run, by, reason)
@@ -39,7 +39,7 @@ def approve(
 @app.command()
 def accept(run: Run, reason: Reason, by: By = None, home: HomeOption = None) -> None:
     """A break in the data is real: make that run's edition the new baseline."""
-    from ..storage import editions
+    from ..storage.vault import editions
 
     entry = editions.accept(existing_home(home), run, _given(reason), by or getpass.getuser())
     typer.echo(f"That edition is now the baseline of {entry.name}. Run the spec again; `serve` does so by itself.")
@@ -49,7 +49,7 @@ def accept(run: Run, reason: Reason, by: By = None, home: HomeOption = None) -> 
 def withdraw(run: Run, reason: Reason, by: By = None, home: HomeOption = None) -> None:
     """Take a release back, or turn down a candidate that awaits sign-off."""
     from ..reports.webhook import send_word
-    from ..storage import releases
+    from ..storage.vault import releases
 
     entry = releases.withdraw(existing_home(home), run, _given(reason), by or getpass.getuser())
     typer.echo(

@@ -12,8 +12,8 @@ from prefect.types.entrypoint import EntrypointType
 
 from ..flows.release import release
 from ..flows.sign_off import sign_off
-from ..schemas.spec import Spec
-from ..storage.home import Home
+from ..schemas.spec.document import Spec
+from ..storage.vault.home import Home
 from ..tasks.display import SIGN_OFF
 from .watching import NEW_DATA, resource
 

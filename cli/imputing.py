@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..schemas.errors import InputError
+from ..core.errors import InputError
 from .options import Data, Out, Seed, SpecFile, key_values
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from ..schemas.columns import Columns
+    from ..core.columns import Columns
 
 app = typer.Typer()
 
@@ -37,13 +37,13 @@ def impute(
     seed: Seed = None,
 ) -> None:
     """Fill the nonresponse that the spec declares. Without a spec, fill every empty cell but the skips."""
-    from ..models import imputation
+    from ..models.imputation import tables as imputation
     from ..reports.progress import progress_bar
-    from ..schemas.imputation import Imputation
-    from ..schemas.section import Method
-    from ..schemas.spec import load_spec
+    from ..schemas.spec.document import load_spec
+    from ..schemas.spec.imputation import Imputation
+    from ..schemas.spec.section import Method
     from ..storage.tables import open_table
-    from ..storage.writers import check_writable, write_table
+    from ..storage.writers.formats import check_writable, write_table
 
     if point and draws:
         raise InputError("--point gives best guesses and --draws gives random draws. Choose one.")
@@ -87,12 +87,13 @@ def inject(
     seed: Seed = None,
 ) -> None:
     """Hide known cells by a missingness mechanism, to test an imputer or an analysis."""
-    from ..models import imputation, missingness
-    from ..schemas.imputation import Injection
-    from ..schemas.runtime import seed_or_random, stream
-    from ..schemas.spec import load_spec
+    from ..core.streams import seed_or_random, stream
+    from ..models.imputation import amputation as missingness
+    from ..models.imputation import tables as imputation
+    from ..schemas.spec.document import load_spec
+    from ..schemas.spec.imputation import Injection
     from ..storage.tables import open_table
-    from ..storage.writers import check_writable, write_table
+    from ..storage.writers.formats import check_writable, write_table
 
     patterns = [names.split(",") for names in pattern or []]
     settings = {"columns": column or [], "drivers": driver or [], "tail": tail, "patterns": patterns}
@@ -122,7 +123,7 @@ def _numbered(out: Path, count: int) -> list[Path]:
 
 def _account(table: "pl.DataFrame", filled: "pl.DataFrame", columns: "Columns") -> list[str]:
     """What became of each column's blanks. A drafted skip rule can quote values, so only its columns are named."""
-    from ..schemas.skips import skipped
+    from ..schemas.rules.skips import skipped
 
     lines, skips = [], skipped(filled, columns)
     for before, after in zip(table, filled, strict=True):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..schemas.errors import InputError
+from ..core.errors import InputError
 from .options import BLOCKED, AsJson, HomeOption, existing_home
 
 app = typer.Typer()
@@ -20,8 +20,8 @@ def history(
 ) -> None:
     """Show the ledger, once its hash chain has been checked."""
     from ..reports.history import show_history
-    from ..schemas.section import did_you_mean
-    from ..storage.ledger import read_ledger
+    from ..schemas.spec.section import did_you_mean
+    from ..storage.vault.ledger import read_ledger
 
     entries = read_ledger(existing_home(home))
     chosen = [entry.model_dump(mode="json") for entry in entries if name in (None, entry.name, entry.run)]
@@ -40,8 +40,8 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Is this folder what was cleared and signed off? Exits 3 if it is not."""
-    from ..storage import verifying
-    from ..storage.finding import nearest_home
+    from ..storage.vault import verifying
+    from ..storage.vault.finding import nearest_home
 
     above = release.absolute().parent.parent.parent
     opened = existing_home(home or (above if (above / "vault").is_dir() and not nearest_home().exists() else None))
@@ -68,7 +68,7 @@ def prune(
     """Clear old artifacts that no release needs."""
     from rich.filesize import decimal
 
-    from ..storage import pruning
+    from ..storage.vault import pruning
 
     freed = pruning.prune(existing_home(home), everything, dry_run)
     typer.echo(

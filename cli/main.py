@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ..schemas.errors import SynthgateError, safe_errors
+from ..core.errors import SynthgateError, safe_errors
 from . import deciding, imputing, keeping, reading, releasing, serving, study_imputer, study_synthesizers, synthesizing
 
 app = typer.Typer(

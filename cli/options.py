@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..schemas.errors import InputError
+from ..core.errors import InputError
 
 if TYPE_CHECKING:
-    from ..schemas.spec import Spec
-    from ..storage.home import Home
+    from ..schemas.spec.document import Spec
+    from ..storage.vault.home import Home
 
 BLOCKED = 3
 """The exit status of a verdict against a file."""
@@ -35,15 +35,15 @@ Dask = Annotated[
 
 
 def existing_home(named: Path | None) -> "Home":
-    from ..storage.finding import nearest_home
-    from ..storage.home import Home
+    from ..storage.vault.finding import nearest_home
+    from ..storage.vault.home import Home
 
     return Home.existing(named or nearest_home())
 
 
 def home_of_specs(specs: "dict[Path, Spec]", named: Path | None) -> "Home":
-    from ..storage.finding import home_for
-    from ..storage.home import DEFAULT_NAME, Home
+    from ..storage.vault.finding import home_for
+    from ..storage.vault.home import DEFAULT_NAME, Home
 
     root, *others = sorted({home_for(file, spec.source.paths, named) for file, spec in specs.items()})
     if others:

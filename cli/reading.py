@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..schemas.errors import InputError
+from ..core.errors import InputError
 from .options import AsJson, SpecFile, key_values
 
 if TYPE_CHECKING:
-    from ..storage.drafts import Reading
+    from ..storage.readers.drafts import Reading
 
 app = typer.Typer()
 
@@ -38,7 +38,7 @@ def inspect(
 ) -> None:
     """Show how a file is read: its dialect, its rows, and each column's type, role and empty share."""
     from ..schemas.drafting import refuse_undeclared_identifiers
-    from ..storage.writers import check_writable, write_table
+    from ..storage.writers.formats import check_writable, write_table
 
     if out:
         check_writable(out, *data)
@@ -66,10 +66,10 @@ def init(
     force: Annotated[bool, typer.Option("--force", help="Replace a spec that is there.")] = False,
 ) -> None:
     """Write a commented spec that runs as it is."""
+    from ..core.units import FEWEST_UNITS, find_units
     from ..schemas.drafting import withholding_notes
     from ..schemas.drafting.spec_text import spec_text
-    from ..schemas.units import FEWEST_UNITS, find_units
-    from ..storage.writers import check_place, replacing
+    from ..storage.writers.formats import check_place, replacing
 
     check_place(out, *data, *([layout] if layout else []))
     if out.exists() and not force:
@@ -93,7 +93,7 @@ def init(
 @app.command()
 def schema() -> None:
     """Print the JSON Schema of a spec, for editors."""
-    from ..schemas.json_schema import spec_schema
+    from ..schemas.spec.json_schema import spec_schema
 
     typer.echo(spec_schema(), nl=False)
 
@@ -106,9 +106,9 @@ def _read(
     keys: list[str] | None,
     compact: bool,
 ) -> "Reading":
-    from ..schemas.source import Source
-    from ..schemas.spec import load_spec
-    from ..storage.drafts import read_and_draft
+    from ..schemas.spec.document import load_spec
+    from ..schemas.spec.source import Source
+    from ..storage.readers.drafts import read_and_draft
     from ..storage.tables import read_described
 
     given = {key.removeprefix("source."): value for key, value in key_values(keys).items()}

@@ -8,7 +8,7 @@ import typer
 from .options import BLOCKED, AsJson, Dask, HomeOption, SpecFile, home_of_specs, use_dask
 
 if TYPE_CHECKING:
-    from ..storage.home import Home
+    from ..storage.vault.home import Home
 
 DEMO_SPEC = Path(__file__).parents[1] / "deployments" / "demo" / "adult.yaml"
 
@@ -18,7 +18,7 @@ app = typer.Typer()
 @app.command()
 def demo(home: HomeOption = None, as_json: AsJson = False) -> None:
     """Run the whole flow on the bundled Adult census table."""
-    from ..storage.home import DEFAULT_NAME, Home
+    from ..storage.vault.home import DEFAULT_NAME, Home
 
     _decide("release", Home.open(home or Path(DEFAULT_NAME)), as_json, spec=DEMO_SPEC)
 
@@ -32,7 +32,7 @@ def run(
     dask: Dask = None,
 ) -> None:
     """Take a spec through the release flow. Exits 3 if the gate blocks it."""
-    from ..schemas.spec import load_spec
+    from ..schemas.spec.document import load_spec
 
     (described := load_spec(spec, data)).source.files()  # a slip is reported at once, not after Prefect has started
     use_dask(dask)
@@ -52,9 +52,9 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Run the gate on a file made anywhere. Exits 3 if it is blocked."""
-    from ..schemas.source import Source
-    from ..storage.finding import nearest_home
-    from ..storage.home import Home
+    from ..schemas.spec.source import Source
+    from ..storage.vault.finding import nearest_home
+    from ..storage.vault.home import Home
 
     paths = {"file": file.absolute(), "training": training.absolute(), "holdout": holdout.absolute()}
     for path in paths.values():
@@ -70,15 +70,15 @@ def audit(
 
 
 def _decide(flow: str, home: "Home", as_json: bool, **parameters: Any) -> None:
-    from ..storage.finding import nearest_home
+    from ..storage.vault.finding import nearest_home
     from .session import run_flow
 
     is_nearest = home.root.resolve() == nearest_home().resolve()  # asked now, as the flow may change folder
     name, _ = run_flow(flow, home, **parameters)
 
-    from ..measures.outcome import Outcome
+    from ..measures.gate.outcome import Outcome
     from ..reports.terminal import show_outcome
-    from ..storage.artifacts import read_record
+    from ..storage.vault.artifacts import read_record
 
     outcome = read_record(home.run_folder(name), Outcome)
     if as_json:

@@ -12,10 +12,10 @@ from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from ..schemas.errors import InputError, SynthgateError
-from ..storage.home import Home
-from ..storage.locks import disk_of, is_held
-from ..storage.presence import SEVERAL_HOSTS, refuse_other_hosts, using_database
+from ..core.errors import InputError, SynthgateError
+from ..storage.vault.home import Home
+from ..storage.vault.locks import disk_of, is_held
+from ..storage.vault.presence import SEVERAL_HOSTS, refuse_other_hosts, using_database
 
 LOOPBACK = "127.0.0.1"
 STOP_SECONDS = 10

@@ -12,7 +12,7 @@ import typer
 from .options import Dask, HomeOption, home_of_specs, use_dask
 
 if TYPE_CHECKING:
-    from ..schemas.spec import Spec
+    from ..schemas.spec.document import Spec
 
 Specs = Annotated[list[Path], typer.Argument(help="The YAML specs of the releases.")]
 
@@ -31,7 +31,7 @@ def serve(
 
     from filelock import Timeout
 
-    from ..schemas.errors import InputError
+    from ..core.errors import InputError
     from .server import login_file, own_server, serving_address
 
     described = _read_specs(specs)
@@ -66,7 +66,7 @@ def serve(
 @app.command()
 def watch(specs: Specs, home: HomeOption = None) -> None:
     """Tell the Prefect server at PREFECT_API_URL of new data, for deployments on a work pool."""
-    from ..schemas.errors import InputError
+    from ..core.errors import InputError
     from .server import serving_address
     from .session import check_server, join_server
 
@@ -84,8 +84,8 @@ def watch(specs: Specs, home: HomeOption = None) -> None:
 
 
 def _read_specs(files: list[Path]) -> dict[Path, "Spec"]:
-    from ..schemas.errors import InputError
-    from ..schemas.spec import load_spec
+    from ..core.errors import InputError
+    from ..schemas.spec.document import load_spec
 
     specs = {file.absolute(): load_spec(file) for file in files}
     names = [spec.name for spec in specs.values()]

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ..schemas.errors import InputError, SynthgateError
-from ..storage.home import Home
+from ..core.errors import InputError, SynthgateError
+from ..storage.vault.home import Home
 from .server import own_server, point_prefect_at, serving_address, warn_of_disk
 
 if TYPE_CHECKING:

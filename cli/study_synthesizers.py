@@ -55,9 +55,9 @@ def stasy(
 def run_study(
     flow: str, data: Path | list[Path], home: Path | None, as_json: bool, dask: str | None, **options: Any
 ) -> None:
-    from ..schemas.source import Source
-    from ..storage.finding import nearest_home
-    from ..storage.home import Home
+    from ..schemas.spec.source import Source
+    from ..storage.vault.finding import nearest_home
+    from ..storage.vault.home import Home
     from .session import run_flow
 
     Source(path=data).files()  # a slip is reported at once, not after Prefect has started

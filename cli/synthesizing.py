@@ -19,17 +19,17 @@ def synthesize(
     seed: Seed = None,
 ) -> None:
     """Make a synthetic table, trained on all rows. It does not go through the gate."""
-    from ..models.synthesis import Protected
+    from ..core.streams import seed_or_random, stream
+    from ..models.synthesis.protected import Protected
     from ..reports.progress import progress_bar
     from ..schemas.drafting import refuse_undeclared_identifiers, withholding_notes
-    from ..schemas.released import as_released
-    from ..schemas.runtime import seed_or_random, stream
-    from ..schemas.section import Method
-    from ..schemas.set_aside import set_aside
-    from ..schemas.spec import load_spec
-    from ..schemas.synthesis import Synthesis
+    from ..schemas.release.description import as_released
+    from ..schemas.spec.document import load_spec
+    from ..schemas.spec.section import Method
+    from ..schemas.spec.synthesis import Synthesis
+    from ..schemas.validation.set_aside import set_aside
     from ..storage.tables import open_table
-    from ..storage.writers import check_writable, write_table
+    from ..storage.writers.formats import check_writable, write_table
 
     check_writable(out, data)
     described = load_spec(spec, data) if spec else None

@@ -9,10 +9,10 @@ from pathlib import Path
 from prefect import get_client
 from prefect.events import Event
 
-from ..schemas.errors import SynthgateError, safe_errors
-from ..schemas.spec import load_spec
-from ..storage.arrival import Arrival, fingerprint, last_seen
-from ..storage.home import Home
+from ..core.errors import SynthgateError, safe_errors
+from ..schemas.spec.document import load_spec
+from ..storage.vault.arrival import Arrival, fingerprint, last_seen
+from ..storage.vault.home import Home
 from ..tasks.upkeep import close_dead_runs, show_decisions
 
 NEW_DATA = "synthgate.data.arrived"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from prefect import State
 
-from ..schemas.errors import safe_errors
+from ..core.errors import safe_errors
 from ..tasks.audit import judge, read_files, report
 from ..tasks.conclude import conclude_audit
 from ..tasks.lifecycle import current_run, vault_flow

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from prefect import State
 
-from ..schemas.errors import safe_errors
+from ..core.errors import safe_errors
 from ..tasks.conclude import conclude, look_for_release, skip, stop_at_break
 from ..tasks.editions import compare_editions, profile
 from ..tasks.evaluate import evaluate

@@ -5,8 +5,8 @@ from pathlib import Path
 from prefect import State
 from prefect.states import Completed
 
-from ..schemas.errors import safe_errors
-from ..schemas.policy import loosened_notice
+from ..core.errors import safe_errors
+from ..schemas.spec.policy import loosened_notice
 from ..tasks.lifecycle import current_run, vault_flow
 from ..tasks.sign_off import approve
 

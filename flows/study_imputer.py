@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ..schemas.errors import safe_errors
+from ..core.errors import safe_errors
+from ..studies.imputer.stages import Study, design, impute_and_score, read_table, report
 from ..tasks.lifecycle import current_run, vault_flow
-from ..tasks.study_imputer import Study, design, impute_and_score, read_table, report
 
 
 @vault_flow("study-imputer")

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..schemas.errors import InputError, safe_errors
+from ..core.errors import InputError, safe_errors
+from ..studies.stasy.stages import Study, report, sample_and_score, score_real_rows, split_table, stored_scores, train
 from ..tasks.lifecycle import current_run, vault_flow
-from ..tasks.study_stasy import Study, report, sample_and_score, score_real_rows, split_table, stored_scores, train
 
 FINE_TUNED = {"fine_tune_epochs": 5, "fine_tune_rate": 2e-6}
 SENSITIVITY = {"sde": ["ve", "vp", "sub_vp"], "alpha_0": [0.05, 0.1, 0.3], "beta_0": [0.7, 0.8, 0.9]}

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..schemas.errors import safe_errors
-from ..schemas.section import Method
+from ..core.errors import safe_errors
+from ..schemas.spec.section import Method
+from ..studies.vae.stages import Study, measure, read_numbers, report, synthesize
 from ..tasks.lifecycle import current_run, vault_flow
-from ..tasks.study_vae import Study, measure, read_numbers, report, synthesize
 
 
 class Cell(NamedTuple):

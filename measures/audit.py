@@ -7,18 +7,19 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from ..schemas.candidate import Candidate
-from ..schemas.columns import Column, Columns, modelled, with_role
+from ..core.columns import Columns, modelled, with_role
+from ..core.encoding import as_code
+from ..core.errors import InputError
+from ..core.linkage.cells import row_hashes
 from ..schemas.drafting import refuse_undeclared_identifiers
-from ..schemas.edits import find_edits
-from ..schemas.encoding import as_code
-from ..schemas.errors import InputError
 from ..schemas.frames import Described, Frame, as_polars, describe
-from ..schemas.linkage.cells import row_hashes
-from ..schemas.policy import Policy
-from ..schemas.spec import Analysis
-from .gate import Gate
-from .verdict import Assessment
+from ..schemas.release.candidate import Candidate
+from ..schemas.rules.edits import find_edits
+from ..schemas.spec.columns import Column
+from ..schemas.spec.document import Analysis
+from ..schemas.spec.policy import Policy
+from .gate.judge import Gate
+from .gate.verdict import Assessment
 
 
 def audit(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..schemas.encoding import Field, Indices, Matrix, Vector
+from ..core.encoding import Field, Indices, Matrix, Vector
 
 
 class Cells:

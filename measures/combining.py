@@ -11,10 +11,10 @@ import polars as pl
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from ..schemas.encoding import Vector, as_code
-from ..schemas.errors import InputError
+from ..core.encoding import Vector, as_code
+from ..core.errors import InputError
 from ..schemas.frames import Frame
-from .fitting import fit_model, for_statsmodels
+from .inference.fitting import fit_model, for_statsmodels
 
 
 @dataclass(frozen=True)

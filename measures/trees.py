@@ -6,7 +6,7 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 
-from ..schemas.encoding import Field, Matrix, Vector
+from ..core.encoding import Field, Matrix, Vector
 
 ROUNDS = 60
 PARAMETERS = {"learning_rate": 0.15, "deterministic": True, "force_row_wise": True, "num_threads": 1, "verbose": -1}

@@ -5,13 +5,16 @@ from typing import Any
 
 import polars as pl
 
-from ..schemas.columns import Column, Columns
+from ..core.columns import Columns
+from ..core.streams import seed_or_random, stream
 from ..schemas.frames import Described, Frame, as_polars, describe, like
-from ..schemas.imputation import Injection
-from ..schemas.runtime import seed_or_random, stream
-from . import imputation, missingness, synthesis
-from .completer import unfilled
-from .imputation import Named
+from ..schemas.spec.columns import Column
+from ..schemas.spec.imputation import Injection
+from .imputation import amputation as missingness
+from .imputation import tables as imputation
+from .imputation.completer import unfilled
+from .imputation.tables import Named
+from .synthesis import protected as synthesis
 
 
 def synthesize(

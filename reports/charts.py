@@ -9,10 +9,10 @@ import polars as pl
 from markupsafe import Markup
 from scipy.stats import rankdata
 
+from ..core.encoding import Encoding, Indices, Matrix
 from ..measures.cells import Cells
+from ..measures.gate.verdict import Assessment
 from ..measures.utility.regression import Coefficient
-from ..measures.verdict import Assessment
-from ..schemas.encoding import Encoding, Indices, Matrix
 from .figures import number
 from .pages import FLOOR, REAL, SYNTHETIC, svg
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from ..schemas.columns import Column, Columns
-from ..schemas.encoding import as_code
-from ..schemas.skips import skipped
+from ..core.columns import Columns
+from ..core.encoding import as_code
+from ..schemas.rules.skips import skipped
+from ..schemas.spec.columns import Column
 from .pages import render
 from .public import Notice
 

@@ -1,7 +1,7 @@
 """The internal report of a run that a break in the data has stopped. It is confidential."""
 
-from ..measures.editions import EditionChanges
-from ..measures.outline import Outline
+from ..measures.drift.comparison import EditionChanges
+from ..measures.drift.profile import Outline
 from .pages import render
 
 MOST_LEVELS = 12

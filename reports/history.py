@@ -4,7 +4,7 @@ from typing import Any
 
 from rich.console import Console
 
-from ..schemas.policy import loosened_notice
+from ..schemas.spec.policy import loosened_notice
 
 COLOURS = {"released": "green", "withdrawn": "red", "stopped": "red"}
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from ..measures.catalogue import FIGURES
-from ..measures.verdict import Assessment
-from ..schemas.columns import Columns
-from ..schemas.encoding import Encoding
-from ..schemas.expectations import Profile
-from ..schemas.imputation import ImputerTrial
+from ..core.columns import Columns
+from ..core.encoding import Encoding
+from ..measures.gate.catalogue import FIGURES
+from ..measures.gate.verdict import Assessment
+from ..schemas.spec.imputation import ImputerTrial
+from ..schemas.validation.expectations import Profile
 from . import charts
 from .pages import render
 

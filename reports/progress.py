@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from rich import progress as bars
 from rich.console import Console
 
-from ..schemas.runtime import Progress
+from ..core.parallel import Progress
 
 
 @contextmanager

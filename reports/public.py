@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import polars as pl
 from pydantic import BaseModel
 
-from ..measures.catalogue import FIGURES
-from ..measures.findings import Figure
-from ..measures.verdict import Assessment
-from ..schemas.candidate import Kind
-from ..schemas.columns import Columns
-from ..schemas.encoding import Encoding
-from ..schemas.policy import Loosened
+from ..core.columns import Columns
+from ..core.encoding import Encoding
+from ..measures.gate.catalogue import FIGURES
+from ..measures.gate.findings import Figure
+from ..measures.gate.verdict import Assessment
+from ..schemas.release.candidate import Kind
+from ..schemas.spec.policy import Loosened
 from . import charts
 from .pages import render
 

@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..measures.outcome import BREAK, Outcome
-from ..schemas.policy import loosened_notice
+from ..measures.gate.outcome import BREAK, Outcome
+from ..schemas.spec.policy import loosened_notice
 from .figures import number
 
 COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}

@@ -11,8 +11,8 @@ from pathlib import Path
 import httpx
 import yaml
 
-from ..schemas.errors import InputError
-from ..schemas.spec import load_spec
+from ..core.errors import InputError
+from ..schemas.spec.document import load_spec
 
 PAUSES = (0, 1, 4)
 """The seconds before each attempt."""

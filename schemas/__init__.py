@@ -1,1 +1,1 @@
-"""The spec, and all that derives from it: validation, expectations, rules and the numeric encoding."""
+"""The spec, and all that derives from it: rules, parsing, validation and drafting."""

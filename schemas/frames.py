@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import polars as pl
 
-from .columns import Column
-from .errors import InputError
-from .section import did_you_mean
+from ..core.errors import InputError
+from .spec.columns import Column
+from .spec.section import did_you_mean
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import polars as pl
 
-from ..schemas.columns import Column, Columns
-from ..schemas.errors import InputError
-from ..schemas.source import Source
-from ..schemas.spec import Spec, load_spec
-from .drafts import Reading, read_and_draft
+from ..core.columns import Columns
+from ..core.errors import InputError
+from ..schemas.spec.columns import Column
+from ..schemas.spec.document import Spec, load_spec
+from ..schemas.spec.source import Source
+from .readers.drafts import Reading, read_and_draft
 from .readers.formats import read_raw
-from .typed import TypedReading, too_many_levels
+from .readers.typed import TypedReading, too_many_levels
 
 
 def open_table(path: Path | str, spec: Spec | Path | str | None = None) -> tuple[pl.DataFrame, dict[str, Column]]:
@@ -25,7 +26,7 @@ def open_table(path: Path | str, spec: Spec | Path | str | None = None) -> tuple
 
 
 def read_described(source: Source, columns: Columns, compact: bool = False) -> Reading:
-    from ..schemas.validation import violations  # Pandera takes a second to import
+    from ..schemas.validation.pandera_schema import violations  # Pandera takes a second to import
 
     raw = read_raw(source, list(columns))
     reading = TypedReading(raw, columns)

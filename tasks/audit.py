@@ -5,23 +5,23 @@ from pathlib import Path
 
 import polars as pl
 
+from ..core.streams import stream
+from ..core.units import find_units
 from ..measures.audit import Case, without_chance_rules
-from ..measures.gate import Gate
-from ..measures.holdout import content_digest
-from ..measures.verdict import Assessment
-from ..models.imputation import complete
+from ..measures.gate.judge import Gate
+from ..measures.gate.verdict import Assessment
+from ..measures.split.holdout import content_digest
+from ..models.imputation.tables import complete
 from ..reports.internal import Dossier, internal_report
 from ..reports.progress import progress_bar
-from ..schemas.columns import Column
-from ..schemas.runtime import stream
-from ..schemas.source import Source
-from ..schemas.spec import Spec
-from ..schemas.units import find_units
-from ..storage.artifacts import write_record
-from ..storage.hashes import code_version, file_digest
-from ..storage.home import REPORT, Home
-from ..storage.ledger import Entry, append, read_ledger
+from ..schemas.spec.columns import Column
+from ..schemas.spec.document import Spec
+from ..schemas.spec.source import Source
 from ..storage.tables import open_table, read_like
+from ..storage.vault.artifacts import write_record
+from ..storage.vault.hashes import code_version, file_digest
+from ..storage.vault.home import REPORT, Home
+from ..storage.vault.ledger import Entry, append, read_ledger
 from .prepare import checked_spec
 from .stage import stage
 

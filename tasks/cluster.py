@@ -4,8 +4,8 @@ import os
 from importlib.util import find_spec
 from typing import Any
 
-from ..schemas.errors import InputError
-from ..schemas.runtime import threads
+from ..core.errors import InputError
+from ..core.parallel import threads
 
 
 def cluster_address() -> str | None:

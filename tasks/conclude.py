@@ -3,18 +3,18 @@
 from prefect import State
 from prefect.states import Completed, Failed
 
-from ..measures.editions import EditionChanges
-from ..measures.outcome import BREAK, Outcome, Status
-from ..measures.outline import Outline
-from ..measures.verdict import Assessment, Check
+from ..measures.drift.comparison import EditionChanges
+from ..measures.drift.profile import Outline
+from ..measures.gate.outcome import BREAK, Outcome, Status
+from ..measures.gate.verdict import Assessment, Check
 from ..reports.webhook import send_word
-from ..schemas.policy import loosened_notice
-from ..storage.artifacts import read_record, write_record
-from ..storage.digests import spec_digest
-from ..storage.editions import last_accepted
-from ..storage.home import REPORT, Home
-from ..storage.ledger import Entry, append
-from ..storage.releases import put_in_place, standing_result
+from ..schemas.spec.policy import loosened_notice
+from ..storage.vault.artifacts import read_record, write_record
+from ..storage.vault.digests import spec_digest
+from ..storage.vault.editions import last_accepted
+from ..storage.vault.home import REPORT, Home
+from ..storage.vault.ledger import Entry, append
+from ..storage.vault.releases import put_in_place, standing_result
 from .display import show_outcome
 from .lifecycle import BLOCKED
 from .records import ledger_entry

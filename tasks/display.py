@@ -12,12 +12,12 @@ import httpx
 from prefect import artifacts, get_client
 from prefect.exceptions import ObjectNotFound
 
-from ..measures.outcome import Outcome
-from ..measures.verdict import Assessment
+from ..core.parallel import Progress
+from ..measures.gate.outcome import Outcome
+from ..measures.gate.verdict import Assessment
 from ..reports.figures import number
 from ..reports.progress import progress_bar
-from ..schemas.policy import loosened_notice
-from ..schemas.runtime import Progress
+from ..schemas.spec.policy import loosened_notice
 
 UPDATE_SECONDS = 2
 SIGN_OFF = "sign-off/approve"

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from ..measures.editions import EditionChanges, compare
-from ..measures.outline import Outline
-from ..schemas import expectations
-from ..storage.artifacts import Artifact, note_use, read_record, write_record
-from ..storage.editions import last_accepted
-from ..storage.versions import read_version
+from ..measures.drift.comparison import EditionChanges, compare
+from ..measures.drift.profile import Outline
+from ..schemas.validation import expectations
+from ..storage.vault.artifacts import Artifact, note_use, read_record, write_record
+from ..storage.vault.editions import last_accepted
+from ..storage.vault.versions import read_version
 from .stage import Run, stage
 from .validate import Edition
 

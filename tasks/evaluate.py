@@ -5,23 +5,23 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from ..measures.findings import Finding
-from ..measures.intervals import Estimate
-from ..measures.verdict import Assessment, hold_to
+from ..measures.gate.findings import Finding
+from ..measures.gate.verdict import Assessment, hold_to
+from ..measures.inference.intervals import Estimate
 from ..reports.progress import progress_bar
-from ..schemas.candidate import Candidate
-from ..schemas.earlier import Treatment
-from ..schemas.expectations import Profile, profile
-from ..storage.artifacts import Artifact, write_record
-from ..storage.candidates import Origin, read_candidate
-from ..storage.digests import masking_digest
-from ..storage.people import earlier_release, read_marks
+from ..schemas.release.candidate import Candidate
+from ..schemas.release.earlier import Treatment
+from ..schemas.validation.expectations import Profile, profile
+from ..storage.vault.artifacts import Artifact, write_record
+from ..storage.vault.candidates import Origin, read_candidate
+from ..storage.vault.digests import masking_digest
+from ..storage.vault.people import earlier_release, read_marks
 from .history import History, linked
 from .stage import Run, stage
 
 if TYPE_CHECKING:
-    from ..measures.gate import Gate
-    from ..measures.union import Union
+    from ..measures.gate.judge import Gate
+    from ..measures.gate.union import Union
 
 
 @stage
@@ -34,7 +34,7 @@ def evaluate(
         file = read_candidate(candidate.folder, compact=True)
         origin, expected = candidate.record(Origin), baseline.record(Profile)
         if file.kind == "imputed":
-            from ..measures.real_records import judge_real_records
+            from ..measures.gate.real_records import judge_real_records
 
             assessment, union = (
                 judge_real_records(file.stacked, origin.columns, policy),
@@ -69,7 +69,7 @@ def _attack_seed(run: Run) -> bytes:
 
 
 def _gate(run: Run, parts: Artifact, completed: Artifact) -> "Gate":
-    from ..measures.gate import Gate  # a rerun that reuses this stage should not wait for its libraries
+    from ..measures.gate.judge import Gate  # a rerun that reuses this stage should not wait for its libraries
 
     spec, real = run.spec, {name: parts.compact_table(name) for name in ("training", "holdout")}
     imputed = [name for name, column in spec.columns.items() if column.nonresponse]
@@ -86,7 +86,7 @@ def _attack(run: Run, parts: Artifact, completed: Artifact, file: Candidate, tri
 
 
 def _union(run: Run, parts: Artifact, origin: Origin, history: History) -> "Union":
-    from ..measures.union import Union
+    from ..measures.gate.union import Union
 
     # The very same rows, released twice, give nothing more away.
     distinct = {one.candidate: one for one in history.releases if one.candidate != origin.digest}

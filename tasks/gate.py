@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from ..measures.editions import EditionChanges
-from ..measures.outcome import choose
-from ..measures.verdict import Assessment
-from ..models.completer import unfilled
-from ..schemas.expectations import Profile
-from ..schemas.imputation import ImputerTrial
-from ..storage.artifacts import Artifact, write_record
-from ..storage.candidates import Origin, read_candidate
-from ..storage.home import REPORT
+from ..measures.drift.comparison import EditionChanges
+from ..measures.gate.outcome import choose
+from ..measures.gate.verdict import Assessment
+from ..models.imputation.completer import unfilled
+from ..schemas.spec.imputation import ImputerTrial
+from ..schemas.validation.expectations import Profile
+from ..storage.vault.artifacts import Artifact, write_record
+from ..storage.vault.candidates import Origin, read_candidate
+from ..storage.vault.home import REPORT
 from .display import show_risk_map
 from .stage import Run, stage
 from .validate import Edition

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
-from ..schemas.linkage import Linkage, link
-from ..storage.artifacts import Artifact
-from ..storage.candidates import Origin
-from ..storage.home import PEOPLE
-from ..storage.ledger import Entry, open_tries, read_ledger, tried
-from ..storage.people import read_marks, read_people, was_in
-from ..storage.versions import read_version
+from ..core.linkage import Linkage, link
+from ..storage.vault.artifacts import Artifact
+from ..storage.vault.candidates import Origin
+from ..storage.vault.home import PEOPLE
+from ..storage.vault.ledger import Entry, open_tries, read_ledger, tried
+from ..storage.vault.people import read_marks, read_people, was_in
+from ..storage.vault.versions import read_version
 from .stage import Run, stage
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..models.imputation import complete
+from ..models.imputation.tables import complete
 from ..reports.progress import progress_bar
-from ..schemas.imputation import ImputerTrial
-from ..storage.artifacts import Artifact
+from ..schemas.spec.imputation import ImputerTrial
+from ..storage.vault.artifacts import Artifact
 from .stage import Run, stage
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ..models.imputation import impute_multiple
+from ..models.imputation.tables import impute_multiple
 from ..reports.progress import progress_bar
-from ..schemas.imputation import ImputerTrial
-from ..storage.artifacts import Artifact
+from ..schemas.spec.imputation import ImputerTrial
+from ..storage.vault.artifacts import Artifact
 from .stage import Run, stage
 
 

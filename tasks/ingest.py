@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from ..storage import versions
+from ..storage.vault import versions
 from .stage import Run, stage
 
 

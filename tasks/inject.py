@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..measures.imputation import judge_trial
-from ..models.imputer_trial import run_trial
+from ..measures.utility.imputation import judge_trial
+from ..models.imputation.trial import run_trial
 from ..reports.progress import progress_bar
-from ..storage.artifacts import Artifact, write_record
+from ..storage.vault.artifacts import Artifact, write_record
 from .stage import Run, stage
 
 

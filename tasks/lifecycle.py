@@ -12,11 +12,11 @@ from prefect import Flow, State, flow
 from prefect.client.schemas.objects import FlowRun
 from prefect.runtime import flow_run as this_run
 
+from ..core.errors import InputError
 from ..reports.webhook import send_word
-from ..schemas.errors import InputError
-from ..schemas.spec import load_spec
-from ..storage import presence
-from ..storage.home import Home
+from ..schemas.spec.document import load_spec
+from ..storage.vault import presence
+from ..storage.vault.home import Home
 from .cluster import task_runner
 
 Arguments = ParamSpec("Arguments")

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ..models.imputed_release import make_imputed_release
-from ..schemas.imputation import ImputedRelease
-from ..storage.artifacts import Artifact
-from ..storage.candidates import write_candidate
+from ..models.release.imputed import make_imputed_release
+from ..schemas.spec.imputation import ImputedRelease
+from ..storage.vault.artifacts import Artifact
+from ..storage.vault.candidates import write_candidate
 from .stage import Run, stage
 
 

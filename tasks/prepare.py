@@ -8,15 +8,15 @@ from pathlib import Path
 from filelock import Timeout
 from prefect.runtime import deployment
 
-from ..models.imputation import check_methods
-from ..models.imputed_release import check_imputed_release
+from ..core.errors import InputError
+from ..models.imputation.tables import check_methods
+from ..models.release.imputed import check_imputed_release
 from ..models.synthesizers import SYNTHESIZERS, find_synthesizer
-from ..schemas.errors import InputError
-from ..schemas.spec import Spec, load_spec
-from ..storage.arrival import await_complete, fingerprint, mark_seen
-from ..storage.digests import source_digest
-from ..storage.hashes import digest
-from ..storage.locks import is_held
+from ..schemas.spec.document import Spec, load_spec
+from ..storage.vault.arrival import await_complete, fingerprint, mark_seen
+from ..storage.vault.digests import source_digest
+from ..storage.vault.hashes import digest
+from ..storage.vault.locks import is_held
 from .lifecycle import current_run
 from .stage import Run
 from .upkeep import close_dead_runs

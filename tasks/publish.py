@@ -5,15 +5,15 @@ import shutil
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-from ..measures.verdict import Assessment
-from ..schemas.earlier import Treatment
-from ..schemas.errors import SynthgateError
-from ..schemas.released import as_released
-from ..storage.artifacts import Artifact, write_record
-from ..storage.candidates import FILES, Origin, read_candidate
-from ..storage.hashes import digest, folder_digests
-from ..storage.home import JUDGED_ROWS, MEMBERS, PACKAGE
-from ..storage.ledger import Entry, append
+from ..core.errors import SynthgateError
+from ..measures.gate.verdict import Assessment
+from ..schemas.release.description import as_released
+from ..schemas.release.earlier import Treatment
+from ..storage.vault.artifacts import Artifact, write_record
+from ..storage.vault.candidates import FILES, Origin, read_candidate
+from ..storage.vault.hashes import digest, folder_digests
+from ..storage.vault.home import JUDGED_ROWS, MEMBERS, PACKAGE
+from ..storage.vault.ledger import Entry, append
 from .gate import Decision
 from .records import judged_entry
 from .stage import Run, stage

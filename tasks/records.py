@@ -2,14 +2,14 @@
 
 import shutil
 
-from ..measures.verdict import Assessment
-from ..storage.artifacts import Artifact
-from ..storage.candidates import Origin
-from ..storage.digests import masking_digest, spec_digest
-from ..storage.finding import record_home
-from ..storage.hashes import code_version
-from ..storage.home import PEOPLE
-from ..storage.ledger import Entry, append, read_ledger
+from ..measures.gate.verdict import Assessment
+from ..storage.vault.artifacts import Artifact
+from ..storage.vault.candidates import Origin
+from ..storage.vault.digests import masking_digest, spec_digest
+from ..storage.vault.finding import record_home
+from ..storage.vault.hashes import code_version
+from ..storage.vault.home import PEOPLE
+from ..storage.vault.ledger import Entry, append, read_ledger
 from .stage import Run, stage
 from .validate import Edition
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ..reports.webhook import send_word
-from ..storage import releases
-from ..storage.home import Home
-from ..storage.ledger import Entry
+from ..storage.vault import releases
+from ..storage.vault.home import Home
+from ..storage.vault.ledger import Entry
 from .stage import Run, stage
 
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ..measures.holdout import is_held_out, mark_units
+from ..core.units import FEWEST_UNITS, find_units
+from ..measures.split.holdout import is_held_out, mark_units
 from ..schemas.drafting import refuse_undeclared_identifiers
-from ..schemas.units import FEWEST_UNITS, find_units
-from ..storage.artifacts import Artifact
-from ..storage.hashes import digest
-from ..storage.home import PEOPLE
-from ..storage.ledger import read_ledger
-from ..storage.people import read_marks
-from ..storage.versions import read_version
+from ..storage.vault.artifacts import Artifact
+from ..storage.vault.hashes import digest
+from ..storage.vault.home import PEOPLE
+from ..storage.vault.ledger import read_ledger
+from ..storage.vault.people import read_marks
+from ..storage.vault.versions import read_version
 from .history import linked
 from .stage import Run, stage
 from .validate import Edition

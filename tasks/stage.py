@@ -14,13 +14,13 @@ from prefect.runtime import deployment, flow_run
 from prefect.states import Completed
 from pydantic import BaseModel
 
+from ..core.errors import safe_errors
+from ..core.streams import stream
 from ..reports.progress import announce
-from ..schemas.errors import safe_errors
-from ..schemas.runtime import stream
-from ..schemas.spec import Spec
-from ..storage.artifacts import Artifact, note_use, obtain
-from ..storage.hashes import digest
-from ..storage.home import Home
+from ..schemas.spec.document import Spec
+from ..storage.vault.artifacts import Artifact, note_use, obtain
+from ..storage.vault.hashes import digest
+from ..storage.vault.home import Home
 from .cluster import cluster_address
 
 Arguments = ParamSpec("Arguments")

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..models.strata import Population
-from ..models.synthesis import Protected
+from ..models.survey.strata import Population
+from ..models.synthesis.protected import Protected
 from ..reports.progress import progress_bar
-from ..schemas.candidate import Candidate
-from ..schemas.section import Method
-from ..storage.artifacts import Artifact
-from ..storage.candidates import write_candidate
-from ..storage.versions import read_version
+from ..schemas.release.candidate import Candidate
+from ..schemas.spec.section import Method
+from ..storage.vault.artifacts import Artifact
+from ..storage.vault.candidates import write_candidate
+from ..storage.vault.versions import read_version
 from .impute_copies import training_of
 from .stage import Run, stage
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..models.synthesis import Protected
-from ..schemas.section import Method
-from ..storage.artifacts import Artifact
+from ..models.synthesis.protected import Protected
+from ..schemas.spec.section import Method
+from ..storage.vault.artifacts import Artifact
 from .display import shown_progress
 from .impute_copies import training_of
 from .stage import Run, stage

@@ -15,12 +15,12 @@ from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Completed, Crashed
 
-from ..measures.outcome import Outcome
-from ..storage.artifacts import read_record
-from ..storage.home import Home
-from ..storage.ledger import read_ledger
-from ..storage.presence import dead_runs, has_arrived, leave
-from ..storage.releases import successor
+from ..measures.gate.outcome import Outcome
+from ..storage.vault.artifacts import read_record
+from ..storage.vault.home import Home
+from ..storage.vault.ledger import read_ledger
+from ..storage.vault.presence import dead_runs, has_arrived, leave
+from ..storage.vault.releases import successor
 from .lifecycle import report_failure
 
 START_UP = timedelta(minutes=2)

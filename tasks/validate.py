@@ -4,12 +4,12 @@ from pathlib import Path
 
 import polars as pl
 
-from ..measures.holdout import content_digest
-from ..schemas.record import Record
-from ..schemas.set_aside import set_aside
-from ..schemas.units import find_units
-from ..storage.artifacts import Artifact, write_record
-from ..storage.versions import check_version, version_warnings
+from ..core.record import Record
+from ..core.units import find_units
+from ..measures.split.holdout import content_digest
+from ..schemas.validation.set_aside import set_aside
+from ..storage.vault.artifacts import Artifact, write_record
+from ..storage.vault.versions import check_version, version_warnings
 from .stage import Run, stage
 
 

@@ -12,7 +12,7 @@ from hypothesis import settings
 SCRATCH = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "isolation.py"))["SCRATCH"]
 
 import synthgate.tasks  # noqa: E402, F401  (switches telemetry off before any test imports Prefect)
-from synthgate.schemas.columns import Column  # noqa: E402
+from synthgate.schemas.spec.columns import Column  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

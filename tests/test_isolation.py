@@ -41,5 +41,5 @@ def test_nor_is_one_when_an_operator_runs_the_tests(tmp_path):
 def test_a_benchmark_that_starts_a_program_or_reaches_prefect_or_a_home_is_isolated_first():
     for file in (ROOT / "benchmarks").glob("*.py"):
         text = file.read_text()
-        if re.search(r"import subprocess|from synthgate\.(tasks|flows|cli|storage\.home)", text):
+        if re.search(r"import subprocess|from synthgate\.(tasks|flows|cli|storage\.vault)", text):
             assert "\nimport isolation" in text.partition("\nfrom synthgate")[0], file.name

@@ -9,9 +9,9 @@ import typer
 import yaml
 
 from synthgate.cli.main import app
-from synthgate.schemas.spec import Spec
-from synthgate.storage.home import Home
-from synthgate.storage.ledger import read_ledger
+from synthgate.schemas.spec.document import Spec
+from synthgate.storage.vault.home import Home
+from synthgate.storage.vault.ledger import read_ledger
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from synthgate.storage.home import Home
+from synthgate.storage.vault.home import Home
 
 ROOT = Path(__file__).parents[1]
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..findings import Finding
-from ..intervals import Estimate, rate
+from ..gate.findings import Finding
+from ..inference.intervals import Estimate, rate
 from .exposure import Exposure
 
 MOST_ROWS = 6_000

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import nbinom
 
-from ...schemas.encoding import Indices, Mask, Vector
-from ..findings import Finding
-from ..intervals import Estimate, excess
+from ...core.encoding import Indices, Mask, Vector
+from ..gate.findings import Finding
+from ..inference.intervals import Estimate, excess
 from .exposure import Exposure
 from .isolation import OUTER_SHARE, Isolation
 

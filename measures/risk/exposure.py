@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ...schemas.encoding import Mask, Matrix
-from ...schemas.neighbours import Neighbours
-from ...schemas.runtime import stream
-from ...schemas.shelves import Shelves
+from ...core.encoding import Mask, Matrix
+from ...core.neighbours.kd_tree import Shelves
+from ...core.neighbours.search import Neighbours
+from ...core.streams import stream
 from .records import NEIGHBOURS, Records
 from .repeats import repeated
 

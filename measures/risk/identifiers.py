@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from ...schemas.encoding import as_code
-from ..findings import Finding
-from ..intervals import Estimate, excess, wilson, z_for
+from ...core.encoding import as_code
+from ..gate.findings import Finding
+from ..inference.intervals import Estimate, excess, wilson, z_for
 
 CONFIDENCE = 0.9995
 

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ...schemas.encoding import Indices, Mask, Vector
-from ...schemas.runtime import release_memory
-from ...schemas.shelves import Shelves
+from ...core.encoding import Indices, Mask, Vector
+from ...core.memory import release_memory
+from ...core.neighbours.kd_tree import Shelves
 from .records import Records
 from .repeats import repeated
 

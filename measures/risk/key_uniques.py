@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from ...schemas.columns import Columns, with_role
-from ...schemas.errors import InputError
-from ...schemas.key_classes import class_sizes
-from ...schemas.units import number_units
+from ...core.columns import Columns, with_role
+from ...core.errors import InputError
+from ...core.key_classes import class_sizes
+from ...core.units import number_units
 
 
 def singled_out_share(table: pl.DataFrame, columns: Columns, fewest: int = 2) -> float:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ...schemas.encoding import Indices, Mask, Vector
-from ..findings import Finding
-from ..intervals import Estimate, excess, worst
+from ...core.encoding import Indices, Mask, Vector
+from ..gate.findings import Finding
+from ..inference.intervals import Estimate, excess, worst
 from .exposure import Exposure
 
 SECRET_GROUPS = 10

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...schemas.encoding import Indices, Mask, Matrix
-from ..findings import Finding
-from ..intervals import Estimate, rate, relative_risk, widened, worst
+from ...core.encoding import Indices, Mask, Matrix
+from ..gate.findings import Finding
+from ..inference.intervals import Estimate, rate, relative_risk, widened, worst
 from .exposure import Exposure
 
 LINK_ATTACKS = 3_000

@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from ...schemas.encoding import Vector
-from ..findings import Finding
-from ..intervals import auc, found_at, worst
+from ...core.encoding import Vector
+from ..gate.findings import Finding
+from ..inference.intervals import auc, found_at, worst
 from ..trees import fit_predict
 from .exposure import Exposure
 

@@ -10,15 +10,15 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from ...schemas.axes import Weights
-from ...schemas.columns import Columns, modelled, with_role
-from ...schemas.encoding import Encoding, Indices, Mask, Matrix, Vector
-from ...schemas.neighbours import Space
-from ...schemas.runtime import stream
-from ...schemas.shelves import Shelves
-from ...schemas.units import number_units
+from ...core.columns import Columns, modelled, with_role
+from ...core.encoding import Encoding, Indices, Mask, Matrix, Vector
+from ...core.neighbours.axes import Weights
+from ...core.neighbours.kd_tree import Shelves
+from ...core.neighbours.search import Space
+from ...core.streams import stream
+from ...core.units import number_units
 from ..cells import Cells, combine
-from ..intervals import Estimate, rate
+from ..inference.intervals import Estimate, rate
 
 MOST_MEMBERS = 25_000
 MOST_OTHERS = 15_000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...schemas.encoding import Indices, Mask, Matrix
+from ...core.encoding import Indices, Mask, Matrix
 
 CELLS_AT_ONCE = 100_000
 FEW_PAIRS = 2_000

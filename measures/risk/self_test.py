@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...schemas.encoding import Indices
-from ...schemas.policy import Limits
-from ..findings import Finding
-from ..intervals import UNKNOWN, Estimate
+from ...core.encoding import Indices
+from ...schemas.spec.policy import Limits
+from ..gate.findings import Finding
+from ..inference.intervals import UNKNOWN, Estimate
 from .copies import CopySearch
 from .exposure import Exposure
 from .repeats import repeated

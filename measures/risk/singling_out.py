@@ -9,10 +9,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..findings import Finding
-from ..intervals import rate, relative_risk, wilson
-from .descriptions import Descriptions
+from ..gate.findings import Finding
+from ..inference.intervals import rate, relative_risk, wilson
 from .exposure import Exposure
+from .predicates import Descriptions
 
 ATTACKS = 8_000
 MOST_COLUMNS = 12

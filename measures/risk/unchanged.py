@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...schemas.encoding import Indices, Mask
-from ..findings import Finding
-from ..intervals import rate
+from ...core.encoding import Indices, Mask
+from ..gate.findings import Finding
+from ..inference.intervals import rate
 from .exposure import Exposure
 
 

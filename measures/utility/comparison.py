@@ -6,16 +6,16 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from ...schemas.columns import Columns, with_role
-from ...schemas.encoding import Encoding, Indices, Matrix
-from ...schemas.formulas import Formula
-from ...schemas.neighbours import Space
-from ...schemas.runtime import stream
-from ...schemas.spec import Analysis
-from ...schemas.units import number_units
-from ..catalogue import FIGURES
-from ..findings import Figure, Finding
-from ..intervals import Estimate, auc
+from ...core.columns import Columns, with_role
+from ...core.encoding import Encoding, Indices, Matrix
+from ...core.neighbours.search import Space
+from ...core.streams import stream
+from ...core.units import number_units
+from ...schemas.rules.formulas import Formula
+from ...schemas.spec.document import Analysis
+from ..gate.catalogue import FIGURES
+from ..gate.findings import Figure, Finding
+from ..inference.intervals import Estimate, auc
 from ..trees import cross_predict
 from .coverage import coverage
 from .discrimination import discrimination

@@ -1,7 +1,7 @@
 """Coverage (Naeem et al. 2020): does the file reach every part of the real data?"""
 
-from ...schemas.encoding import Matrix
-from ...schemas.neighbours import Space
+from ...core.encoding import Matrix
+from ...core.neighbours.search import Space
 
 NEIGHBOUR = 5
 

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from ...schemas.encoding import Field, Indices, Mask, Matrix, Vector
+from ...core.encoding import Field, Indices, Mask, Matrix, Vector
 from .sample import Sample
 
 MOST_ROWS = 10_000

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...schemas.encoding import Field, Matrix, Vector
+from ...core.encoding import Field, Matrix, Vector
 
 
 def moment_errors(real: Matrix, synthetic: Matrix, fields: Sequence[Field]) -> dict[str, float]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.metrics import f1_score, r2_score, roc_auc_score, root_mean_squared_error
 
-from ...schemas.encoding import Field, Matrix
+from ...core.encoding import Field, Matrix
 from ..trees import fit_predict
 
 MOST_CLASSES = 8

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from ...schemas.encoding import Encoding, Indices, Matrix, Vector
-from ...schemas.formulas import Factor, Formula
+from ...core.encoding import Encoding, Indices, Matrix, Vector
+from ...schemas.rules.formulas import Factor, Formula
 from .sample import Sample
 
 MOST_LEVELS = 20

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...schemas.encoding import Indices, Matrix
+from ...core.encoding import Indices, Matrix
 
 
 class Sample(NamedTuple):

@@ -5,9 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
-from ...schemas.encoding import Field, Indices, Matrix, Vector
+from ...core.encoding import Field, Indices, Matrix, Vector
 from ..cells import Cells
-from ..intervals import Estimate
+from ..inference.intervals import Estimate
 from .sample import Sample
 
 MOST_PAIRS = 300

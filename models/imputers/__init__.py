@@ -1,7 +1,7 @@
 """The imputers by name. Each is imported only when asked for, since PyTorch and LightGBM are slow to load."""
 
-from ...schemas.errors import InputError
-from ...schemas.section import Method, Section, did_you_mean
+from ...core.errors import InputError
+from ...schemas.spec.section import Method, Section, did_you_mean
 from .base import Imputer
 
 IMPUTERS = ["boosted", "transformer", "gain", "missforest", "mice", "knn", "mean"]

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from ...schemas.encoding import Field, Indices, Mask, Matrix
-from ...schemas.runtime import Progress, quietly
-from ...schemas.section import Section
+from ...core.encoding import Field, Indices, Mask, Matrix
+from ...core.parallel import Progress, quietly
+from ...schemas.spec.section import Section
 
 Aim = Literal["point", "draw", "proper"]
 """Best guesses; one draw, with as little sampling noise as can be; or one of several independent draws."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...schemas.encoding import Vector
+from ...core.encoding import Vector
 
 
 def best_share(errors: Vector, steps: Vector, prior: float, doubt: float = 0.2) -> float:

@@ -7,9 +7,9 @@ column, each given those drawn before it, so that the holes of one row agree wit
 import numpy as np
 from pydantic import Field
 
-from ...schemas.encoding import Indices, Mask, Matrix
-from ...schemas.runtime import Progress, in_parallel, quietly
-from ...schemas.section import Section
+from ...core.encoding import Indices, Mask, Matrix
+from ...core.parallel import Progress, in_parallel, quietly
+from ...schemas.spec.section import Section
 from .base import Imputer
 from .column_models import Inputs, Levels, Numbers
 from .gaussian import Gaussian

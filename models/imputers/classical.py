@@ -17,9 +17,9 @@ from sklearn.impute import IterativeImputer  # pyright: ignore[reportAttributeAc
 from sklearn.linear_model import BayesianRidge, LogisticRegression
 from sklearn.metrics.pairwise import nan_euclidean_distances
 
-from ...schemas.encoding import Mask, Matrix
-from ...schemas.runtime import Progress
-from ...schemas.section import Section
+from ...core.encoding import Mask, Matrix
+from ...core.parallel import Progress
+from ...schemas.spec.section import Section
 from .guesser import Guesser
 
 PAIRS_AT_ONCE = 2_000_000

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
-from ...schemas.encoding import Field, Mask, Matrix, Vector
-from ..donors import DonorTree
+from ...core.encoding import Field, Mask, Matrix, Vector
+from ..synthesizers.donors import DonorTree
 from .blending import best_share
 from .matching import Donors, tempered
 from .scaling import Classes

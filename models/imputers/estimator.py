@@ -9,12 +9,13 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ...schemas.columns import Column, Columns, modelled
+from ...core.columns import Columns, modelled
+from ...core.streams import seed_or_random, stream
 from ...schemas.frames import as_polars, like
-from ...schemas.runtime import seed_or_random, stream
-from ...schemas.section import Method
-from ..completer import Completer
-from ..imputation import Named, as_nonresponse
+from ...schemas.spec.columns import Column
+from ...schemas.spec.section import Method
+from ..imputation.completer import Completer
+from ..imputation.tables import Named, as_nonresponse
 
 
 class ImputingTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

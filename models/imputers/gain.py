@@ -9,9 +9,9 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...schemas.encoding import Mask, Matrix
-from ...schemas.runtime import Progress
-from ...schemas.section import Section
+from ...core.encoding import Mask, Matrix
+from ...core.parallel import Progress
+from ...schemas.spec.section import Section
 from ..neural.training import Schedule, as_tensor, seeded, train
 from .guesser import Guesser
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...schemas.encoding import Indices, Mask, Matrix
+from ...core.encoding import Indices, Mask, Matrix
 
 ROUNDS = 12
 MOST_ROWS = 10_000

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...schemas.encoding import Mask, Matrix, Vector
-from ...schemas.runtime import Progress, quietly
+from ...core.encoding import Mask, Matrix, Vector
+from ...core.parallel import Progress, quietly
 from .base import Imputer, rows_to_learn_from
 from .matching import Donors
 from .scaling import Scaling

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from ...schemas.encoding import Vector
+from ...core.encoding import Vector
 
 HEAP = 0.02
 """A value that this share of the cells hold, such as a zero income or 40 hours, is a heap."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...schemas.encoding import Mask, Matrix
-from ...schemas.runtime import Progress, quietly
+from ...core.encoding import Mask, Matrix
+from ...core.parallel import Progress, quietly
 from .base import Imputer
 
 

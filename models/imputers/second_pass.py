@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...schemas.encoding import Field, Indices, Matrix, Vector
-from ...schemas.neighbours import Space
+from ...core.encoding import Field, Indices, Matrix, Vector
+from ...core.neighbours.search import Space
 from .blending import best_share
 from .scaling import Scaling
 

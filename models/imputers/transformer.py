@@ -15,10 +15,10 @@ import torch
 from pydantic import Field, model_validator
 from torch import Tensor
 
-from ...schemas.encoding import Mask, Matrix, Vector
-from ...schemas.errors import InputError
-from ...schemas.runtime import Progress
-from ...schemas.section import Section
+from ...core.encoding import Mask, Matrix, Vector
+from ...core.errors import InputError
+from ...core.parallel import Progress
+from ...schemas.spec.section import Section
 from ..neural.training import Schedule, as_tensor, hold_out, seeded, train
 from .guesser import Guesser
 from .transformer_network import MaskedTransformer

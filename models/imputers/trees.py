@@ -6,7 +6,7 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 
-from ...schemas.encoding import Field, Matrix, Vector
+from ...core.encoding import Field, Matrix, Vector
 
 FOLDS = 8
 ENOUGH_HELD_OUT = 400

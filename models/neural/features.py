@@ -14,10 +14,10 @@ import torch
 from scipy.special import ndtr
 from torch import Tensor
 
-from ...schemas.encoding import Field, Indices, Matrix, Vector
-from ..heaps import find_heaps
-from ..recodes import Recode, find_recodes
-from ..stored import Array, Fitted
+from ...core.encoding import Field, Indices, Matrix, Vector
+from ...core.heaps import find_heaps
+from ..synthesizers.dependencies import Recode, find_recodes
+from ..synthesizers.stored import Array, Fitted
 from .training import as_tensor
 
 Scaling = Literal["min_max", "normal"]

@@ -20,8 +20,8 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from ...schemas.errors import SynthgateError
-from ...schemas.runtime import Progress, quietly, threads
+from ...core.errors import SynthgateError
+from ...core.parallel import Progress, quietly, threads
 
 Loss = Callable[[Tensor, int], Tensor]
 """From a batch's row numbers and the step, counted from 0, to a scalar."""

@@ -6,7 +6,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import nn
 
-from ...schemas.errors import InputError
+from ...core.errors import InputError
 
 FORMAT = {"synthgate": "1"}
 

@@ -1,7 +1,7 @@
 """The synthesizers by name. Each is imported only when asked for, since PyTorch and LightGBM are slow to load."""
 
-from ...schemas.errors import InputError
-from ...schemas.section import Method, Section, did_you_mean
+from ...core.errors import InputError
+from ...schemas.spec.section import Method, Section, did_you_mean
 from .base import Synthesizer
 
 SYNTHESIZERS = ["boosted", "vae", "stasy", "cart", "independent"]

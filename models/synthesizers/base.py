@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...schemas.encoding import Field, Indices, Matrix
-from ...schemas.runtime import Progress, quietly
-from ...schemas.section import Section
+from ...core.encoding import Field, Indices, Matrix
+from ...core.parallel import Progress, quietly
+from ...schemas.spec.section import Section
 
 
 class Synthesizer(ABC):

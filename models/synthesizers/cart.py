@@ -11,11 +11,11 @@ import numpy as np
 from pydantic import Field
 from safetensors.numpy import load_file, save_file
 
-from ...schemas.encoding import Matrix
-from ...schemas.runtime import Progress, in_parallel, quietly
-from ...schemas.section import Section
-from ..donors import DonorTree
+from ...core.encoding import Matrix
+from ...core.parallel import Progress, in_parallel, quietly
+from ...schemas.spec.section import Section
 from .base import Synthesizer
+from .donors import DonorTree
 
 
 class CartSettings(Section):

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from ...schemas.encoding import Matrix
-from ...schemas.runtime import Progress, quietly
+from ...core.encoding import Matrix
+from ...core.parallel import Progress, quietly
 from .base import Synthesizer
 
 

@@ -12,9 +12,9 @@ import torch
 from pydantic import Field, model_validator
 from torch import Tensor, nn
 
-from ...schemas.encoding import Matrix
-from ...schemas.runtime import Progress, quietly
-from ...schemas.section import Section
+from ...core.encoding import Matrix
+from ...core.parallel import Progress, quietly
+from ...schemas.spec.section import Section
 from ..neural.features import Examples, Features, Scaling
 from ..neural.training import Schedule, choose_device, diverged, hold_out, seeded
 from ..neural.weights import load_weights, save_weights

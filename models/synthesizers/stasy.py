@@ -13,8 +13,8 @@ import torch
 from pydantic import Field, PositiveInt, model_validator
 from torch import Tensor
 
-from ...schemas.encoding import Matrix, Vector
-from ...schemas.runtime import Progress
+from ...core.encoding import Matrix, Vector
+from ...core.parallel import Progress
 from ..neural.features import Examples
 from ..neural.samplers import Predictor, log_likelihood, multistep, predictor_corrector, probability_flow
 from ..neural.score_networks import Denoiser, Layer, PaperNetwork, ScoreNetwork

@@ -13,8 +13,8 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor
 
-from ...schemas.encoding import Matrix
-from ...schemas.runtime import Progress
+from ...core.encoding import Matrix
+from ...core.parallel import Progress
 from ..neural.autoencoder import Autoencoder
 from ..neural.features import Examples
 from ..neural.training import choose_device, half_precision, train

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from ..columns import Columns
+from ...core.columns import Columns
 from .holders import quotable
 from .names import COUNT, mentions
 

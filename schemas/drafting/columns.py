@@ -5,8 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from ..columns import Column, ColumnType, check_names, modelled
-from ..errors import InputError
+from ...core.columns import check_names, modelled
+from ...core.errors import InputError
+from ..spec.columns import Column, ColumnType
 from .codes import is_coded, special_codes
 from .relations import find_relations
 from .roles import is_free_text, propose_roles

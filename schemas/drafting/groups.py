@@ -7,7 +7,7 @@ from itertools import compress, permutations
 import numpy as np
 import polars as pl
 
-from ..encoding import Indices, Matrix, Vector
+from ...core.encoding import Indices, Matrix, Vector
 from .numbering import as_numbers, as_short_codes
 
 MOST_GROUPS = 1_000

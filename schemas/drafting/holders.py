@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from ..columns import Columns
-from ..synthesis import Synthesis
+from ...core.columns import Columns
+from ..spec.synthesis import Synthesis
 
 FEWEST_HOLDERS = Synthesis().min_units
 

@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from ..columns import Column, Columns
-from ..encoding import Indices
-from ..errors import InputError
-from ..units import FEWEST_UNITS, find_units
+from ...core.columns import Columns
+from ...core.encoding import Indices
+from ...core.errors import InputError
+from ...core.units import FEWEST_UNITS, find_units
+from ..spec.columns import Column
 from . import names
 from .groups import Behaviour, Cells, Groups, behaviour_of, effective_levels
 from .numbering import Shape, are_years, as_numbers, as_short_codes, is_decimal_tree, shape_of, starts_midway

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from ..columns import Column, Columns, modelled
-from ..edits import find_edits
-from ..encoding import Encoding, Field, Indices, Matrix, Vector
-from ..rules import quote_name
-from ..units import number_units
+from ...core.columns import Columns, modelled
+from ...core.encoding import Encoding, Field, Indices, Matrix, Vector
+from ...core.units import number_units
+from ..rules.edits import find_edits
+from ..rules.parser import quote_name
+from ..spec.columns import Column
 
 MOST_ROWS = 2_000
 EVIDENCE = 30

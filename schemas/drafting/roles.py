@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from ..columns import Columns, Role
+from ...core.columns import Columns
+from ..spec.columns import Role
 from . import names
 from .names import mentions
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from ..columns import Columns, modelled
-from ..rules import Rule, quote_name
+from ...core.columns import Columns, modelled
+from ..rules.parser import Rule, quote_name
 from .codes import WELL_HELD
 from .holders import quotable
 

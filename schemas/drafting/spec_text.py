@@ -12,12 +12,13 @@ from typing import Any
 import polars as pl
 import yaml
 
-from ..columns import Column, Columns
-from ..section import Section
-from ..skips import skipped
-from ..source import Source
-from ..spec import Spec
-from ..units import find_units
+from ...core.columns import Columns
+from ...core.units import find_units
+from ..rules.skips import skipped
+from ..spec.columns import Column
+from ..spec.document import Spec
+from ..spec.section import Section
+from ..spec.source import Source
 from .holders import FEWEST_HOLDERS, holders
 from .identifiers import Finding, withheld_identifiers
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import polars as pl
 
-from ..cells import tidy_text
-from ..dates import read_moments
-from ..errors import InputError
-from ..numbers import narrow, plain_numbers
-from ..source import Source
+from ...core.errors import InputError
+from ..parsing.cells import tidy_text
+from ..parsing.dates import read_moments
+from ..parsing.numbers import narrow, plain_numbers
+from ..spec.source import Source
 from . import names
 from .codes import is_coded, is_numbered_list
 

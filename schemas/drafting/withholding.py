@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from ..columns import Column, Columns
-from ..units import FEWEST_UNITS
+from ...core.columns import Columns
+from ...core.units import FEWEST_UNITS
+from ..spec.columns import Column
 from . import names
 from .identifiers import Finding, find_identifiers
 

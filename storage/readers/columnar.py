@@ -9,8 +9,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...schemas.errors import InputError
-from ...schemas.source import Source
+from ...core.errors import InputError
+from ...schemas.spec.source import Source
 from .packed import size_of, whole_file
 from .raw import RawTable, check_unpacked, check_width, damaged
 

@@ -18,8 +18,8 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from ...schemas.errors import InputError
-from ...schemas.source import Source
+from ...core.errors import InputError
+from ...schemas.spec.source import Source
 from .header import ROWS_SAMPLED, Header, find_header
 from .packed import open_text, settle_encoding
 from .raw import LONGEST_CELL, LONGEST_LINE, RawTable

@@ -11,8 +11,8 @@ from typing import Any
 import fastexcel
 import polars as pl
 
-from ...schemas.errors import InputError
-from ...schemas.source import Source
+from ...core.errors import InputError
+from ...schemas.spec.source import Source
 from .header import ROWS_SAMPLED, find_header
 from .packed import whole_file
 from .raw import RawTable, check_unpacked, check_width, damaged

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 import polars as pl
 
-from ...schemas.errors import InputError
-from ...schemas.source import Position, Source
+from ...core.errors import InputError
+from ...schemas.spec.source import Position, Source
 from .delimited import read_delimited, whole_lines
 from .packed import open_text, settle_encoding
 from .raw import RawTable, check_width

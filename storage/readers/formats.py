@@ -6,9 +6,9 @@ from typing import cast, get_args
 
 import polars as pl
 
-from ...schemas.columns import check_names
-from ...schemas.errors import InputError
-from ...schemas.source import Format, Source
+from ...core.columns import check_names
+from ...core.errors import InputError
+from ...schemas.spec.source import Format, Source
 from .packed import inner_name, open_bytes
 from .raw import RawTable
 

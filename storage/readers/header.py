@@ -9,9 +9,9 @@ from pathlib import Path
 
 import polars as pl
 
-from ...schemas.cells import tidy_text
-from ...schemas.errors import InputError
-from ...schemas.source import Source
+from ...core.errors import InputError
+from ...schemas.parsing.cells import tidy_text
+from ...schemas.spec.source import Source
 from .raw import check_width
 from .resemblance import FIGURE, NO_ANSWER, ColumnSample, Row, Sign, is_word, is_years, sample_columns, weigh
 

@@ -9,11 +9,11 @@ from typing import Any
 import polars as pl
 import pyreadstat
 
-from ...schemas.columns import TAGGED_MISSING
+from ...core.errors import InputError
 from ...schemas.drafting.codes import is_conventional
 from ...schemas.drafting.holders import FEWEST_HOLDERS
-from ...schemas.errors import InputError
-from ...schemas.source import Source
+from ...schemas.spec.columns import TAGGED_MISSING
+from ...schemas.spec.source import Source
 from .packed import size_of, whole_file
 from .raw import RawTable, check_unpacked, check_width, damaged
 

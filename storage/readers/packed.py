@@ -14,8 +14,8 @@ from typing import IO, Any
 
 import chardet
 
-from ...schemas.errors import InputError
-from ...schemas.source import Source
+from ...core.errors import InputError
+from ...schemas.spec.source import Source
 from .raw import check_unpacked, damaged
 
 log = logging.getLogger(__name__)

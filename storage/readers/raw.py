@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from ...schemas.errors import InputError
-from ...schemas.source import Source
+from ...core.errors import InputError
+from ...schemas.spec.source import Source
 
 MOST_COLUMNS = 10_000
 MOST_LEVELS = 200_000

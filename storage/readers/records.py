@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ...schemas.errors import InputError
+from ...core.errors import InputError
 from .header import Header
 from .raw import RawTable
 from .resemblance import is_word

@@ -8,8 +8,8 @@ import yaml
 from jsonschema import Draft202012Validator
 from polars.testing import assert_frame_equal
 
-from synthgate.schemas.json_schema import spec_schema
-from synthgate.schemas.spec import load_spec
+from synthgate.schemas.spec.document import load_spec
+from synthgate.schemas.spec.json_schema import spec_schema
 from synthgate.storage.tables import open_table
 
 ROOT = Path(__file__).parents[2]

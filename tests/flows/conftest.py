@@ -14,8 +14,8 @@ import httpx
 import pytest
 import yaml
 
-from synthgate.schemas.policy import Limits
-from synthgate.storage.home import Home
+from synthgate.schemas.spec.policy import Limits
+from synthgate.storage.vault.home import Home
 
 AUDIT_HOOK = """
 import os, sys

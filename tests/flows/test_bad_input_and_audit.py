@@ -11,7 +11,7 @@ FAULTY_RUN = """
 import sys
 import polars as pl
 from synthgate.cli.main import main
-from synthgate.measures import holdout
+from synthgate.measures.split import holdout
 
 holdout.mark_units = lambda table, *_: table["region"].cast(pl.Int64)  # Polars quotes the cells that it cannot cast
 sys.argv = ["synthgate", "run", "town.yaml", "--home", "home"]

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from synthgate.core.errors import InputError
 from synthgate.measures.audit import audit
 from synthgate.models import synthesize
-from synthgate.schemas.errors import InputError
 
 PATIENT = np.random.default_rng(0).permutation(np.arange(6000) % 600)
 VISITS = {

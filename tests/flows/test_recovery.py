@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from synthgate.storage.ledger import read_ledger
+from synthgate.storage.vault.ledger import read_ledger
 
 RUN = ["run", "town.yaml", "--home", "home", "--json"]
 

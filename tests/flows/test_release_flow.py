@@ -9,7 +9,7 @@ import subprocess
 import polars as pl
 import pytest
 
-from synthgate.storage.ledger import read_ledger
+from synthgate.storage.vault.ledger import read_ledger
 
 TITLE = "Town <script>document.title = 'ran'</script>"
 COLUMNS = {"region": {"type": "category", "role": "key", "label": "<b id=planted>Region</b>"}}

@@ -13,7 +13,7 @@ import polars as pl
 import psutil
 import pytest
 
-from synthgate.storage.ledger import read_ledger
+from synthgate.storage.vault.ledger import read_ledger
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 import yaml
 
-from synthgate.storage.ledger import read_ledger
+from synthgate.storage.vault.ledger import read_ledger
 
 CART = {"methods": [{"name": "cart", "min_leaf": 30}]}
 

@@ -9,16 +9,16 @@ import pytest
 import yaml
 from pydantic import create_model
 
-from synthgate.measures.outcome import Outcome
-from synthgate.measures.outline import Outline
-from synthgate.measures.verdict import Assessment
-from synthgate.schemas.spec import Spec, load_spec
-from synthgate.schemas.synthesis import Synthesis
-from synthgate.storage.artifacts import read_record
-from synthgate.storage.digests import masking_digest, spec_digest
-from synthgate.storage.home import Home
-from synthgate.storage.ledger import read_ledger
-from synthgate.storage.pruning import prune
+from synthgate.measures.drift.profile import Outline
+from synthgate.measures.gate.outcome import Outcome
+from synthgate.measures.gate.verdict import Assessment
+from synthgate.schemas.spec.document import Spec, load_spec
+from synthgate.schemas.spec.synthesis import Synthesis
+from synthgate.storage.vault.artifacts import read_record
+from synthgate.storage.vault.digests import masking_digest, spec_digest
+from synthgate.storage.vault.home import Home
+from synthgate.storage.vault.ledger import read_ledger
+from synthgate.storage.vault.pruning import prune
 
 
 @pytest.fixture

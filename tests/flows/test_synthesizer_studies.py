@@ -3,11 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from synthgate.reports.study_stasy import ABLATION, exhibits, find_published
-from synthgate.reports.study_vae import PUBLISHED_REGRESSIONS
-from synthgate.schemas.errors import InputError
-from synthgate.storage.home import Home
-from synthgate.tasks import study_stasy, study_vae
+from synthgate.core.errors import InputError
+from synthgate.storage.vault.home import Home
+from synthgate.studies.stasy import stages as study_stasy
+from synthgate.studies.stasy.report import ABLATION, exhibits, find_published
+from synthgate.studies.vae import stages as study_vae
+from synthgate.studies.vae.report import PUBLISHED_REGRESSIONS
 
 
 @pytest.fixture(scope="module")

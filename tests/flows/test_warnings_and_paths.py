@@ -7,10 +7,10 @@ import duckdb
 import polars as pl
 import pytest
 
-from synthgate.schemas.columns import Column
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.source import Source
-from synthgate.storage import versions
+from synthgate.core.errors import InputError
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.source import Source
+from synthgate.storage.vault import versions
 
 GUESS = "read as cp1252"
 

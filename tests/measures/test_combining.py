@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from synthgate.core.errors import InputError
 from synthgate.measures.combining import pool
-from synthgate.schemas.errors import InputError
 
 
 def test_a_case_worked_by_hand():

@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from synthgate.core.errors import InputError
 from synthgate.measures.combining import combined_variance, fit_copies, fit_release
 from synthgate.models import synthesize
 from synthgate.reports.codebook import codebook
-from synthgate.schemas.columns import Column
-from synthgate.schemas.errors import InputError
+from synthgate.schemas.spec.columns import Column
 
 
 def test_the_rules_give_their_formulas():

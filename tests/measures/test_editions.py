@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthgate.measures.editions import compare
-from synthgate.measures.outline import Outline
-from synthgate.schemas.columns import Column
-from synthgate.schemas.operations import Editions
+from synthgate.measures.drift.comparison import compare
+from synthgate.measures.drift.profile import Outline
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.operations import Editions
 from synthgate.storage.tables import open_table, read_like
 
 income, region = pl.col("income"), pl.col("region")

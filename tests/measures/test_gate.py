@@ -9,16 +9,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synthgate.measures import gate as gate_module
-from synthgate.measures.catalogue import CHECKS, FIGURES
-from synthgate.measures.gate import Gate
+from synthgate.measures.gate import judge as gate_module
+from synthgate.measures.gate.catalogue import CHECKS, FIGURES
+from synthgate.measures.gate.judge import Gate
 from synthgate.measures.risk import records
 from synthgate.measures.risk.repeats import repeated
 from synthgate.models import synthesize
-from synthgate.schemas.candidate import Candidate
-from synthgate.schemas.columns import Column
-from synthgate.schemas.policy import Limits
-from synthgate.schemas.spec import Analysis
+from synthgate.schemas.release.candidate import Candidate
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.document import Analysis
+from synthgate.schemas.spec.policy import Limits
 
 ROWS = 5000
 planted_files = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "planted_leaks.py"))["planted_files"]

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from synthgate.measures.holdout import content_digest, holdout_share, is_held_out, mark_units
-from synthgate.schemas.columns import Column
-from synthgate.schemas.linkage import link
+from synthgate.core.linkage import link
+from synthgate.measures.split.holdout import content_digest, holdout_share, is_held_out, mark_units
+from synthgate.schemas.spec.columns import Column
 
 
 def test_a_person_keeps_their_side_in_a_reordered_and_longer_edition(town, town_columns):

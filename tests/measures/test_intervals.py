@@ -2,9 +2,19 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from synthgate.measures.findings import Finding
-from synthgate.measures.intervals import UNKNOWN, Estimate, auc, excess, found_at, rate, relative_risk, wilson, z_for
-from synthgate.measures.verdict import check
+from synthgate.measures.gate.findings import Finding
+from synthgate.measures.gate.verdict import check
+from synthgate.measures.inference.intervals import (
+    UNKNOWN,
+    Estimate,
+    auc,
+    excess,
+    found_at,
+    rate,
+    relative_risk,
+    wilson,
+    z_for,
+)
 
 Z = z_for(0.95)
 

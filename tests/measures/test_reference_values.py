@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from synthgate.core.encoding import Encoding
 from synthgate.measures.cells import Cells, combine
 from synthgate.measures.risk.keys import attribution, identity
 from synthgate.measures.utility.tables import table_pmse
-from synthgate.schemas.columns import Column
-from synthgate.schemas.encoding import Encoding
+from synthgate.schemas.spec.columns import Column
 
 KEYS = ["sex", "age", "region", "placesize"]
 

@@ -2,10 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from synthgate.measures.union import Union
-from synthgate.schemas.candidate import Candidate
-from synthgate.schemas.earlier import EarlierRelease, Treatment
-from synthgate.schemas.policy import Policy
+from synthgate.measures.gate.union import Union
+from synthgate.schemas.release.candidate import Candidate
+from synthgate.schemas.release.earlier import EarlierRelease, Treatment
+from synthgate.schemas.spec.policy import Policy
 
 ROWS, ALL = 3000, {"age", "sex", "region", "job", "income"}
 MARKS = pl.Series(range(ROWS))

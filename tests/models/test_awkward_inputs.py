@@ -6,15 +6,15 @@ import numpy as np
 import polars as pl
 import pytest
 
-from synthgate.models.synthesis import Protected, synthesize
-from synthgate.schemas.columns import Column
+from synthgate.core.errors import InputError
+from synthgate.models.synthesis.protected import Protected, synthesize
 from synthgate.schemas.drafting import draft_columns
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.section import Method
-from synthgate.schemas.spec import Spec
-from synthgate.schemas.synthesis import Synthesis
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.document import Spec
+from synthgate.schemas.spec.section import Method
+from synthgate.schemas.spec.synthesis import Synthesis
 from synthgate.storage.tables import open_table, read_like
-from synthgate.storage.writers import write_table
+from synthgate.storage.writers.formats import write_table
 
 ROWS = 2000
 ODD_NAMES = ["two words", 'say "it"', "a.b", "x[1] (y)", "年齢", "Case", "case"]

@@ -8,16 +8,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synthgate.measures.soundness import rule_violations
+from synthgate.core.errors import InputError
+from synthgate.core.streams import stream
+from synthgate.measures.gate.soundness import rule_violations
 from synthgate.models import Protected, synthesize
-from synthgate.models.shares import apportion
-from synthgate.schemas.columns import Column
+from synthgate.models.editing.apportionment import apportion
 from synthgate.schemas.drafting import draft_columns
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.runtime import stream
-from synthgate.schemas.section import Method
-from synthgate.schemas.set_aside import set_aside
-from synthgate.schemas.synthesis import Synthesis
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.section import Method
+from synthgate.schemas.spec.synthesis import Synthesis
+from synthgate.schemas.validation.set_aside import set_aside
 
 ROWS = 1200
 METHODS = [

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from synthgate.core.errors import InputError
 from synthgate.measures.combining import pool
-from synthgate.models.imputation import check_methods, complete, impute, impute_multiple
-from synthgate.schemas.columns import Column
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.section import Method
+from synthgate.models.imputation.tables import check_methods, complete, impute, impute_multiple
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.section import Method
 
 NUMBER = Column(type="number", nonresponse=True)
 CATEGORY = Column(type="category", nonresponse=True)

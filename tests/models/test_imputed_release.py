@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from synthgate.core.errors import InputError
+from synthgate.measures.gate.soundness import rule_violations
 from synthgate.measures.risk.key_uniques import singled_out_share
-from synthgate.measures.soundness import rule_violations
-from synthgate.models.imputed_release import make_imputed_release
-from synthgate.models.masking import mask_column, suppress
-from synthgate.schemas.columns import Column
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.imputation import ImputedRelease, Masking
+from synthgate.models.masking.steps import mask_column, suppress
+from synthgate.models.release.imputed import make_imputed_release
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.imputation import ImputedRelease, Masking
 
 
 @pytest.fixture

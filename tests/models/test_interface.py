@@ -2,9 +2,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from synthgate.core.errors import InputError
 from synthgate.measures.audit import audit
 from synthgate.models import impute, impute_multiple, inject, synthesize
-from synthgate.schemas.errors import InputError
 
 
 @pytest.fixture(scope="module")

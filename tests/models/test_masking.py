@@ -1,10 +1,10 @@
 import polars as pl
 import pytest
 
-from synthgate.models.masking import mask_column
-from synthgate.schemas.columns import Column
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.imputation import Masking
+from synthgate.core.errors import InputError
+from synthgate.models.masking.steps import mask_column
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.imputation import Masking
 
 
 def test_codes_that_pandas_stored_as_floats_are_merged_and_a_mask_that_does_nothing_is_refused():

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synthgate.models.missingness import inject
-from synthgate.schemas.columns import Column
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.imputation import Injection
+from synthgate.core.errors import InputError
+from synthgate.models.imputation.amputation import inject
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.imputation import Injection
 
 MECHANISMS = ["mcar", "mar", "mar-sorted", "mnar", "mnar-limit", "patterns", "replay"]
 

@@ -4,20 +4,20 @@ import numpy as np
 import polars as pl
 import pytest
 
-from synthgate.measures.gate import Gate
-from synthgate.measures.holdout import mark_units
+from synthgate.core.errors import InputError
+from synthgate.core.linkage import link
+from synthgate.core.streams import stream
+from synthgate.measures.gate.judge import Gate
+from synthgate.measures.split.holdout import mark_units
 from synthgate.models import Protected, synthesize
-from synthgate.models.strata import Population
+from synthgate.models.survey.strata import Population
 from synthgate.reports.codebook import codebook
-from synthgate.schemas.candidate import Candidate
-from synthgate.schemas.columns import Column
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.linkage import link
-from synthgate.schemas.released import as_released
-from synthgate.schemas.runtime import stream
-from synthgate.schemas.section import Method
-from synthgate.schemas.synthesis import Synthesis
-from synthgate.storage.candidates import write_candidate
+from synthgate.schemas.release.candidate import Candidate
+from synthgate.schemas.release.description import as_released
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.section import Method
+from synthgate.schemas.spec.synthesis import Synthesis
+from synthgate.storage.vault.candidates import write_candidate
 
 NUMBER, CATEGORY, HOME = Column(type="integer"), Column(type="category"), Column(type="integer", role="household")
 RNG = np.random.default_rng

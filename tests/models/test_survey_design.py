@@ -4,13 +4,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from synthgate.measures.gate import Gate
+from synthgate.core.errors import InputError
+from synthgate.core.streams import stream
+from synthgate.measures.gate.judge import Gate
 from synthgate.models import Protected, synthesize
-from synthgate.schemas.columns import Column
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.runtime import stream
-from synthgate.schemas.section import Method
-from synthgate.schemas.synthesis import Synthesis
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.section import Method
+from synthgate.schemas.spec.synthesis import Synthesis
 
 VAE = {"name": "vae", "max_steps": 20}
 COLUMNS = {
@@ -140,7 +140,7 @@ def test_a_hybrid_lies_between_the_real_and_the_reconstructed_rows(town, town_co
 
 
 def test_a_file_drawn_in_parts_keeps_its_households_and_exact_strata(homes, monkeypatch):
-    monkeypatch.setattr("synthgate.models.synthesis.CELLS_AT_ONCE", 5000)
+    monkeypatch.setattr("synthgate.models.synthesis.protected.CELLS_AT_ONCE", 5000)
     made = synthesize(homes, COLUMNS, "cart", seed=1, strata=["region"])
     assert dict(made["region"].value_counts().iter_rows()) == dict(homes["region"].value_counts().iter_rows())
     assert made.select((pl.len().over("home") == pl.col("size")).all()).item()

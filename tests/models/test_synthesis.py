@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from synthgate.core.encoding import Field
+from synthgate.core.errors import InputError
+from synthgate.core.streams import stream
 from synthgate.models import Protected, synthesize
-from synthgate.models.blurring import Blur
-from synthgate.schemas.columns import Column
-from synthgate.schemas.encoding import Field
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.runtime import stream
-from synthgate.schemas.section import Method
-from synthgate.schemas.synthesis import Synthesis
+from synthgate.models.synthesis.smoothing import Blur
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.section import Method
+from synthgate.schemas.spec.synthesis import Synthesis
 
 METHODS = ["boosted", "cart", "independent"]
 NUMBER, CATEGORY = Column(type="integer"), Column(type="category")

@@ -1,6 +1,6 @@
 import polars as pl
 
-from synthgate.schemas.expectations import profile
+from synthgate.schemas.validation.expectations import profile
 
 
 def test_a_candidate_is_held_to_the_inputs_profile(town, town_columns):

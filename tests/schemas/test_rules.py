@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synthgate.schemas.formulas import Factor, Formula
-from synthgate.schemas.rules import Rule, quote_name
+from synthgate.schemas.rules.formulas import Factor, Formula
+from synthgate.schemas.rules.parser import Rule, quote_name
 
 TABLE = pl.DataFrame(
     {"age": [5, 15, 40, None], "job": [None, "01", "it's", "02"], "a b": [1, 2, 3, 4], "*": [0, 0, 1, 1]}

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.spec import load_spec
+from synthgate.core.errors import InputError
+from synthgate.schemas.spec.document import load_spec
 
 START = "name: town\nsource: {path: town.csv}\ncolumns:\n  age: {type: integer}\n"
 

@@ -1,8 +1,8 @@
 import pytest
 
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.source import Source
-from synthgate.storage.arrival import Arrival, await_complete, fingerprint
+from synthgate.core.errors import InputError
+from synthgate.schemas.spec.source import Source
+from synthgate.storage.vault.arrival import Arrival, await_complete, fingerprint
 
 
 def test_a_file_that_is_open_for_writing_is_not_complete(tmp_path):

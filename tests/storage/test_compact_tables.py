@@ -1,9 +1,9 @@
 import polars as pl
 from polars.testing import assert_frame_equal
 
-from synthgate.measures.gate import Gate
-from synthgate.schemas.candidate import Candidate
-from synthgate.storage import artifacts
+from synthgate.measures.gate.judge import Gate
+from synthgate.schemas.release.candidate import Candidate
+from synthgate.storage.vault import artifacts
 
 
 def test_a_long_table_held_compactly_gets_the_same_verdicts(town, town_columns, tmp_path, monkeypatch):

@@ -2,10 +2,10 @@ import shutil
 
 import pytest
 
-from synthgate.schemas.errors import InputError
-from synthgate.storage.finding import home_for, nearest_home, record_home
-from synthgate.storage.home import Home
-from synthgate.storage.ledger import Entry, append
+from synthgate.core.errors import InputError
+from synthgate.storage.vault.finding import home_for, nearest_home, record_home
+from synthgate.storage.vault.home import Home
+from synthgate.storage.vault.ledger import Entry, append
 
 
 @pytest.fixture

@@ -12,13 +12,13 @@ import psutil
 import pytest
 
 from synthgate.cli.server import warn_of_disk
-from synthgate.schemas.columns import Column
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.source import Source
-from synthgate.storage import presence
-from synthgate.storage.home import Home
-from synthgate.storage.locks import file_lock, is_held
-from synthgate.storage.versions import ingest
+from synthgate.core.errors import InputError
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.source import Source
+from synthgate.storage.vault import presence
+from synthgate.storage.vault.home import Home
+from synthgate.storage.vault.locks import file_lock, is_held
+from synthgate.storage.vault.versions import ingest
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def mount(home, monkeypatch):
 
 
 def test_a_killed_process_frees_its_lock(tmp_path):
-    code = "import sys; from synthgate.storage.locks import file_lock\nwith file_lock(sys.argv[1]): print(); input()"
+    code = "import sys; from synthgate.storage.vault.locks import file_lock\nwith file_lock(sys.argv[1]): print(); input()"
     line = [sys.executable, "-uc", code, tmp_path / "lock"]
     with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()

@@ -5,18 +5,18 @@ import shutil
 import polars as pl
 import pytest
 
-from synthgate.schemas.errors import InputError, SynthgateError
-from synthgate.schemas.spec import load_spec
-from synthgate.storage import presence
-from synthgate.storage.artifacts import note_use, obtain
-from synthgate.storage.digests import source_digest, spec_digest
-from synthgate.storage.editions import accept, last_accepted
-from synthgate.storage.hashes import digest, folder_digests
-from synthgate.storage.home import Home
-from synthgate.storage.ledger import Entry, append, read_ledger
-from synthgate.storage.pruning import prune
-from synthgate.storage.releases import put_in_place, release, standing_result, withdraw
-from synthgate.storage.verifying import verify
+from synthgate.core.errors import InputError, SynthgateError
+from synthgate.schemas.spec.document import load_spec
+from synthgate.storage.vault import presence
+from synthgate.storage.vault.artifacts import note_use, obtain
+from synthgate.storage.vault.digests import source_digest, spec_digest
+from synthgate.storage.vault.editions import accept, last_accepted
+from synthgate.storage.vault.hashes import digest, folder_digests
+from synthgate.storage.vault.home import Home
+from synthgate.storage.vault.ledger import Entry, append, read_ledger
+from synthgate.storage.vault.pruning import prune
+from synthgate.storage.vault.releases import put_in_place, release, standing_result, withdraw
+from synthgate.storage.vault.verifying import verify
 
 SPEC = "{name: town, source: {path: town.csv}, columns: {age: {type: integer}}%s}"
 

@@ -2,10 +2,10 @@ import stat
 
 import pytest
 
-from synthgate.schemas.errors import InputError, SynthgateError
-from synthgate.storage.artifacts import obtain
-from synthgate.storage.home import Home
-from synthgate.storage.ledger import Entry, append, read_ledger, tried
+from synthgate.core.errors import InputError, SynthgateError
+from synthgate.storage.vault.artifacts import obtain
+from synthgate.storage.vault.home import Home
+from synthgate.storage.vault.ledger import Entry, append, read_ledger, tried
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from synthgate.schemas.columns import Column
+from synthgate.core.errors import InputError
 from synthgate.schemas.drafting import draft_columns
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.source import Source
-from synthgate.storage.versions import check_version, ingest
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.source import Source
+from synthgate.storage.vault.versions import check_version, ingest
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import pyreadstat
 import pytest
 from polars.testing import assert_frame_equal
 
-from synthgate.schemas.columns import Column
-from synthgate.schemas.errors import InputError
+from synthgate.core.errors import InputError
+from synthgate.schemas.spec.columns import Column
 from synthgate.storage.tables import open_table, read_like
-from synthgate.storage.writers import WRITERS, check_writable, write_table
+from synthgate.storage.writers.formats import WRITERS, check_writable, write_table
 
 TABLE = pl.DataFrame(
     {

@@ -15,9 +15,9 @@ import numpy as np
 import polars as pl
 import yaml
 
-from synthgate.schemas.policy import Limits
-from synthgate.storage.home import Home
-from synthgate.storage.ledger import append, read_ledger
+from synthgate.schemas.spec.policy import Limits
+from synthgate.storage.vault.home import Home
+from synthgate.storage.vault.ledger import append, read_ledger
 
 COLUMNS = {
     "id": {"type": "integer", "role": "identifier"},

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ....schemas.encoding import Indices, Mask, Vector
+from ....core.encoding import Indices, Mask, Vector
 
 SHARPENINGS = [0.0, 0.25, 0.5, 1.0, 2.0]
 """Models that stop early leave a small chance on what never happens, which makes absurd rows. Small chances are

@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from ....schemas.encoding import Indices, Vector
-from ...stored import Array, Fitted
+from ....core.encoding import Indices, Vector
+from ..stored import Array, Fitted
 from .chances import MOST_STRETCH, SHARPENINGS, even_turns, impossible_below
 from .earlier import Earlier
 from .forest import Forest

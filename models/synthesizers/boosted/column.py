@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from ....schemas.encoding import Field, Indices, Vector
-from ...stored import Array, Fitted
+from ....core.encoding import Field, Indices, Vector
+from ..stored import Array, Fitted
 from .choice import Choice
 from .earlier import BLANK, Earlier
 from .groups import MOST_OUTCOMES, Groups

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ....schemas.encoding import Field, Indices, Matrix, Vector
-from ...heaps import find_heaps
-from ...stored import Array, Fitted
+from ....core.encoding import Field, Indices, Matrix, Vector
+from ....core.heaps import find_heaps
+from ..stored import Array, Fitted
 
 BLANK = -1e30
 """What trees see in an empty number."""

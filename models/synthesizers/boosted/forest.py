@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ....schemas.encoding import Matrix, Vector
-from ...stored import Fitted
+from ....core.encoding import Matrix, Vector
+from ..stored import Fitted
 
 MOST_LEAVES = 32
 BLOCK_CELLS = 65_536

@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from ....schemas.encoding import Indices, Matrix, Vector
-from ...stored import Array, Fitted
+from ....core.encoding import Indices, Matrix, Vector
+from ..stored import Array, Fitted
 
 MOST_OUTCOMES = 300
 PROFILE_WIDTH = 200

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import logit
 
-from ....schemas.encoding import Indices, Matrix, Vector
-from ...stored import Array, Fitted
+from ....core.encoding import Indices, Matrix, Vector
+from ..stored import Array, Fitted
 from .earlier import Earlier
 from .network import Network
 from .plain import Regression

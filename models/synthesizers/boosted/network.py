@@ -10,8 +10,8 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 from pydantic import BeforeValidator, PlainSerializer
 
-from ....schemas.encoding import Indices
-from ...stored import Fitted
+from ....core.encoding import Indices
+from ..stored import Fitted
 from .stopping import Stopping
 
 WIDTH = 48

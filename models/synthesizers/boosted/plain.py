@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ....schemas.encoding import Vector
+from ....core.encoding import Vector
 
 MOST_ROWS = 20_000
 PASSES = 8

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ....schemas.encoding import Indices, Matrix, Vector
-from ...stored import Array, Fitted
+from ....core.encoding import Indices, Matrix, Vector
+from ..stored import Array, Fitted
 
 ROWS_PER_RANGE = 12
 

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from ....schemas.encoding import Matrix
-from ....schemas.runtime import Progress, in_parallel, quietly
-from ....schemas.section import Section
-from ...recodes import Recode, find_recodes
-from ...stored import Fitted
+from ....core.encoding import Matrix
+from ....core.parallel import Progress, in_parallel, quietly
+from ....schemas.spec.section import Section
 from ..base import Synthesizer
+from ..dependencies import Recode, find_recodes
+from ..stored import Fitted
 from .chances import line_up
 from .column import ColumnModel
 from .earlier import Earlier, Seen, View

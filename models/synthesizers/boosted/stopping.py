@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....schemas.encoding import Indices, Mask
+from ....core.encoding import Indices, Mask
 
 FEW_UNITS = 5_000
 """The gap is wide with few units, so up to this many 1 is added to the penalty. Beyond it the addition fades fast."""

@@ -6,7 +6,7 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 
-from ....schemas.encoding import Matrix
+from ....core.encoding import Matrix
 from .forest import Forest
 from .stopping import Stopping
 

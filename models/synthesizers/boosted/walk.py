@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, log_expit
 
-from ....schemas.encoding import Indices, Mask, Matrix, Vector
-from ...stored import Array, Fitted
+from ....core.encoding import Indices, Mask, Matrix, Vector
+from ..stored import Array, Fitted
 from .chances import MOST_STRETCH, SHARPENINGS, even_turns, impossible_below
 from .earlier import BLANK, Earlier
 from .forest import MOST_LEAVES, Forest

@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
 
+from synthgate.core.errors import InputError
 from synthgate.measures.risk.key_uniques import singled_out_share
-from synthgate.schemas.columns import Column
-from synthgate.schemas.errors import InputError
+from synthgate.schemas.spec.columns import Column
 
 KEYS = {"age": Column(type="integer", role="key"), "*": Column(type="category", role="key")}
 

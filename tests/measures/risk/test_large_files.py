@@ -4,12 +4,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from synthgate.measures.risk import copies, descriptions, records, repeats
+from synthgate.measures.risk import copies, records, repeats
+from synthgate.measures.risk import predicates as descriptions
 from synthgate.measures.risk.copies import CopySearch
-from synthgate.measures.risk.descriptions import Descriptions
 from synthgate.measures.risk.exposure import Exposure
 from synthgate.measures.risk.isolation import Isolation
-from synthgate.schemas.columns import Column
+from synthgate.measures.risk.predicates import Descriptions
+from synthgate.schemas.spec.columns import Column
 
 ROWS = 30_000
 COLUMNS = {name: Column(type="category" if name == "a" else "number") for name in "abcdef"}

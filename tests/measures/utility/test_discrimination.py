@@ -3,9 +3,9 @@ import polars as pl
 import pytest
 from scipy.stats import norm
 
+from synthgate.core.encoding import Encoding, Field
 from synthgate.measures.utility.discrimination import discrimination
-from synthgate.schemas.columns import Column
-from synthgate.schemas.encoding import Encoding, Field
+from synthgate.schemas.spec.columns import Column
 
 
 def test_it_agrees_with_synthpop(shared_data):

@@ -6,8 +6,8 @@ import pytest
 from statsmodels.api import OLS
 
 from synthgate.measures.utility.comparison import Comparison
-from synthgate.schemas.columns import Column
-from synthgate.schemas.spec import Analysis
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.document import Analysis
 
 COLUMNS = {
     "home": Column(type="integer", role="household"),

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from synthgate.core.encoding import Field
 from synthgate.measures.utility.moments import moment_errors
-from synthgate.schemas.encoding import Field
 
 TWO = [Field("a"), Field("b")]
 

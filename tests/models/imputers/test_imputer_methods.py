@@ -11,8 +11,9 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from synthgate.measures.imputation import judge_trial, score_imputer
-from synthgate.models.imputer_trial import run_trial, solve
+from synthgate.core.encoding import Field
+from synthgate.measures.utility.imputation import judge_trial, score_imputer
+from synthgate.models.imputation.trial import run_trial, solve
 from synthgate.models.imputers import IMPUTERS
 from synthgate.models.imputers.base import rows_to_learn_from
 from synthgate.models.imputers.classical import Knn
@@ -20,9 +21,8 @@ from synthgate.models.imputers.estimator import ImputingTransformer
 from synthgate.models.imputers.gaussian import Gaussian
 from synthgate.models.imputers.second_pass import SecondPass
 from synthgate.models.imputers.transformer_network import TOKENIZERS, MaskedTransformer
-from synthgate.schemas.encoding import Field
-from synthgate.schemas.imputation import Attempt, Imputation, Puzzle
-from synthgate.schemas.section import Method
+from synthgate.schemas.spec.imputation import Attempt, Imputation, Puzzle
+from synthgate.schemas.spec.section import Method
 
 SMALL = {"transformer": {"steps": 150, "width": 16, "layers": 1}, "gain": {"steps": 1500}, "missforest": {"trees": 10}}
 TINY = {"transformer": {"steps": 5}, "gain": {"steps": 5}, "missforest": {"trees": 2, "sweeps": 1}}

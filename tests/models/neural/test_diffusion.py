@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
+from synthgate.core.errors import SynthgateError
 from synthgate.models.neural.samplers import log_likelihood, multistep, predictor_corrector, probability_flow
 from synthgate.models.neural.score_networks import Denoiser, PaperNetwork
 from synthgate.models.neural.sde import SubVariancePreserving, VarianceExploding, VariancePreserving
 from synthgate.models.neural.self_paced import row_weights, threshold
 from synthgate.models.neural.training import Schedule, seeded, train
-from synthgate.schemas.errors import SynthgateError
 
 WEIGHTS, MEANS, DEVIATION = torch.tensor([0.3, 0.7]), torch.tensor([[-1.4, 0.7], [0.6, -0.3]]), 0.3
 VE, VP, SUB_VP = VarianceExploding(0.01, 30), VariancePreserving(), SubVariancePreserving()

@@ -4,8 +4,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from synthgate.core.encoding import Field
 from synthgate.models.neural.features import Examples, Features
-from synthgate.schemas.encoding import Field
 
 FIELDS = [
     Field("kind", levels=200),

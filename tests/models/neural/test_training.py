@@ -3,9 +3,9 @@ import pytest
 import torch
 from torch import nn
 
+from synthgate.core.errors import InputError, SynthgateError
 from synthgate.models.neural.training import Schedule, hold_out, seeded, train
 from synthgate.models.neural.weights import load_weights, save_weights
-from synthgate.schemas.errors import InputError, SynthgateError
 
 
 def fit_line(seed, schedule, progress=lambda done, total: None):

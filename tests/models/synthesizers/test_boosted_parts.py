@@ -2,13 +2,13 @@ import lightgbm as lgb
 import numpy as np
 import pytest
 
+from synthgate.core.encoding import Field
 from synthgate.models.synthesizers.boosted import mixture, network
 from synthgate.models.synthesizers.boosted.chances import even_turns, line_up
 from synthgate.models.synthesizers.boosted.earlier import BLANK, View
 from synthgate.models.synthesizers.boosted.forest import MOST_LEAVES, Forest
 from synthgate.models.synthesizers.boosted.predictors import MOST_PREDICTORS, choose_predictors
 from synthgate.models.synthesizers.boosted.trees import PARAMETERS
-from synthgate.schemas.encoding import Field
 
 RNG = np.random.default_rng
 

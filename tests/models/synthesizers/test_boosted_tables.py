@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 
+from synthgate.core.streams import stream
 from synthgate.models import Protected, synthesize
 from synthgate.models.synthesizers.boosted import sequence
-from synthgate.schemas.columns import Column
-from synthgate.schemas.runtime import stream
-from synthgate.schemas.section import Method
-from synthgate.schemas.synthesis import Synthesis
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.section import Method
+from synthgate.schemas.spec.synthesis import Synthesis
 
 NUMBER, CATEGORY = Column(type="integer"), Column(type="category")
 RNG = np.random.default_rng

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 import torch
 
+from synthgate.core.encoding import Encoding, Field
+from synthgate.core.errors import InputError, SynthgateError
 from synthgate.measures.utility.moments import moment_errors
 from synthgate.models.neural.autoencoder import Autoencoder
 from synthgate.models.neural.features import Features
-from synthgate.models.synthesis import Protected
+from synthgate.models.synthesis.protected import Protected
 from synthgate.models.synthesizers import find_synthesizer, stasy
-from synthgate.schemas.encoding import Encoding, Field
-from synthgate.schemas.errors import InputError, SynthgateError
-from synthgate.schemas.section import Method
-from synthgate.schemas.synthesis import Synthesis
+from synthgate.schemas.spec.section import Method
+from synthgate.schemas.spec.synthesis import Synthesis
 
 TUNED = {
     "vae": {"name": "vae", "hidden": [64, 64], "batch_size": 128, "learning_rate": 5e-3, "prior_components": 6},

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from synthgate.schemas.drafting import draft_columns
-from synthgate.schemas.validation import violations
+from synthgate.schemas.validation.pandera_schema import violations
 
 ROWS = 2000
 

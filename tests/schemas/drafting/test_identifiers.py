@@ -2,16 +2,16 @@ import numpy as np
 import polars as pl
 import pytest
 
-from synthgate.schemas.columns import Column
+from synthgate.core.errors import InputError
 from synthgate.schemas.drafting import draft_columns, withholding_notes
 from synthgate.schemas.drafting.columns import type_of
 from synthgate.schemas.drafting.identifiers import undeclared_identifiers
 from synthgate.schemas.drafting.spec_text import spec_text
-from synthgate.schemas.errors import InputError
 from synthgate.schemas.frames import describe
-from synthgate.schemas.source import Source
-from synthgate.schemas.spec import load_spec
-from synthgate.storage.drafts import read_and_draft
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.document import load_spec
+from synthgate.schemas.spec.source import Source
+from synthgate.storage.readers.drafts import read_and_draft
 from synthgate.storage.tables import open_table
 
 ROWS = 6000

@@ -5,11 +5,11 @@ import polars as pl
 import pyreadstat
 import pytest
 
-from synthgate.models.synthesis import synthesize
+from synthgate.models.synthesis.protected import synthesize
 from synthgate.schemas.drafting import draft_columns
 from synthgate.schemas.drafting.spec_text import spec_text
-from synthgate.schemas.source import Source
-from synthgate.storage.drafts import read_and_draft
+from synthgate.schemas.spec.source import Source
+from synthgate.storage.readers.drafts import read_and_draft
 from synthgate.storage.tables import open_table
 
 ROWS = 1200

@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.source import Source
-from synthgate.storage.drafts import read_and_draft
+from synthgate.core.errors import InputError
+from synthgate.schemas.spec.source import Source
 from synthgate.storage.readers import delimited
+from synthgate.storage.readers.drafts import read_and_draft
 from synthgate.storage.tables import read_described
 
 CLEAN = "town,code,born,income\nBern,01,1980-03-14,12345.5\nChur,02,1975-11-02,-2500.25\nBern,01,1990-01-25,\n"

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import xlsxwriter
 
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.source import Source
+from synthgate.core.errors import InputError
+from synthgate.schemas.spec.source import Source
 from synthgate.storage.readers.formats import read_raw
 
 SYLLABLES = {

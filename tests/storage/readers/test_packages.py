@@ -8,10 +8,10 @@ import pyreadstat
 import pytest
 import xlsxwriter
 
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.source import Source
-from synthgate.storage.drafts import read_and_draft
-from synthgate.storage.writers import write_table
+from synthgate.core.errors import InputError
+from synthgate.schemas.spec.source import Source
+from synthgate.storage.readers.drafts import read_and_draft
+from synthgate.storage.writers.formats import write_table
 
 
 def read(path, **keys):

@@ -8,13 +8,13 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from synthgate.schemas.columns import Column
-from synthgate.schemas.errors import InputError
-from synthgate.schemas.source import Source
-from synthgate.storage import typed
+from synthgate.core.errors import InputError
+from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.source import Source
+from synthgate.storage.readers import typed
 from synthgate.storage.readers.raw import LONGEST_CELL, LONGEST_LINE, MOST_COLUMNS
 from synthgate.storage.tables import open_table, read_described
-from synthgate.storage.writers import write_table
+from synthgate.storage.writers.formats import write_table
 
 SOUND = "a,b,c\n" + "1,SECRET,3\n" * 400
 BAD = {

@@ -1,0 +1,1 @@
+"""Whether an edition has drifted from the last accepted one."""

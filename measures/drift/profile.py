@@ -1,0 +1,64 @@
+"""What is kept of an edition, so that the next can be compared with it. It names levels, so it stays in the vault."""
+
+from typing import Self
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel
+
+from ...core.columns import Columns, modelled
+from ...core.encoding import as_code
+from ...core.record import Record
+from ...schemas.spec.columns import Column
+
+PERCENTILES = np.arange(101) / 100
+
+
+class ColumnOutline(BaseModel):
+    reading: str
+    """How the spec read the column. A change in that is not a change in the data."""
+    filled: int
+    levels: dict[str, int] = {}
+    """For a category: the rows in each level."""
+    amounts: int = 0
+    """For a number: the cells that are neither zero nor a special code."""
+    percentiles: list[float] = []
+    """Of those amounts."""
+    usual_sizes: tuple[float, float] = (0, 0)
+    """A generous range for them, without their signs."""
+    unusual: int = 0
+    """How many lie outside it."""
+
+    @classmethod
+    def of(cls, series: pl.Series, column: Column) -> Self:
+        reading = repr(("number" if column.is_number else column.type, column.empty, column.special_codes))
+        outline = cls(reading=reading, filled=series.count())
+        if column.type == "category":
+            outline.levels = dict(sorted(as_code(series).drop_nulls().rename("level").value_counts().iter_rows()))
+        elif column.is_number and len(found := amounts(series, column).drop_nulls()):
+            outline.amounts = len(found)
+            outline.percentiles = np.quantile(found.to_numpy(), PERCENTILES, method="nearest").tolist()
+            low, high = np.quantile(found.abs().to_numpy(), [0.02, 0.98], method="nearest").tolist()
+            outline.usual_sizes = (low / 2, high * 2)
+            outline.unusual = len(found) - int(found.abs().is_between(*outline.usual_sizes).sum())
+        return outline
+
+
+class Outline(Record):
+    file_name = "Outline.json"
+
+    format_version: int = 1
+    rows: int
+    order: list[str]
+    columns: dict[str, ColumnOutline]
+
+    @classmethod
+    def of(cls, table: pl.DataFrame, columns: Columns) -> Self:
+        used = [name for name in modelled(columns) if name in table.columns]
+        outlines = {name: ColumnOutline.of(table[name], columns[name]) for name in used}
+        return cls(rows=table.height, order=table.columns, columns=outlines)
+
+
+def amounts(series: pl.Series, column: Column) -> pl.Series:
+    """Zeros and special codes are emptied: they stay as they are when a unit changes, and would hide the change."""
+    return series.cast(pl.Float64).fill_nan(None).replace(sorted({0.0, *column.special_codes}), None)

@@ -1,0 +1,34 @@
+"""How a run or an audit ended."""
+
+from pathlib import Path
+from typing import Literal
+
+from ...core.record import Record
+from ...schemas.spec.policy import Loosened
+from .verdict import Assessment, Check
+
+Status = Literal["released", "awaiting_sign_off", "unchanged", "blocked", "passed"]
+
+BREAK = "edition:"
+"""Before a column's name, it names the check that a break in that column fails."""
+
+
+class Outcome(Record):
+    file_name = "Outcome.json"
+
+    status: Status
+    run: str
+    release: Path | None = None
+    report: Path
+    """The internal report, in the vault."""
+    checks: list[Check]
+    loosened: Loosened = {}
+
+    @property
+    def blocked_by(self) -> list[str]:
+        return [check.name for check in self.checks if check.verdict != "pass"]
+
+
+def choose(assessments: list[Assessment]) -> int:
+    """The most useful candidate that passed or, if none did, the one that came nearest."""
+    return max(range(len(assessments)), key=lambda i: (-len(assessments[i].blocking), assessments[i].utility))

@@ -1,0 +1,134 @@
+"""A file together with the earlier releases on the same people. The attacker holds them all.
+
+Synthetic files are stacked, and attacked as one. Files whose rows stand for real ones can also be joined, row by row.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from ...core.columns import Columns, modelled
+from ...core.encoding import as_code
+from ...core.linkage.cells import row_hashes, unpadded
+from ...schemas.release.candidate import Candidate
+from ...schemas.release.earlier import EarlierRelease, Treatment
+from ...schemas.spec.policy import Policy
+from ..inference.intervals import UNKNOWN, Estimate
+from ..risk.key_uniques import singled_out_share
+from .findings import Finding
+from .judge import Gate
+from .verdict import UNION, Check, hold_to
+
+FEWEST_CONTROLS = 30
+FEWEST_UNIQUES = 0.2
+"""Where a smaller share of records is unique on the columns that two files have, those cannot hold a record."""
+NO_CONTROLS = "Nearly everyone was in an earlier release's training part, so too few are left as controls."
+
+
+@dataclass(frozen=True)
+class Union:
+    earlier: list[EarlierRelease]
+    columns: Columns
+    treatment: Treatment
+    policy: Policy
+
+    def joined(self, candidate: Candidate) -> Iterator[Check]:
+        """Joined on the columns that they share, one file would give back the real cells that the other replaced."""
+        if joinable := self._joinable(candidate):
+            telling = [one.run for one in joinable if not self._adds_nothing(candidate, one)]
+            yield self._held("joined_rows", Estimate.exactly(len(telling)), ", ".join(telling))
+
+    def remasked(self, masking: str, unmasked: pl.DataFrame) -> Iterator[Check]:
+        """Real records that were masked in two ways can be joined, so the keys of both count as not masked at all."""
+        if others := [one for one in self.earlier if one.masking not in ("", masking)]:
+            keys = self.treatment.keys.union(*(one.treatment.keys for one in others if one.treatment))
+            columns = {
+                name: column.model_copy(update={"role": "key"}) if name in keys else column
+                for name, column in self.columns.items()
+            }
+            share = Estimate.exactly(singled_out_share(unmasked, columns))
+            yield self._held("key_uniques", share, "an earlier release was masked another way")
+
+    def stacked(
+        self,
+        candidate: Candidate,
+        training: pl.DataFrame,
+        holdout: pl.DataFrame,
+        marks: pl.Series,
+        tries: int,
+        seed: object,
+    ) -> list[Check]:
+        """The worst of each check, over one stack for each set of shared columns. `marks` are the holdout's.
+
+        A stack with a partial synthesis holds real cells on purpose, so it faces the attacks on the keys alone.
+        """
+        table, released = candidate.stacked_as_drawn, modelled(self.columns)
+        files = [(self._as_ours(one.file, training), one) for one in self._stackable()]
+        if not files:
+            return []
+        controls = holdout.filter(~marks.is_in(pl.concat([one.members for _, one in files]).implode()))
+        if controls.height < FEWEST_CONTROLS:
+            return [self._held("membership_auc", UNKNOWN, NO_CONTROLS, broke=True)]
+        checks, is_partial = [], candidate.replaced is not None
+        for shared, keeps_cells in sorted({(tuple(file.columns), one.is_partial or is_partial) for file, one in files}):
+            stack = [file for file, one in files if {*shared} <= {*file.columns} and one.is_partial <= keeps_cells]
+            columns = {
+                name: column if name in shared or name not in released else column.model_copy(update={"drop": True})
+                for name, column in self.columns.items()
+            }
+            uniques = pl.Series(row_hashes(training, list(shared))).is_unique().sum() / training.height
+            is_coarse = len(shared) < len(released) and uniques < FEWEST_UNIQUES
+            gate = Gate(training, controls, columns, self.policy, seed=seed)
+            checks += gate.judge_union(
+                [part.select(shared) for part in (table, *stack)], tries, keeps_cells or is_coarse
+            )
+        worst_last = sorted(checks, key=lambda one: (one.verdict != "pass", one.verdict == "fail", one.load or 0))
+        worst = {one.name: one for one in worst_last}
+        return [worst[name] for name in dict.fromkeys(one.name for one in checks)]
+
+    def judged_with(self, candidate: Candidate) -> list[str]:
+        """The releases that a check was made with."""
+        is_real = candidate.kind == "imputed"
+        stacked = [one for one in self.earlier if one.masking] if is_real else self._stackable()
+        return list(dict.fromkeys(one.run for one in stacked + self._joinable(candidate)))
+
+    def _stackable(self) -> list[EarlierRelease]:
+        """Real records are not: any attack would find them."""
+        return [one for one in self.earlier if not one.masking and {*one.file.columns} & {*modelled(self.columns)}]
+
+    def _joinable(self, candidate: Candidate) -> list[EarlierRelease]:
+        """Two files of real records are left to `remasked`."""
+        return [
+            one
+            for one in self.earlier
+            if "synthetic" not in (kinds := {one.kind, candidate.kind}) and kinds != {"imputed"}
+            if one.columns & set(modelled(self.columns))
+        ]
+
+    def _adds_nothing(self, candidate: Candidate, earlier: EarlierRelease) -> bool:
+        """True for two partial syntheses whose real cells, taken together, are no more than one of them has."""
+        ours, theirs = self.treatment, earlier.treatment
+        if candidate.replaced is None or not earlier.is_partial or theirs is None:
+            return False
+        if "risky" in (ours.rows, theirs.rows):  # every cell of the other rows is real
+            return ours == theirs
+        is_nested = ours.kept <= theirs.kept or theirs.kept <= ours.kept
+        return is_nested and not ours.kept & theirs.replaced and not theirs.kept & ours.replaced
+
+    def _as_ours(self, file: pl.DataFrame, real: pl.DataFrame) -> pl.DataFrame:
+        """The file's released columns, in the order, types and spellings of the real table."""
+
+        def respelt(series: pl.Series, like: pl.Series) -> pl.Series:
+            if series.dtype.base_type() == like.dtype.base_type() or like.dtype.is_temporal():
+                return series
+            if self.columns[series.name].type != "category":
+                return series.cast(pl.String).cast(pl.Float64, strict=False)
+            codes = as_code(like).drop_nulls().unique().sort()
+            return unpadded(series).replace(dict(zip(unpadded(codes), codes, strict=True)))
+
+        names = [name for name in real.columns if name in file.columns and name in modelled(self.columns)]
+        return pl.DataFrame([respelt(file[name], real[name]) for name in names])
+
+    def _held(self, name: str, estimate: Estimate, note: str, broke: bool = False) -> Check:
+        return hold_to(self.policy, Finding(UNION + name, estimate, note=note, broke=broke))

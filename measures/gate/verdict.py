@@ -1,0 +1,137 @@
+"""From findings to checks, and from checks to a verdict. Doubt blocks: only an upper bound within its limit passes."""
+
+import math
+from typing import Literal, Self
+
+import polars as pl
+from pydantic import BaseModel
+
+from ...core.record import Record
+from ...schemas.release.candidate import Kind
+from ...schemas.spec.policy import Loosened, Policy
+from ..utility.regression import Coefficient
+from .catalogue import CHECKS, SOUNDER, UNJOIN, Meaning
+from .findings import Figure, Finding
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+WITHIN_REACH = 1.5
+"""About the most by which a larger holdout multiplies the evidence, since it leaves fewer training records."""
+UNION = "union_"
+"""Before the name of a check on the file taken together with earlier releases."""
+
+
+class Measured(BaseModel):
+    """A finding as it is stored and shown. What could not be measured is None."""
+
+    name: str
+    value: float | None
+    low: float | None
+    high: float | None
+    training: float | None = None
+    holdout: float | None = None
+    note: str = ""
+
+    @classmethod
+    def of(cls, finding: Finding, **more: object) -> Self:
+        numbers = finding.estimate._asdict() | {"training": finding.training, "holdout": finding.holdout}
+        known = {
+            key: None if number is None or not math.isfinite(number) else number for key, number in numbers.items()
+        }
+        return cls.model_validate({"name": finding.name, "note": finding.note, **known, **more})
+
+
+class Check(Measured):
+    limit: float
+    verdict: Verdict
+    advice: str = ""
+    """What to change after a failure, or what would settle the doubt."""
+
+    @property
+    def entry(self) -> Meaning:
+        return CHECKS[self.name.removeprefix(UNION)]
+
+    @property
+    def question(self) -> str:
+        return self.entry.question + (", with the earlier releases" if self.name.startswith(UNION) else "")
+
+    @property
+    def load(self) -> float | None:
+        """How much of the way from chance to the limit the upper bound has gone. Above 1 blocks."""
+        if self.high is None:
+            return None
+        room = self.limit - self.entry.chance
+        return (self.high - self.entry.chance) / room if room > 0 else 0.0 if self.verdict == "pass" else 2.0
+
+
+def check(finding: Finding, limit: float) -> Check:
+    value, low, high = finding.estimate
+    meaning = CHECKS[finding.name.removeprefix(UNION)]
+    remedy = f"{finding.note}. {meaning.remedy}" if meaning.remedy in (SOUNDER, UNJOIN) else meaning.remedy
+    if finding.name == "smallest_leak" and not finding.broke and not high <= limit:
+        verdict, advice = "inconclusive", remedy  # the fault is in the evidence, not in the file
+    elif not all(map(math.isfinite, finding.estimate)):
+        reason = finding.note if finding.broke else "It needs more records that differ from each other."
+        verdict, advice = "inconclusive", f"It could not be measured. {reason}"
+    elif high <= limit:
+        verdict, advice = "pass", ""
+    elif low > limit:
+        verdict, advice = "fail", remedy
+    elif value < limit:
+        times = ((high - value) / (limit - value)) ** 2
+        more = f"About {math.ceil(times * 10) / 10:g}" if times < 50 else "Over 50"
+        verdict = "inconclusive"
+        source = "more rows, or a policy.holdout of up to 0.5" if times < WITHIN_REACH else "more rows"
+        advice = f"{more} times the evidence would settle it: {source}. {meaning.doubt}".strip()
+    else:
+        verdict, advice = "inconclusive", f"It is probably above the limit. {remedy}"
+    return Check.of(finding, limit=limit, verdict=verdict, advice=advice)
+
+
+def hold_to(policy: Policy, finding: Finding) -> Check:
+    """A check without a limit in the policy counts faults, and allows none."""
+    return check(finding, getattr(policy.limits, finding.name.removeprefix(UNION), 0))
+
+
+class Assessment(Record):
+    """All that the gate found about one file. It is confidential."""
+
+    file_name = "Assessment.json"
+
+    kind: Kind
+    checks: list[Check]
+    risk_figures: list[Measured] = []
+    utility_figures: list[Figure] = []
+    coefficients: dict[str, list[Coefficient]] = {}
+    notes: list[str] = []
+    """What was chosen for the user, and where a sample was used."""
+    loosened: Loosened = {}
+    judged_with: list[str] = []
+    """The earlier releases that the union checks took in."""
+
+    @property
+    def blocking(self) -> list[Check]:
+        return [one for one in self.checks if one.verdict != "pass"]
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.checks) and not self.blocking
+
+    def table(self) -> pl.DataFrame:
+        """The checks, for a notebook."""
+        shown = ("name", "value", "low", "high", "limit", "verdict")
+        return pl.DataFrame({key: [getattr(one, key) for one in self.checks] for key in shown})
+
+    def find(self, name: str) -> Check | None:
+        return next((one for one in self.checks if one.name == name), None)
+
+    @property
+    def risk(self) -> float:
+        """The load of the worst risk check."""
+        loads = [one.load for one in self.checks if one.entry.group == "risk"]
+        return max((2.0 if load is None else load for load in loads), default=0.0)
+
+    @property
+    def utility(self) -> float:
+        """1 when trees cannot tell the file from real rows, and 0 when they always can."""
+        detection = self.find("detection_auc")
+        return 0.0 if detection is None or detection.value is None else min(1.0, 2 * (1 - detection.value))

@@ -1,0 +1,1 @@
+"""Confidence intervals, and model fits on released files."""

@@ -1,0 +1,134 @@
+"""Estimates with their bounds. `z` sets how far each one-sided bound reaches: 1.645 for 95%.
+
+Rows of one unit, and several attacks on one person, are not independent, so every variance is taken over units.
+"""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.encoding import Indices, Vector
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def exactly(cls, value: float) -> "Estimate":
+        return cls(value, value, value)
+
+    @classmethod
+    def around(cls, value: float, error: float, z: float) -> "Estimate":
+        return cls(value, value - z * error, value + z * error)
+
+    def times(self, factor: float) -> "Estimate":
+        return Estimate(*(part * factor for part in self))
+
+    def as_share(self) -> "Estimate":
+        """Within 0 and 1. A value below zero is luck, so it keeps the full reach of its upper bound."""
+        value, low, high = self
+        return Estimate(*np.clip([value, low, high - np.minimum(value, 0)], 0, 1).tolist())
+
+
+UNKNOWN = Estimate(np.nan, np.nan, np.nan)
+
+
+def z_for(confidence: float, tries: int = 1) -> float:
+    """Each further try is one more chance to pass by luck, so the error rate is shared among them."""
+    return -NormalDist().inv_cdf((1 - confidence) / tries)
+
+
+def widened(z: float, looks: int) -> float:
+    return z_for(NormalDist().cdf(z), looks)
+
+
+def variance_of_mean(values: Vector, units: Indices) -> float:
+    return float(np.square(np.bincount(units, values - values.mean())).sum()) / len(values) ** 2
+
+
+def rate(successes: np.ndarray, units: Indices, z: float) -> Estimate:
+    """The share of the attacks made that succeeded, with Wilson's bounds on their effective number."""
+    if not len(successes):
+        return UNKNOWN
+    share, variance = float(successes.mean()), variance_of_mean(successes.astype(float), units)
+    count = min(len(successes), share * (1 - share) / variance) if variance > 0 else int((np.bincount(units) > 0).sum())
+    return wilson(share, count, z)
+
+
+def wilson(share: float, count: float, z: float) -> Estimate:
+    centre = (share * count + z**2 / 2) / (count + z**2)
+    reach = z / (count + z**2) * np.sqrt(count * share * (1 - share) + z**2 / 4)
+    return Estimate(share, min(share, centre - reach), max(share, centre + reach))
+
+
+def excess(training: Estimate, holdout: Estimate) -> Estimate:
+    """The difference of two independent estimates, with Newcombe's bounds."""
+    value = training.value - holdout.value
+    down = np.hypot(training.value - training.low, holdout.high - holdout.value)
+    up = np.hypot(training.high - training.value, holdout.value - holdout.low)
+    return Estimate(value, value - down, value + up)
+
+
+def relative_risk(training: Estimate, holdout: Estimate) -> Estimate:
+    """(r_training - r_holdout) / (1 - r_holdout): of those whom chance would spare, the share that the file exposes."""
+    seen, unseen = (Estimate(1 - one.value, max(0.0, 1 - one.high), 1 - one.low) for one in (training, holdout))
+    if not unseen.value > 0 or not unseen.low > 0:
+        return UNKNOWN
+    if not seen.low > 0:
+        return Estimate(1 - seen.value / unseen.value, 1 - seen.high / unseen.low, 1.0).as_share()
+    # It is one less the ratio of the two failure rates. In logs, the bounds hold even when failures are few.
+    value, low, high = np.exp(excess(Estimate(*np.log(seen)), Estimate(*np.log(unseen))))
+    return Estimate(1 - value, 1 - high, 1 - low).as_share()
+
+
+def auc(members: Vector, others: Vector, member_units: Indices, other_units: Indices, z: float) -> Estimate:
+    """The chance that a member outscores a non-member, ties counted as half, with DeLong's variance."""
+    if not len(members) or not len(others):
+        return UNKNOWN
+    above, below = _placements(members, others), _placements(others, members)
+    variance = variance_of_mean(above, member_units) + variance_of_mean(below, other_units)
+    return Estimate.around(float(above.mean()), np.sqrt(variance), z).as_share()
+
+
+def found_at(
+    false_alarms: float, members: Vector, others: Vector, member_units: Indices, other_units: Indices, z: float
+) -> Estimate:
+    """The share of members that score above all but a share of non-members.
+
+    The cut is itself estimated, so its uncertainty is added to that of the members' share.
+    """
+    if not len(members) or not len(others):
+        return UNKNOWN
+    ordered = np.sort(others)
+    higher, level = (1 - np.searchsorted(ordered, members, side) / len(others) for side in ("right", "left"))
+
+    def found(alarms: float) -> Vector:
+        """Members tied with the cut count in proportion."""
+        return np.where(
+            level > higher, np.clip((alarms - higher) / np.maximum(level - higher, 1e-12), 0, 1), higher < alarms
+        )
+
+    share = rate(found(false_alarms), member_units, z)
+    cut = rate(np.argsort(np.argsort(-others, kind="stable")) < max(1, false_alarms * len(others)), other_units, z)
+    down = np.hypot(share.value - share.low, share.value - found(false_alarms * cut.low / cut.value).mean())
+    up = np.hypot(share.high - share.value, found(false_alarms * cut.high / cut.value).mean() - share.value)
+    return Estimate(share.value, share.value - down, share.value + up).as_share()
+
+
+def _placements(scores: Vector, rivals: Vector) -> Vector:
+    ordered = np.sort(rivals)
+    return (np.searchsorted(ordered, scores) + np.searchsorted(ordered, scores, "right")) / (2 * len(rivals))
+
+
+def worst(estimates: Sequence[Estimate], z: float) -> Estimate:
+    """The largest of several. Every one must be within a limit to pass, so the upper bound needs no adjustment.
+
+    Any one could fail by chance, so the lower bound is widened for their number.
+    """
+    values, lows, highs = np.array(estimates).T
+    lows = values - (values - lows) * widened(z, len(estimates)) / z
+    return Estimate(float(values.max()), float(lows.max()), float(highs.max()))

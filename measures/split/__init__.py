@@ -1,0 +1,1 @@
+"""The split into a training part and a holdout."""

@@ -1,0 +1,1 @@
+"""Making rows meet the edit rules."""

@@ -1,0 +1,1 @@
+"""The steps around every imputer, and amputation to test them."""

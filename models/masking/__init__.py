@@ -1,0 +1,1 @@
+"""Classical disclosure control for real records."""

@@ -1,0 +1,1 @@
+"""The steps around every synthesizer: pre-treatment, structure and post-processing."""

@@ -1,0 +1,55 @@
+"""An earlier release on the same people, put in the terms of the table at hand."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import polars as pl
+
+from ...core.columns import modelled, with_role
+from ...core.linkage.columns import Names
+from ...core.record import Record
+from ..spec.document import Spec
+from .candidate import Kind
+
+
+class Treatment(Record):
+    """Which columns of a file hold the real cells, and which were replaced."""
+
+    file_name = "treatment.json"
+
+    keys: set[str]
+    kept: set[str]
+    replaced: set[str]
+    rows: Literal["all", "risky"] = "all"
+
+    @classmethod
+    def of(cls, spec: Spec) -> Self:
+        released, partial = set(modelled(spec.columns)), spec.synthesis.partial
+        keys = released & set(with_role(spec.columns, "key"))
+        if spec.imputation.release:
+            return cls(keys=keys, kept=released, replaced=set())
+        replaced = set(partial.columns or keys) if partial else released
+        return cls(keys=keys, kept=released - replaced, replaced=replaced, rows=partial.rows if partial else "all")
+
+    def renamed(self, names: Names) -> Self:
+        """With the present table's names. A column that it lacks gets one that no column can have."""
+        ours = {theirs: name for name, theirs in names.items()}
+        sets = {"keys": self.keys, "kept": self.kept, "replaced": self.replaced}
+        return self.model_copy(update={key: {ours.get(name, f"^{name}$") for name in sets[key]} for key in sets})
+
+
+@dataclass(frozen=True)
+class EarlierRelease:
+    run: str
+    kind: Kind
+    is_partial: bool
+    masking: str
+    """For real records: the digest of how their keys were masked."""
+    treatment: Treatment | None
+    """None if it was not stored, and its spec has changed since."""
+    columns: set[str]
+    """Our columns that it released."""
+    file: pl.DataFrame
+    """Those of them that still say the same of these people."""
+    members: pl.Series
+    """The marks of our units that it was made from."""

@@ -1,0 +1,1 @@
+"""The spec, with a file for each of its sections."""

@@ -1,0 +1,105 @@
+"""A column is described once, here. Validation, profiling, the encoding and the codebook derive from it."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, TypeAdapter, ValidationError, field_validator, model_validator
+
+from ..rules.parser import Rule
+from .section import Section
+
+ColumnType = Literal["integer", "number", "category", "text", "date", "datetime", "time"]
+Role = Literal["identifier", "household", "weight", "key", "sensitive"]
+
+TAGGED_MISSING = {2_147_483_622 + place: tag for place, tag in enumerate("abcdefghijklmnopqrstuvwxyz_")}
+"""The special codes that stand for Stata's and SAS's .a to .z: the numbers that Stata itself stores for them."""
+
+
+class Column(Section):
+    type: ColumnType
+    """`text` is for names, ids and free text. It is treated as an identifier whatever its role."""
+    role: Role | None = None
+    """A key is what an outsider may know about a person; a sensitive column is what they must not learn."""
+    identifier: Literal[False] | None = None
+    """`false` says that its values are a public classification or plain amounts, although they behave like ids."""
+    label: str | None = None
+    levels: list[str] | None = None
+    """The codebook of a category: any other value is refused."""
+    labels: dict[str, str] = {}
+    """What each code means."""
+    min: float | None = None
+    max: float | None = None
+    decimals: int | None = Field(default=None, ge=0, le=15)
+    empty: list[str] = []
+    """How the file spells an empty cell, such as N or ?."""
+    special_codes: list[float] = []
+    """Codes inside a number, such as -8, that are never averaged, scaled or held to min and max."""
+    missing_codes: list[str] = []
+    """Levels of a category that SPSS and Stata files mark as missing. They are modelled like any other level."""
+    format: str | None = None
+    """How the file spells a date or time, such as %Y%m%d, where the usual spellings do not cover it."""
+    skip_if: str | None = None
+    """A rule for the rows to which the question does not apply. The cell is empty there, and never imputed."""
+    rules: list[str] = []
+    """Edit rules, such as `total = wages + rent` or `end >= start`. This column gives way first in a repair."""
+    nonresponse: bool = False
+    """Empty cells, other than skips, should have had a value and are imputed."""
+    drop: bool = False
+    """Leave the column out of the release."""
+
+    @field_validator("identifier", mode="before")
+    @classmethod
+    def _is_only_denied(cls, given: Any) -> Any:
+        try:
+            is_identifier = TypeAdapter(bool | None).validate_python(given)  # a spec's scalars arrive as text
+        except ValidationError:
+            raise ValueError("it can only be false; correct or remove it") from None
+        if is_identifier:
+            raise ValueError("it can only be false; for an identifier, write `role: identifier` in its place")
+        return is_identifier
+
+    @field_validator("skip_if")
+    @classmethod
+    def _is_a_rule(cls, text: str | None) -> str | None:
+        if text is not None and Rule(text).tree.verb in ("if", "within"):
+            raise ValueError("skip_if takes a plain condition; put this one under rules")
+        return text
+
+    @field_validator("rules")
+    @classmethod
+    def _are_rules(cls, texts: list[str]) -> list[str]:
+        for text in texts:
+            Rule(text)
+        return texts
+
+    @model_validator(mode="after")
+    def _fits_its_type(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max; swap them")
+        if self.identifier is False and self.type == "text":
+            raise ValueError("text is never released; set type: category, or remove `identifier: false`")
+        if self.identifier is False and self.identifies:
+            raise ValueError(f"`identifier: false` contradicts `role: {self.role}`; remove one of them")
+        if self.levels is not None and self.type != "category":
+            raise ValueError("only a category has levels; remove them or set type: category")
+        if not self.is_number and (self.special_codes or self.min is not None or self.max is not None):
+            raise ValueError("min, max and special_codes are for numbers; remove them or change the type")
+        if self.format is not None and self.type not in ("date", "datetime", "time"):
+            raise ValueError("format is for dates and times; remove it or change the type")
+        return self
+
+    @property
+    def is_number(self) -> bool:
+        return self.type in ("integer", "number")
+
+    @property
+    def identifies(self) -> bool:
+        """No model sees such a column, and none of its values is released."""
+        return self.type == "text" or self.role in ("identifier", "household")
+
+    @property
+    def edit_rules(self) -> list[Rule]:
+        return [Rule(text) for text in self.rules]
+
+    @property
+    def skip_rule(self) -> Rule | None:
+        return None if self.skip_if is None else Rule(self.skip_if)

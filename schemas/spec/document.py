@@ -1,0 +1,141 @@
+"""The spec: one YAML file that describes a release."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import Field, field_validator
+
+from ...core.columns import modelled, with_role
+from ...core.errors import InputError
+from ..rules.formulas import Formula
+from .columns import Column
+from .imputation import Imputation
+from .operations import Editions, NewData, Schedule
+from .output import Output
+from .policy import Loosened, Policy
+from .section import Section, did_you_mean
+from .source import Source
+from .synthesis import Synthesis
+
+LONGEST_FILE_NAME = 255
+FROM_DATA = "If this is a data file, `synthgate init` writes its spec."
+
+
+class Analysis(Section):
+    """What the file's users will do with it. Utility is measured on this."""
+
+    target: str | None = None
+    """The column that models trained on the file must predict."""
+    regressions: list[str] = []
+    """Formulas such as `income ~ age + sex`."""
+
+    @field_validator("regressions")
+    @classmethod
+    def _are_formulas(cls, texts: list[str]) -> list[str]:
+        for text in texts:
+            Formula.parse(text)
+        return texts
+
+
+class Spec(Section):
+    name: str = Field(pattern=r"^\w[\w.-]*$", max_length=80)
+    """Names the folder under releases/."""
+    title: str | None = None
+    credit: str | None = None
+    """Who made the source data, for the report and the codebook."""
+    source: Source
+    columns: dict[str, Column] = Field(min_length=1)
+    seed: int | None = Field(default=None, ge=0)
+    """Mixed with the vault's secret key, so that a published spec does not give the random draws away."""
+    imputation: Imputation = Imputation()
+    synthesis: Synthesis = Synthesis()
+    analysis: Analysis = Analysis()
+    policy: Policy = Policy()
+    output: Output = Output()
+    schedule: Schedule | None = None
+    new_data: NewData = NewData()
+    editions: Editions = Editions()
+    webhook: str | None = Field(default=None, pattern=r"^(https?://|\$)\S+$")
+    """An address that hears of each outcome. $NAME stands for an environment variable, which keeps a token out."""
+
+    @field_validator("name")
+    @classmethod
+    def _fits_a_folder(cls, name: str) -> str:
+        if len(name.encode()) > LONGEST_FILE_NAME:
+            raise ValueError(f"a folder's name may have at most {LONGEST_FILE_NAME} bytes; shorten it")
+        return name
+
+    @property
+    def loosened(self) -> Loosened:
+        """With any, a release is restricted and needs a reason."""
+        value, default = float(self.synthesis.min_units), float(Synthesis().min_units)
+        return self.policy.loosened | ({"min_units": {"value": value, "default": default}} if value < default else {})
+
+
+def load_spec(path: Path | str, data: Path | None = None) -> Spec:
+    """Reads and checks a spec. `data` takes the place of its source file."""
+    path = Path(path)
+    try:
+        content = yaml.load(path.read_bytes(), _TextLoader)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give the path of a spec; `synthgate init` writes one.") from None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        raise InputError(
+            f"{place}: not valid YAML in UTF-8. Check the indentation, brackets and quotes. " + FROM_DATA
+        ) from None
+    if not isinstance(content, dict) or not content.keys() & Spec.model_fields.keys():
+        # Its keys are not listed: a data file given by mistake would put its cells in the message.
+        raise InputError(f"{path}: not a spec. It needs name, source and columns; `synthgate init` writes one.")
+    spec = Spec.parse(content)
+    for name, column in spec.columns.items():
+        if column.drop:  # its rules go with it
+            spec.columns[name] = column.model_copy(update={"skip_if": None, "rules": []})
+    if problems := list(_broken_references(spec)):
+        raise InputError(*problems)
+    source = spec.source.model_copy(update={"path": data.absolute()}) if data else spec.source
+    return spec.model_copy(update={"source": source.relative_to(path.absolute().parent)})
+
+
+def _broken_references(spec: Spec) -> Iterator[str]:
+    usable = modelled(spec.columns)
+    if not usable:
+        yield "columns: every column is an identifier or dropped. Keep at least one to release."
+    named = [("analysis.target", spec.analysis.target)] if spec.analysis.target else []
+    named += [("editions.may_change", name) for name in spec.editions.may_change]
+    for formula in map(Formula.parse, spec.analysis.regressions):
+        named += [("analysis.regressions", name) for name in formula.columns]
+    for name, column in spec.columns.items():
+        if rule := column.skip_rule:
+            named += [(f"columns.{name}.skip_if", other) for other in rule.columns]
+        for rule in column.edit_rules:
+            named += [(f"columns.{name}.rules", other) for other in rule.columns]
+            if name not in rule.columns:
+                yield f"columns.{name}.rules: a rule does not name {name}. List it under one of its own columns."
+    yield from spec.synthesis.problems(spec.columns)
+    for place, name in named:
+        if name in spec.columns and name not in usable:
+            yield f"{place}: it uses {name}, which is dropped or an identifier. Remove the one, or keep the other."
+        elif name not in usable:
+            hint = did_you_mean(name, usable) or " Name a released column, and put text values in quotes."
+            yield f"{place}: {name} is not a released column.{hint}"
+    if len(with_role(spec.columns, "household")) > 1:
+        yield "columns: more than one has the role household. Keep it on one."
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves every scalar as text for the spec to type: YAML alone turns the codes 01 and no into 1 and False."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        mapping = {}
+        for key_node, value_node in node.value:
+            key = self.construct_scalar(key_node)
+            if key in mapping:
+                raise InputError(f"spec, line {key_node.start_mark.line + 1}: this key is given twice. Keep one.")
+            is_unset = getattr(value_node, "style", "") is None and value_node.value in ("", "~", "null")
+            if not is_unset:
+                mapping[key] = self.construct_object(value_node, deep=True)
+        return mapping

@@ -1,0 +1,1 @@
+"""Holding a table to its spec, with Pandera and Great Expectations."""

@@ -1,0 +1,84 @@
+"""Reads a file that has no spec yet, and drafts its columns on the way."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from ...core.parallel import in_parallel
+from ...schemas.drafting import draft_columns
+from ...schemas.drafting.columns import type_of
+from ...schemas.drafting.text import Ambiguous, draft_type, settle_dates, settle_decimal, spellings
+from ...schemas.spec.columns import Column
+from ...schemas.spec.source import Source
+from .formats import read_raw
+from .raw import RawTable
+from .typed import TypedReading, too_many_levels, with_records
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A table, and all that a spec must say to read it in the same way again."""
+
+    table: pl.DataFrame
+    source: Source
+    columns: dict[str, Column]
+    problems: list[str]
+
+
+def read_and_draft(source: Source, compact: bool = False) -> Reading:
+    raw = read_raw(source)
+    if raw.is_text:
+        reading, table, known = _read_text(raw, compact)
+    else:
+        first = next(with_records(raw))
+        reading = TypedReading(raw, {series.name: Column(type=type_of(series)) for series in first})
+        table, known = reading.table(), raw.described
+    settled = reading.source.settled(footer_rows=raw.source.footer_rows)
+    if raw.is_text and not settled.decimal and settled.delimiter != ";":
+        settled = settled.settled(decimal="point")
+    columns = draft_columns(table, known)
+    return Reading(table, settled, columns, reading.problems + too_many_levels(table, columns))
+
+
+def _read_text(raw: RawTable, compact: bool) -> tuple[TypedReading, pl.DataFrame, dict[str, dict[str, Any]]]:
+    """Types are drafted on the first batch and tried on all. Columns that they do not fit are judged again, whole."""
+    batches = with_records(raw)
+    cells = next(batches).to_dict()
+    doubtful: set[str] = set()
+    try:
+        source, known = _draft_types(raw, cells)
+        reading, table = _try_types(raw, source, known, doubtful, compact)
+        doubtful |= set(reading.misfits) | {name for name in cells if spellings(cells[name].head(1000)).is_empty()}
+        if not doubtful or table.height == len(cells[raw.names[0]]):
+            return reading, table, known
+        del table
+    except Ambiguous:
+        doubtful = set(raw.names)
+    whole = pl.concat([pl.DataFrame([batch[name] for name in doubtful]) for batch in with_records(raw)])
+    source, known = _draft_types(raw, cells | whole.to_dict())
+    return *_try_types(raw, source, known, set(), compact), known
+
+
+def _draft_types(raw: RawTable, cells: dict[str, pl.Series]) -> tuple[Source, dict[str, dict[str, Any]]]:
+    distinct = in_parallel(spellings, cells.values())
+    source = settle_dates(distinct, settle_decimal(distinct, raw.source))
+    types = in_parallel(lambda series: draft_type(series, source), cells.values())
+    return source, {name: found | raw.described.get(name, {}) for name, found in zip(cells, types, strict=True)}
+
+
+def _try_types(
+    raw: RawTable, source: Source, known: dict[str, dict[str, Any]], doubtful: set[str], compact: bool
+) -> tuple[TypedReading, pl.DataFrame]:
+    """Adds to `doubtful` the whole numbers among which a code such as 01 turns up, as it would read without error."""
+    columns = {name: Column(type=fields["type"], empty=fields.get("empty", [])) for name, fields in known.items()}
+    whole_numbers = [name for name, column in columns.items() if column.type == "integer"]
+
+    def watched(batch: pl.DataFrame) -> pl.DataFrame:
+        for name in whole_numbers:
+            if batch[name].str.contains(r"^\s*[+-]?[0０][0-9０-９]").any():
+                doubtful.add(name)
+        return batch
+
+    reading = TypedReading(replace(raw, source=source, batches=lambda: map(watched, raw.batches())), columns)
+    return reading, reading.table(compact)

@@ -1,0 +1,1 @@
+"""The home: stored stages, the ledger, and the releases."""

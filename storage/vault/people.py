@@ -1,0 +1,79 @@
+"""What a run's folder keeps of its people and its file, so that later runs on the same people are judged with it."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ...core.columns import Columns
+from ...core.encoding import Mask
+from ...core.errors import InputError
+from ...core.linkage import Linkage, link
+from ...core.linkage.columns import recoded
+from ...schemas.release.earlier import EarlierRelease, Treatment
+from ...schemas.spec.document import Spec, load_spec
+from .artifacts import read_compactly, read_record
+from .digests import spec_digest
+from .home import JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE, Home
+from .ledger import Entry
+
+
+def read_people(folder: Path) -> pl.DataFrame:
+    return pl.read_parquet(folder / PEOPLE, glob=False)[:, :-1]
+
+
+def read_marks(folder: Path) -> pl.Series:
+    return pl.scan_parquet(folder / PEOPLE, glob=False).select(pl.last()).collect().to_series()
+
+
+def was_in(home: Home, release: Entry, linkage: Linkage) -> Mask:
+    """Which of our rows the release was made from. One of real records holds its holdout too."""
+    folder = home.run_folder(release.run)
+    if release.masking:
+        return linkage.is_found
+    is_member = read_marks(folder).is_in(pl.read_parquet(folder / MEMBERS, glob=False).to_series().implode())
+    return linkage.is_found & is_member.to_numpy()[np.maximum(linkage.places, 0)]
+
+
+def shares_people(home: Home, run: str, columns: Columns, release: Entry) -> bool:
+    ours, theirs = (read_people(home.run_folder(name)) for name in (run, release.run))
+    return bool(was_in(home, release, link(ours, theirs, columns)).any())
+
+
+def earlier_release(home: Home, release: Entry, linkage: Linkage, marks: pl.Series) -> EarlierRelease:
+    """`marks` are those of the rows that were linked."""
+    folder = home.run_folder(release.run)
+    manifest, codebook = (
+        json.loads((folder / PACKAGE / f"{name}.json").read_bytes()) for name in ("manifest", "codebook")
+    )
+    # An identifier has neither codes nor a range in the codebook, since its serial numbers say nothing.
+    released = {column["name"] for column in codebook["columns"] if column["codes"] or column["range"]}
+    names = {ours: theirs for ours, theirs in linkage.names.items() if theirs in released}
+    stable = {names[ours]: ours for ours in linkage.stable if ours in names}
+    treatment = _treatment(folder, release)
+    return EarlierRelease(
+        run=release.run,
+        kind=manifest["kind"],
+        is_partial=release.is_partial,
+        masking=release.masking,
+        treatment=treatment and treatment.renamed(linkage.names),
+        columns=set(names),
+        file=recoded(read_compactly(folder / JUDGED_ROWS, list(stable)), linkage.recodes).rename(stable),
+        members=marks.filter(was_in(home, release, linkage)),
+    )
+
+
+def judged_spec(entry: Entry) -> Spec | None:
+    """The entry's spec, if its file is still there and says the same."""
+    with suppress(InputError):
+        if spec_digest(spec := load_spec(entry.spec_file)) == entry.spec:
+            return spec
+    return None
+
+
+def _treatment(folder: Path, release: Entry) -> Treatment | None:
+    if (folder / Treatment.file_name).exists():
+        return read_record(folder, Treatment)
+    return (spec := judged_spec(release)) and Treatment.of(spec)

@@ -1,0 +1,1 @@
+"""Writing a table, with its codes and labels."""

@@ -1,0 +1,1 @@
+"""The three papers' experiments. Nothing here is needed for a release."""

@@ -1,0 +1,1 @@
+"""Muraoka and Kimura's study of the masked Transformer."""

@@ -1,0 +1,1 @@
+"""Kim, Lee and Park's study of STaSy."""

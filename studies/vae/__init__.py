@@ -1,0 +1,1 @@
+"""Sano and Minami's study of the VAE."""
