@@ -66,7 +66,8 @@ def init(
     force: Annotated[bool, typer.Option("--force", help="Replace a spec that is there.")] = False,
 ) -> None:
     """Write a commented spec that runs as it is."""
-    from ..core.units import FEWEST_UNITS, find_units
+    from ..core.dataset import Dataset
+    from ..core.units import FEWEST_UNITS
     from ..schemas.drafting import withholding_notes
     from ..schemas.drafting.spec_text import spec_text
     from ..storage.writers.formats import check_place, replacing
@@ -83,8 +84,8 @@ def init(
         draft.write_text(spec_text(reading.table, source, reading.columns, out.parent), encoding="utf-8")
     if reading.problems:
         raise InputError(*reading.problems, f"Wrote {out}, which will not run until these are put right.")
-    (rows, columns), units = reading.table.shape, find_units(reading.table, reading.columns)
-    typer.echo(f"{units} A release needs {FEWEST_UNITS}." if units.count < FEWEST_UNITS else units)
+    (rows, columns), dataset = reading.table.shape, Dataset.flat(reading.table, reading.columns)
+    typer.echo(dataset.describe_unit() + f" A release needs {FEWEST_UNITS}." * (dataset.unit_count < FEWEST_UNITS))
     for note in withholding_notes(reading.table, reading.columns):
         typer.echo(note)
     typer.echo(f"Wrote {out}: {rows:,} rows, {columns:,} columns. Check its roles and rules, then: synthgate run {out}")

@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .columns import Columns, modelled
+from .errors import InputError
 
 Matrix = NDArray[np.float64]
 """(rows, fields)"""
@@ -66,6 +67,20 @@ class Encoding:
         wanted = set(modelled(columns))
         described = [_describe(series, columns) for series in table if series.name in wanted]
         return cls([field for field, _ in described], [levels for _, levels in described])
+
+    @classmethod
+    def declared(cls, types: pl.Schema, columns: Columns) -> Self:
+        """From the spec alone, so that it says nothing of any record."""
+        fields, levels = [], []
+        for name in (name for name in types if name in modelled(columns)):
+            column = columns[name]
+            if column.type == "category" and column.levels is None:
+                raise InputError(f"columns.{name}: this method takes its levels from the spec. List them.")
+            levels.append(pl.Series(name, column.levels or []).cast(types[name]))
+            decimals = column.decimals if column.type == "number" else 0
+            number = Field(name, None, decimals, column.min, column.max, tuple(column.special_codes))
+            fields.append(Field(name, len(column.levels)) if column.levels else number)
+        return cls(fields, levels)
 
     @property
     def names(self) -> list[str]:

@@ -1,13 +1,13 @@
 """The unit that must be protected: the coarsest group of rows that the identifiers tie together, or else the row."""
 
-from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from .columns import Columns, with_role
 from .encoding import Indices
-from .errors import InputError
 
 FEWEST_UNITS = 250
 """The gate has no evidence to speak of on fewer."""
@@ -19,35 +19,17 @@ GIANT_SHARE = 0.05
 """Below this share of the rows, even such a unit does the split no harm."""
 
 
-@dataclass(frozen=True)
-class Units:
-    numbers: Indices
-    """Each row's unit, numbered from 0."""
-    ids: list[str]
-    """The columns that make the units, the coarsest first. With none, each row is a unit."""
-    crossing: list[str]
+class Unit(NamedTuple):
+    ids: tuple[str, ...] = ()
+    """Rows that share any of these columns are one unit. With none, each row is one."""
+    name: str | None = None
+    """The coarsest of them."""
+    crossing: tuple[str, ...] = ()
     """The identifiers that repeat across units, and are not protected as units themselves."""
 
-    @property
-    def count(self) -> int:
-        return _count(self.numbers)
-
-    def __str__(self) -> str:
-        unit = f"The unit that is protected is {self.ids[0] if self.ids else 'the row'}: there are {self.count:,}."
-        return " ".join(
-            [unit, *(f"{name} repeats across them, and is not protected as one." for name in self.crossing)]
-        )
-
-    def require(self, fewest: int) -> None:
-        if self.count < fewest:
-            problem = f"{self.count} rows or units are too few to protect. At least {fewest} are needed."
-            remedy = (
-                f"The unit is {self.ids[0]}, the coarsest identifier. If the rows that share it are different people, "
-                "and it needs no protection of its own, give it `drop: true` and no role."
-                if self.count < len(self.numbers)
-                else ""
-            )
-            raise InputError(f"{problem} {remedy}".strip())
+    def numbers(self, table: pl.DataFrame) -> Indices:
+        groups = [number_groups(table[name]) for name in self.ids if name in table.columns]
+        return reduce(_connected, groups) if groups else np.arange(table.height)
 
 
 def id_columns(columns: Columns) -> list[str]:
@@ -56,7 +38,7 @@ def id_columns(columns: Columns) -> list[str]:
     return list(dict.fromkeys([*with_role(columns, "household"), *with_role(columns, "identifier"), *text]))
 
 
-def find_units(table: pl.DataFrame, columns: Columns) -> Units:
+def find_unit(table: pl.DataFrame, columns: Columns) -> Unit:
     """Rows that share any id are one unit, so a person who moves ties two households together."""
     groups = {name: number_groups(table[name]) for name in id_columns(columns) if name in table.columns}
     repeated = [name for name in groups if _count(groups[name]) < table.height]
@@ -76,18 +58,13 @@ def find_units(table: pl.DataFrame, columns: Columns) -> Units:
             crossing.append(name)
         else:
             numbers, ids = joined, [*ids, name]
-    if not ids and (unique := [name for name in groups if name not in repeated]):
-        return Units(groups[unique[0]], unique[:1], crossing)
-    return Units(numbers, sorted(ids, key=lambda name: _count(groups[name])), crossing)
+    ids = ids or [name for name in groups if name not in repeated][:1]
+    return Unit(tuple(ids), min(ids, key=lambda name: _count(groups[name]), default=None), tuple(crossing))
 
 
 def number_units(table: pl.DataFrame, columns: Columns) -> Indices:
-    return find_units(table, columns).numbers
-
-
-def number_households(table: pl.DataFrame, columns: Columns) -> Indices | None:
-    """None unless a column has that role."""
-    return next((number_groups(table[name]) for name in with_role(columns, "household")), None)
+    """For a table that is no part of a dataset, such as a draft's or a synthetic file."""
+    return find_unit(table, columns).numbers(table)
 
 
 def number_groups(ids: pl.Series) -> Indices:

@@ -1,5 +1,6 @@
 """The release flow: from a confidential file to a release, or to the reasons why there is none."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from prefect import State
@@ -9,7 +10,6 @@ from ..tasks.conclude import conclude, look_for_release, skip, stop_at_break
 from ..tasks.editions import compare_editions, profile
 from ..tasks.evaluate import evaluate
 from ..tasks.gate import gate
-from ..tasks.history import consult_ledger
 from ..tasks.impute import impute
 from ..tasks.impute_copies import impute_copies
 from ..tasks.ingest import ingest
@@ -18,7 +18,7 @@ from ..tasks.lifecycle import vault_flow
 from ..tasks.mask import mask
 from ..tasks.prepare import open_run
 from ..tasks.publish import publish
-from ..tasks.records import Entry, record_tries
+from ..tasks.records import Entry, consult_ledger, record_tries
 from ..tasks.sign_off import waive_sign_off
 from ..tasks.split import split
 from ..tasks.stage import Artifact, Run
@@ -42,6 +42,7 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
         version = ingest(run)
         valid = validate(run, version)
         edition = valid.record(Edition)
+        run = replace(run, unit=edition.unit)
         if standing := look_for_release(run, edition):
             return _signed_off(run, standing) if standing.event == "cleared" else conclude(run, "unchanged", standing)
 
@@ -57,7 +58,7 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
 
         # One run at a time is judged, so that each counts the tries and the releases of all before it.
         with run.home.lock("gate"):
-            history = consult_ledger(run, version, edition.digest, candidates)
+            history = consult_ledger(run, version, edition, candidates)
             evaluations = evaluate.each((run, parts, completed, profiled, one, history) for one in candidates)
             record_tries(run, edition, parts, candidates, evaluations)
             decision = gate(run, edition, comparison, completed, profiled, trial, candidates, evaluations)

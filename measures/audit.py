@@ -8,15 +8,21 @@ import numpy as np
 import polars as pl
 
 from ..core.columns import Columns, modelled, with_role
+from ..core.dataset import Dataset
 from ..core.encoding import as_code
 from ..core.errors import InputError
 from ..core.linkage.cells import row_hashes
+from ..core.parallel import Progress, quietly
+from ..core.streams import stream
+from ..models.imputation.tables import complete
 from ..schemas.drafting import refuse_undeclared_identifiers
 from ..schemas.frames import Described, Frame, as_polars, describe
 from ..schemas.release.candidate import Candidate
+from ..schemas.release.kinds import RECONSTRUCTED
 from ..schemas.rules.edits import find_edits
 from ..schemas.spec.columns import Column
 from ..schemas.spec.document import Analysis
+from ..schemas.spec.imputation import Imputation
 from ..schemas.spec.policy import Policy
 from .gate.judge import Gate
 from .gate.verdict import Assessment
@@ -43,16 +49,14 @@ def audit(
         if isinstance(keys, Column) or {"type", "rules", "skip_if"} & set(keys)
     }
     case = Case.of(made, seen, unseen, without_chance_rules(described, unseen) | declared, row_linked)
-    sections = Policy.parse(policy or {}, "policy"), Analysis.parse(analysis or {}, "analysis")
-    return Gate(seen, case.holdout, case.columns, *sections).judge(case.candidate)
+    return case.judge(Policy.parse(policy or {}, "policy"), Analysis.parse(analysis or {}, "analysis"), Imputation())[0]
 
 
 @dataclass(frozen=True)
 class Case:
     candidate: Candidate
-    training: pl.DataFrame
+    training: Dataset
     holdout: pl.DataFrame
-    columns: Columns
 
     @classmethod
     def of(
@@ -77,18 +81,26 @@ class Case:
         weights = (name for name in with_role(columns, "weight") if name in file.columns)
         scaled = [name for name in weights if _is_rescaled(file[name], training[name])]
         columns = {**columns, **{name: columns[name].model_copy(update={"drop": True}) for name in scaled}}
-        candidate = Candidate([file], "row_linked", np.arange(file.height)) if row_linked else Candidate([file])
-        return cls(candidate, training, holdout, columns)
+        candidate = Candidate([file], RECONSTRUCTED, np.arange(file.height)) if row_linked else Candidate([file])
+        return cls(candidate, Dataset.flat(training, columns), holdout)
 
-    def as_its_maker_imputed(self) -> dict[str, Column]:
-        """Utility compares like with like: a real column is imputed only if the file's maker imputed it."""
-        file = self.candidate.stacked
-        return {
-            name: column.model_copy(update={"nonresponse": _has_fewer_blanks(file[name], self.training[name])})
+    def judge(
+        self, policy: Policy, analysis: Analysis, imputation: Imputation, progress: Progress = quietly
+    ) -> tuple[Assessment, pl.DataFrame]:
+        """The assessment, and the training part with the same blanks as the file.
+
+        Utility compares like with like, so a real column is imputed only if the file's maker imputed it.
+        """
+        file, real = self.candidate.stacked, self.training.rows
+        columns = {
+            name: column.model_copy(update={"nonresponse": _has_fewer_blanks(file[name], real[name])})
             if column.nonresponse and name in file.columns
             else column
-            for name, column in self.columns.items()
+            for name, column in self.training.columns.items()
         }
+        completed = complete(real, [self.holdout], columns, imputation.methods[0], stream("audit"))
+        gate = Gate(self.training, self.training.changed(self.holdout), policy, analysis, completed)
+        return gate.judge(self.candidate, progress=progress), completed[0]
 
 
 def without_chance_rules(drafted: Columns, holdout: pl.DataFrame) -> dict[str, Column]:

@@ -6,15 +6,19 @@ from typing import Any
 import polars as pl
 
 from ..core.columns import Columns
+from ..core.errors import InputError
 from ..core.streams import seed_or_random, stream
+from ..schemas.drafting import withholding_notes
 from ..schemas.frames import Described, Frame, as_polars, describe, like
 from ..schemas.spec.columns import Column
 from ..schemas.spec.imputation import Injection
-from .imputation import amputation as missingness
+from ..schemas.spec.policy import Policy
+from ..schemas.spec.synthesis import Synthesis
+from .imputation import amputation
 from .imputation import tables as imputation
 from .imputation.completer import unfilled
 from .imputation.tables import Named
-from .synthesis import protected as synthesis
+from .workbench import synthesize_table
 
 
 def synthesize(
@@ -23,12 +27,18 @@ def synthesize(
     method: Named = "boosted",
     rows: int | None = None,
     seed: int | None = None,
+    most_set_aside: float = Policy().most_set_aside,
     **settings: Any,
 ) -> Any:
     """A protected synthetic table that has NOT been through the gate. `settings` are keys of a spec's `synthesis`."""
-    real = as_polars(table)
-    made = synthesis.synthesize(real, describe(real, columns) if columns else None, method, rows, seed, **settings)
-    return like(table, made, same_rows=False)
+    checked = Synthesis.parse({"methods": [method], "rows": rows, **settings}, "synthesis")
+    if checked.copies > 1:
+        raise InputError("synthesize makes one table. Call it once for each copy, or use a release flow.")
+    described = describe(real := as_polars(table), columns)
+    for note in [] if columns else withholding_notes(real, described):
+        warnings.warn(note, stacklevel=2)
+    made, _ = synthesize_table(real, described, checked, seed, most_set_aside if columns else None)
+    return like(table, made.tables[0], same_rows=False)
 
 
 def impute(
@@ -76,7 +86,7 @@ def inject(
             **settings,
         }
     )
-    emptied, _ = missingness.inject(real, _declared(real, columns), injection, stream(seed_or_random(seed), "inject"))
+    emptied, _ = amputation.inject(real, _declared(real, columns), injection, stream(seed_or_random(seed), "inject"))
     return like(table, emptied, same_rows=True)
 
 

@@ -9,18 +9,12 @@ from ..core.columns import Columns
 from ..core.encoding import as_code
 from ..schemas.rules.skips import skipped
 from ..schemas.spec.columns import Column
-from .pages import render
-from .public import Notice
 
 
 def codebook(table: pl.DataFrame, columns: Columns) -> list[dict[str, Any]]:
     skips = skipped(table, columns)
     asked = {series.name: series.filter(~skips[series.name]) if series.name in skips else series for series in table}
     return [_describe(series, columns[series.name], asked[series.name].has_nulls()) for series in table]
-
-
-def codebook_page(notice: Notice, described: list[dict[str, Any]]) -> str:
-    return render("codebook.html", notice=notice, columns=described)
 
 
 def _describe(series: pl.Series, column: Column, has_holes: bool) -> dict[str, Any]:

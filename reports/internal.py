@@ -8,6 +8,7 @@ from ..core.columns import Columns
 from ..core.encoding import Encoding
 from ..measures.gate.catalogue import FIGURES
 from ..measures.gate.verdict import Assessment
+from ..schemas.release.candidate import Candidate
 from ..schemas.spec.imputation import ImputerTrial
 from ..schemas.validation.expectations import Profile
 from . import charts
@@ -23,7 +24,7 @@ class Dossier:
     chosen: int
     training: pl.DataFrame
     holdout_rows: int
-    candidate: pl.DataFrame
+    candidate: Candidate
     columns: Columns
     confidence: float
     unit: str
@@ -36,10 +37,11 @@ class Dossier:
 def internal_report(dossier: Dossier) -> str:
     method, assessment = dossier.assessments[dossier.chosen]
     risks = [check for check in assessment.checks if check.entry.group == "risk"]
+    is_synthesized = "synthesis" in dossier.candidate.kind.checks
     drawn = dict.fromkeys(["risk_map", "distributions", "correlations"])
-    if assessment.kind != "imputed":
+    if is_synthesized:
         encoding = Encoding.fit(dossier.training, dossier.columns)
-        real, synthetic = (charts.charted(encoding, table) for table in (dossier.training, dossier.candidate))
+        real, synthetic = (charts.charted(encoding, table) for table in (dossier.training, dossier.candidate.stacked))
         drawn = {
             "risk_map": charts.risk_utility_map(dossier.assessments),
             "distributions": charts.distributions(encoding, {"real": real, "synthetic": synthetic}),
@@ -49,6 +51,7 @@ def internal_report(dossier: Dossier) -> str:
         "internal.html",
         dossier=dossier,
         method=method,
+        is_synthesized=is_synthesized,
         assessment=assessment,
         tightest=max(risks, key=lambda check: check.load or 0),
         leak=assessment.find("smallest_leak"),

@@ -11,7 +11,7 @@ from ..core.encoding import Encoding
 from ..measures.gate.catalogue import FIGURES
 from ..measures.gate.findings import Figure
 from ..measures.gate.verdict import Assessment
-from ..schemas.release.candidate import Kind
+from ..schemas.release.kinds import Kind, StoredKind
 from ..schemas.spec.policy import Loosened
 from . import charts
 from .pages import render
@@ -38,7 +38,7 @@ class Notice(BaseModel):
     title: str
     credit: str | None
     release: str
-    kind: Kind
+    kind: StoredKind
     label: str
     method: str
     rows: int
@@ -48,18 +48,19 @@ class Notice(BaseModel):
     loosened: Loosened
 
 
-def public_report(notice: Notice, assessment: Assessment, table: pl.DataFrame, columns: Columns) -> str:
+def public_report(notice: Notice, kind: Kind, assessment: Assessment, table: pl.DataFrame, columns: Columns) -> str:
     figures = {figure.name: figure for figure in assessment.utility_figures if figure.name in PUBLIC_FIGURES}
     encoding = Encoding.fit(table, columns)
     return render(
         "public.html",
         notice=notice,
+        kind=kind,
         uses=list(_uses(figures)),
         widening=math.sqrt(1 + notice.rows / notice.training_rows),
         figures=list(figures.values()),
         names=FIGURES,
         distributions=None
-        if notice.kind == "imputed"
+        if kind.combining_rule is None
         else charts.distributions(encoding, {"synthetic": charts.charted(encoding, table)}),
     )
 

@@ -5,13 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
-from ..core.streams import stream
-from ..core.units import find_units
 from ..measures.audit import Case, without_chance_rules
-from ..measures.gate.judge import Gate
 from ..measures.gate.verdict import Assessment
 from ..measures.split.holdout import content_digest
-from ..models.imputation.tables import complete
 from ..reports.internal import Dossier, internal_report
 from ..reports.progress import progress_bar
 from ..schemas.spec.columns import Column
@@ -48,18 +44,14 @@ def read_files(file: Path, training: Path, holdout: Path, spec: Path | None, row
 @stage
 def judge(audit: Audit) -> tuple[Assessment, pl.DataFrame]:
     """The assessment, and the training part with the same blanks as the file."""
-    spec, case = audit.spec, audit.case
-    imputer = spec.imputation.methods[0]
-    completed = complete(case.training, [case.holdout], case.as_its_maker_imputed(), imputer, stream("audit"))
-    gate = Gate(case.training, case.holdout, case.columns, spec.policy, spec.analysis, completed)
     with progress_bar("Attacking and measuring") as progress:
-        return gate.judge(case.candidate, progress=progress), completed[0]
+        return audit.case.judge(audit.spec.policy, audit.spec.analysis, audit.spec.imputation, progress)
 
 
 @stage
 def report(home: Home, run: str, file: Path, audit: Audit, assessment: Assessment, completed: pl.DataFrame) -> None:
     """An audit releases nothing, so its tries are shown but not capped."""
-    data, candidate = content_digest(audit.case.training), file_digest(file)
+    data, candidate = content_digest(audit.case.training.rows), file_digest(file)
     blocked_by = [check.name for check in assessment.blocking]
     append(
         home,
@@ -82,10 +74,10 @@ def report(home: Home, run: str, file: Path, audit: Audit, assessment: Assessmen
         chosen=0,
         training=completed,
         holdout_rows=audit.case.holdout.height,
-        candidate=audit.case.candidate.stacked,
-        columns=audit.case.columns,
+        candidate=audit.case.candidate,
+        columns=audit.case.training.columns,
         confidence=audit.spec.policy.confidence,
-        unit=str(find_units(audit.case.training, audit.case.columns)),
+        unit=audit.case.training.describe_unit(),
     )
     folder = home.run_folder(run)
     folder.mkdir(parents=True)

@@ -47,16 +47,16 @@ def gate(
         chosen=chosen,
         training=training,
         holdout_rows=completed.compact_table("holdout").height,
-        candidate=read_candidate(candidates[chosen].folder, compact=True).stacked,
+        candidate=read_candidate(candidates[chosen].folder, compact=True),
         columns=run.spec.columns,
         confidence=run.spec.policy.confidence,
-        unit=edition.unit,
+        unit=edition.about_unit,
         protections=changes + edition.notes + unfilled(training, run.spec.columns) + origins[chosen].notes,
         trial=trial.record(ImputerTrial),
         profile=profiled.record(Profile),
     )
     write_record(run.folder, assessments[chosen])
     (run.folder / REPORT).write_text(internal_report(dossier), encoding="utf-8")
-    if assessments[chosen].kind != "imputed":
+    if "synthesis" in dossier.candidate.kind.checks:
         show_risk_map(dossier.assessments)
     return Decision(candidates[chosen], evaluations[chosen], assessments[chosen].passed)

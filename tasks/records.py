@@ -1,17 +1,26 @@
-"""What a run puts in the ledger about its edition and its candidates."""
+"""What a run learns from the ledger, and what it puts there about its edition and its candidates."""
 
 import shutil
+from pathlib import Path
 
 from ..measures.gate.verdict import Assessment
+from ..schemas.release.kinds import Keeps
 from ..storage.vault.artifacts import Artifact
 from ..storage.vault.candidates import Origin
 from ..storage.vault.digests import masking_digest, spec_digest
 from ..storage.vault.finding import record_home
 from ..storage.vault.hashes import code_version
+from ..storage.vault.history import History, history_of
 from ..storage.vault.home import PEOPLE
 from ..storage.vault.ledger import Entry, append, read_ledger
 from .stage import Run, stage
 from .validate import Edition
+
+
+@stage
+def consult_ledger(run: Run, version: Path, edition: Edition, candidates: list[Artifact]) -> History:
+    digests = [candidate.record(Origin).digest for candidate in candidates]
+    return history_of(run.linker(version), run.spec.name, edition.digest, digests)
 
 
 @stage
@@ -47,7 +56,7 @@ def judged_entry(run: Run, edition: Edition, candidate: Artifact, evaluation: Ar
     about = {
         "candidate": origin.digest,
         "method": origin.method,
-        "is_partial": origin.is_partial,
+        "is_partial": origin.kind.keeps == Keeps.CELLS,
         "masking": masking_digest(run.spec),
         "loosened": run.spec.loosened,
         "blocked_by": [check.name for check in evaluation.record(Assessment).blocking],

@@ -4,11 +4,10 @@ import hashlib
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from ..core.units import FEWEST_UNITS, find_units
-from ..measures.split.holdout import is_held_out, mark_units
+from ..core.units import FEWEST_UNITS
+from ..measures.split.holdout import mark_units, split_rows
 from ..schemas.drafting import refuse_undeclared_identifiers
 from ..storage.vault.artifacts import Artifact
 from ..storage.vault.hashes import digest
@@ -16,7 +15,6 @@ from ..storage.vault.home import PEOPLE
 from ..storage.vault.ledger import read_ledger
 from ..storage.vault.people import read_marks
 from ..storage.vault.versions import read_version
-from .history import linked
 from .stage import Run, stage
 from .validate import Edition
 
@@ -26,16 +24,17 @@ def split(run: Run, version: Path, valid: Artifact) -> Artifact:
     released = [entry.run for entry in read_ledger(run.home) if entry.event == "released"]
 
     def build(folder: Path) -> None:
-        earlier = [(linked(run, version, name), read_marks(run.home.run_folder(name)).to_numpy()) for name in released]
-        table = read_version(version)
-        refuse_undeclared_identifiers(table, run.spec.columns)
-        find_units(table, run.spec.columns).require(FEWEST_UNITS)
+        linker = run.linker(version)
+        earlier = [(linker.to(name), read_marks(run.home.run_folder(name)).to_numpy()) for name in released]
+        dataset = run.dataset(table := read_version(version))
+        refuse_undeclared_identifiers(table, dataset.columns)
+        dataset.require_units(FEWEST_UNITS)
         # One key for the whole vault, so that every spec on the same people holds out the same people.
-        marks = mark_units(table, run.spec.columns, run.home.secret("split"), earlier)
+        marks = mark_units(dataset, run.home.secret("split"), earlier)
         table.with_columns(pl.Series("\x1emark", marks)).write_parquet(folder / PEOPLE)
-        held_out, order = is_held_out(marks, run.spec.policy.holdout), np.argsort(marks, kind="stable")
-        order = order[valid.table("sound").to_series().to_numpy()[order]]
-        for name, rows in (("training", order[~held_out[order]]), ("holdout", order[held_out[order]])):
+        for name, rows in split_rows(
+            marks, valid.table("sound").to_series().to_numpy(), run.spec.policy.holdout
+        ).items():
             table[rows].write_parquet(folder / f"{name}.parquet")
             pl.DataFrame({"mark": marks[rows]}).write_parquet(folder / f"{name}-marks.parquet")
 

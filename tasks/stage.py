@@ -8,18 +8,22 @@ from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
+import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import deployment, flow_run
 from prefect.states import Completed
 from pydantic import BaseModel
 
+from ..core.dataset import Dataset
 from ..core.errors import safe_errors
 from ..core.streams import stream
+from ..core.units import Unit
 from ..reports.progress import announce
 from ..schemas.spec.document import Spec
 from ..storage.vault.artifacts import Artifact, note_use, obtain
 from ..storage.vault.hashes import digest
+from ..storage.vault.history import Linker
 from ..storage.vault.home import Home
 from .cluster import cluster_address
 
@@ -38,10 +42,18 @@ class Run:
     spec_file: Path
     source: str
     """The digest of the spec's source section, as its file has it."""
+    unit: Unit | None = None
+    """Declared once the source has been validated."""
 
     @property
     def folder(self) -> Path:
         return self.home.run_folder(self.name)
+
+    def dataset(self, rows: pl.DataFrame) -> Dataset:
+        return Dataset.flat(rows, self.spec.columns, self.unit)
+
+    def linker(self, version: Path) -> Linker:
+        return Linker(self.home, self.name, version, self.spec.columns)
 
     def stored(self, stage: str, inputs: list[object], build: Callable[[Path], None]) -> Artifact:
         """Every stage depends on the column descriptions, so they are part of every key."""

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ..models.release import synthesis_method
 from ..models.survey.strata import Population
-from ..models.synthesis.protected import Protected
 from ..reports.progress import progress_bar
 from ..schemas.release.candidate import Candidate
 from ..schemas.spec.section import Method
@@ -19,19 +19,20 @@ from .stage import Run, stage
 @stage
 def synthesize(run: Run, version: Path, completed: Artifact, method: Method, trained: list[Artifact]) -> Artifact:
     spec = run.spec
-    formats, is_loosened = list[str](spec.output.formats), bool(spec.loosened)
 
     def build(folder: Path, rng: np.random.Generator) -> None:
-        population = Population.of(read_version(version), spec.columns, spec.synthesis)
+        population = Population.of(run.dataset(read_version(version)), spec.synthesis)
         copies, notes = [], []
         for copy, (stored, own) in enumerate(zip(trained, rng.spawn(len(trained)), strict=True)):
-            model = Protected(training_of(completed, copy), spec.columns, method, spec.synthesis)
-            model.restore(stored.folder)
+            model = synthesis_method(method, spec.synthesis)
+            model.restore(run.dataset(training_of(completed, copy)), stored.folder)
             with progress_bar("Synthesizing") as progress:
-                copies.append(model.sample(population, own, progress))
+                copies.append(model.generate(own, population, progress))
             notes += [note for note in model.notes if note not in notes]
             del model  # a long table's encoded rows must make room for the next copy's, or for writing
-        write_candidate(folder, Candidate.of_copies(copies), spec.columns, formats, str(method), notes, is_loosened)
+        write_candidate(folder, Candidate.of_copies(copies), spec.columns, spec, str(method), notes)
 
     settings = spec.synthesis.model_dump(exclude={"methods"}, exclude_defaults=True)
-    return run.drawn("synthesize", [completed, *trained], [settings], build, [version.name, formats, is_loosened])
+    return run.drawn(
+        "synthesize", [completed, *trained], [settings], build, [version.name, spec.output, bool(spec.loosened)]
+    )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..models.synthesis.protected import Protected
+from ..models.release import synthesis_method
 from ..schemas.spec.section import Method
 from ..storage.vault.artifacts import Artifact
 from .display import shown_progress
@@ -17,9 +17,9 @@ def train(run: Run, completed: Artifact, method: Method, copy: int) -> Artifact:
     settings = run.spec.synthesis
 
     def build(folder: Path, rng: np.random.Generator) -> None:
-        model = Protected(training_of(completed, copy), run.spec.columns, method, settings)
+        model = synthesis_method(method, settings)
         with shown_progress(f"Training {method.name}") as progress:
-            model.fit(rng, progress)
+            model.fit(run.dataset(training_of(completed, copy)), rng, progress)
         model.save(folder)
 
     shaping = settings.model_dump(include={"copies", "strata", "min_units", "partial"}, exclude_defaults=True)

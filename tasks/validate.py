@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from ..core.record import Record
-from ..core.units import find_units
+from ..core.units import Unit
 from ..measures.split.holdout import content_digest
 from ..schemas.validation.set_aside import set_aside
 from ..storage.vault.artifacts import Artifact, write_record
@@ -18,7 +18,8 @@ class Edition(Record):
 
     digest: str
     """Of the content: the same records, saved again in another order or format, are the same edition."""
-    unit: str
+    unit: Unit
+    about_unit: str
     notes: list[str]
 
 
@@ -28,9 +29,15 @@ def validate(run: Run, version: Path) -> Artifact:
         table = check_version(version, run.spec.columns)
         sound, notes = set_aside(table, run.spec.columns, run.spec.policy.most_set_aside)
         pl.DataFrame({"sound": sound}).write_parquet(folder / "sound.parquet")
-        unit = str(find_units(table, run.spec.columns))
+        dataset = run.dataset(table)
         write_record(
-            folder, Edition(digest=content_digest(table), unit=unit, notes=[*version_warnings(version), *notes])
+            folder,
+            Edition(
+                digest=content_digest(table),
+                unit=dataset.unit,
+                about_unit=dataset.describe_unit(),
+                notes=[*version_warnings(version), *notes],
+            ),
         )
 
     return run.stored("validate", [version.name, run.spec.policy.most_set_aside], build)

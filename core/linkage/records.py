@@ -13,7 +13,7 @@ from scipy.special import bdtrc, pdtrc
 
 from ..columns import Columns, modelled
 from ..encoding import Indices, Mask
-from ..units import find_units, id_columns
+from ..units import find_unit, id_columns
 from .cells import agreement, kappa, row_hashes, unpadded
 from .columns import (
     MOST_PAIRS,
@@ -77,7 +77,9 @@ class _Passes:
     def __init__(self, table: pl.DataFrame, earlier: pl.DataFrame, names: Names, columns: Columns) -> None:
         self._tables = table, earlier.select(pl.col(theirs).alias(ours) for ours, theirs in names.items())
         self._places, self._is_taken = np.full(table.height, NOT_FOUND), np.zeros(earlier.height, dtype=bool)
-        self._id = next((name for name in find_units(table, columns).ids + id_columns(columns) if name in names), None)
+        self._id = next(
+            (name for name in (find_unit(table, columns).name, *id_columns(columns)) if name in names), None
+        )
         self._content = [name for name in table.columns if name in names and not columns[name].identifies]
         self._released = [name for name in modelled(columns) if name in names]
         self._is_same_layout = len(self._released) > min(len(modelled(columns)), earlier.width) / 2

@@ -6,7 +6,8 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from ...core.columns import Columns, modelled
+from ...core.columns import modelled
+from ...core.dataset import Dataset
 from ...core.errors import describe_safely
 from ...core.memory import release_memory
 from ...core.parallel import Progress, quietly
@@ -41,29 +42,30 @@ class Gate:
 
     def __init__(
         self,
-        training: pl.DataFrame,
-        holdout: pl.DataFrame,
-        columns: Columns,
+        training: Dataset,
+        holdout: Dataset,
         policy: Policy | None = None,
         analysis: Analysis | None = None,
         completed: Sequence[pl.DataFrame] = (),
         seed: object = 0,
     ) -> None:
         """`training` and `holdout` as ingested; `completed` is the two with their nonresponse imputed, if any was."""
+        columns = training.columns
         self._columns, self._policy, self._analysis = columns, policy or Policy(), analysis or Analysis()
-        self._records = Records(training, holdout, columns, seed)
-        training_filled, holdout_filled = completed or (training, holdout)
+        self._records = Records(training, holdout, seed)
+        training_filled, holdout_filled = completed or (training.rows, holdout.rows)
         self._comparison = Comparison(training_filled, holdout_filled, columns, self._analysis, seed)
         # The tables themselves are not kept: they would take as much memory again as the encoded records.
         self._identifiers = [
-            pl.DataFrame([series for series in part if columns[series.name].identifies]) for part in (training, holdout)
+            pl.DataFrame([series for series in part if columns[series.name].identifies])
+            for part in (training.rows, holdout.rows)
         ]
 
     def judge(self, candidate: Candidate, tries: int = 1, progress: Progress = quietly) -> Assessment:
         """Every check, and the figures for the report. `tries` widens the bounds."""
         findings = list(_run(self._measures(candidate, tries), progress))
         assessment = Assessment(
-            kind=candidate.kind,
+            kind=candidate.kind.name,
             checks=list(self._held_to_limits(findings)),
             risk_figures=[Measured.of(finding) for finding in findings if finding.name not in CHECKS],
             notes=list(self._notes()),

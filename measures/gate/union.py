@@ -9,10 +9,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from ...core.columns import Columns, modelled
+from ...core.dataset import Dataset
 from ...core.encoding import as_code
 from ...core.linkage.cells import row_hashes, unpadded
 from ...schemas.release.candidate import Candidate
 from ...schemas.release.earlier import EarlierRelease, Treatment
+from ...schemas.release.kinds import Keeps
 from ...schemas.spec.policy import Policy
 from ..inference.intervals import UNKNOWN, Estimate
 from ..risk.key_uniques import singled_out_share
@@ -53,8 +55,8 @@ class Union:
     def stacked(
         self,
         candidate: Candidate,
-        training: pl.DataFrame,
-        holdout: pl.DataFrame,
+        training: Dataset,
+        holdout: Dataset,
         marks: pl.Series,
         tries: int,
         seed: object,
@@ -64,22 +66,24 @@ class Union:
         A stack with a partial synthesis holds real cells on purpose, so it faces the attacks on the keys alone.
         """
         table, released = candidate.stacked_as_drawn, modelled(self.columns)
-        files = [(self._as_ours(one.file, training), one) for one in self._stackable()]
+        files = [(self._as_ours(one.file, training.rows), one) for one in self._stackable()]
         if not files:
             return []
-        controls = holdout.filter(~marks.is_in(pl.concat([one.members for _, one in files]).implode()))
+        controls = holdout.rows.filter(~marks.is_in(pl.concat([one.members for _, one in files]).implode()))
         if controls.height < FEWEST_CONTROLS:
             return [self._held("membership_auc", UNKNOWN, NO_CONTROLS, broke=True)]
-        checks, is_partial = [], candidate.replaced is not None
-        for shared, keeps_cells in sorted({(tuple(file.columns), one.is_partial or is_partial) for file, one in files}):
-            stack = [file for file, one in files if {*shared} <= {*file.columns} and one.is_partial <= keeps_cells]
+        checks, is_partial = [], {one.run: one.kind.keeps == Keeps.CELLS for _, one in files}
+        for shared, keeps_cells in sorted(
+            {(tuple(file.columns), is_partial[one.run] or candidate.kind.keeps == Keeps.CELLS) for file, one in files}
+        ):
+            stack = [file for file, one in files if {*shared} <= {*file.columns} and is_partial[one.run] <= keeps_cells]
             columns = {
                 name: column if name in shared or name not in released else column.model_copy(update={"drop": True})
                 for name, column in self.columns.items()
             }
-            uniques = pl.Series(row_hashes(training, list(shared))).is_unique().sum() / training.height
+            uniques = pl.Series(row_hashes(training.rows, list(shared))).is_unique().sum() / training.rows.height
             is_coarse = len(shared) < len(released) and uniques < FEWEST_UNIQUES
-            gate = Gate(training, controls, columns, self.policy, seed=seed)
+            gate = Gate(training.changed(columns=columns), holdout.changed(controls), self.policy, seed=seed)
             checks += gate.judge_union(
                 [part.select(shared) for part in (table, *stack)], tries, keeps_cells or is_coarse
             )
@@ -89,7 +93,7 @@ class Union:
 
     def judged_with(self, candidate: Candidate) -> list[str]:
         """The releases that a check was made with."""
-        is_real = candidate.kind == "imputed"
+        is_real = candidate.kind.keeps == Keeps.RECORDS
         stacked = [one for one in self.earlier if one.masking] if is_real else self._stackable()
         return list(dict.fromkeys(one.run for one in stacked + self._joinable(candidate)))
 
@@ -102,14 +106,14 @@ class Union:
         return [
             one
             for one in self.earlier
-            if "synthetic" not in (kinds := {one.kind, candidate.kind}) and kinds != {"imputed"}
+            if Keeps.NOTHING not in (kept := {one.kind.keeps, candidate.kind.keeps}) and kept != {Keeps.RECORDS}
             if one.columns & set(modelled(self.columns))
         ]
 
     def _adds_nothing(self, candidate: Candidate, earlier: EarlierRelease) -> bool:
         """True for two partial syntheses whose real cells, taken together, are no more than one of them has."""
         ours, theirs = self.treatment, earlier.treatment
-        if candidate.replaced is None or not earlier.is_partial or theirs is None:
+        if {candidate.kind.keeps, earlier.kind.keeps} != {Keeps.CELLS} or theirs is None:
             return False
         if "risky" in (ours.rows, theirs.rows):  # every cell of the other rows is real
             return ours == theirs

@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from ...core.record import Record
-from ...schemas.release.candidate import Kind
+from ...schemas.release.kinds import StoredKind
 from ...schemas.spec.policy import Loosened, Policy
 from ..utility.regression import Coefficient
 from .catalogue import CHECKS, SOUNDER, UNJOIN, Meaning
@@ -97,7 +97,7 @@ class Assessment(Record):
 
     file_name = "Assessment.json"
 
-    kind: Kind
+    kind: StoredKind
     checks: list[Check]
     risk_figures: list[Measured] = []
     utility_figures: list[Figure] = []

@@ -10,13 +10,13 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from ...core.columns import Columns, modelled, with_role
+from ...core.columns import modelled, with_role
+from ...core.dataset import Dataset
 from ...core.encoding import Encoding, Indices, Mask, Matrix, Vector
 from ...core.neighbours.axes import Weights
 from ...core.neighbours.kd_tree import Shelves
 from ...core.neighbours.search import Space
 from ...core.streams import stream
-from ...core.units import number_units
 from ..cells import Cells, combine
 from ..inference.intervals import Estimate, rate
 
@@ -31,22 +31,23 @@ MOST_CHOSEN_KEYS = 6
 
 
 class Records:
-    def __init__(self, training: pl.DataFrame, holdout: pl.DataFrame, columns: Columns, seed: object) -> None:
+    def __init__(self, members: Dataset, controls: Dataset, seed: object) -> None:
         """Both parts as ingested, with their blanks."""
+        training, holdout, columns = members.rows, controls.rows, members.columns
         both = pl.concat([training, holdout.select(training.columns)], how="vertical_relaxed")
         self.encoding = Encoding.fit(both, columns)
         self.fields = self.encoding.fields
         self.seed = seed
         self.rows = self.encoding.encode(both)
-        self.units = number_units(both, columns)
+        self.units = members.unit.numbers(both)
         self.is_training = np.arange(both.height) < training.height
         self.training, self.holdout = self.rows[: training.height], self.rows[training.height :]
         self.space = Space(self.rows, self.fields)
 
         rng = stream(seed, "targets")
-        members = rng.permutation(training.height)[:MOST_MEMBERS]
+        seen = rng.permutation(training.height)[:MOST_MEMBERS]
         others = training.height + rng.permutation(holdout.height)[:MOST_OTHERS]
-        self.targets = np.concatenate([members, others])
+        self.targets = np.concatenate([seen, others])
         """The rows that the neighbour attacks aim at, each side in random order."""
         self.is_member = self.is_training[self.targets]
 

@@ -12,11 +12,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ...core.columns import Columns
+from ...core.dataset import Dataset
 from ...core.encoding import Indices
 from ...core.linkage import Linkage
 from ...core.linkage.cells import plain_text
-from ...core.units import find_units
 
 USUAL_SHARE = 0.2
 LARGEST_SHARE = 0.5
@@ -31,34 +30,40 @@ def holdout_share(rows: int) -> float:
     return min(LARGEST_SHARE, max(USUAL_SHARE, math.ceil(20 * EVIDENCE_ROWS / max(rows, 1)) / 20))
 
 
-def mark_units(
-    table: pl.DataFrame, columns: Columns, key: bytes, earlier: Iterable[tuple[Linkage, Marks]] = ()
-) -> Marks:
+def mark_units(dataset: Dataset, key: bytes, earlier: Iterable[tuple[Linkage, Marks]] = ()) -> Marks:
     """Each row's hash: of its unit's id, or else of its content and of how many equal rows came before it.
 
     A revised column or a new id would change those hashes. So `earlier` links the table to those behind earlier
     releases, each with its marks, and a unit that is found there keeps its mark.
     """
-    units = find_units(table, columns)
-    if units.ids:
-        ids = table[units.ids[0]]
+    table, unit = dataset.rows, dataset.unit
+    if unit.name:
+        ids = table[unit.name]
         marks, has_id = np.empty(table.height, dtype=np.uint64), ids.is_not_null().to_numpy()
         marks[has_id] = _hashes(_row_texts(ids.drop_nulls().to_frame()), key)
         marks[~has_id] = _content_marks(table.filter(~has_id), key)
     else:
         marks = _content_marks(table, key)
-    if len(units.ids) > 1:
+    if len(unit.ids) > 1:
         # A unit may span several ids. Its mark is picked by the low bits, which have no say in the side.
         rows = np.argsort(marks.astype(np.uint32), kind="stable")
-        marks = _spread(marks, units.numbers, rows, marks[rows])
+        marks = _spread(marks, dataset.units, rows, marks[rows])
     for linkage, theirs in earlier:
         rows = np.flatnonzero(linkage.is_found)
-        marks = _spread(marks, units.numbers, rows, theirs[linkage.places[rows]])
+        marks = _spread(marks, dataset.units, rows, theirs[linkage.places[rows]])
     return marks
 
 
 def is_held_out(marks: Marks, share: float | None = None) -> NDArray[np.bool_]:
     return marks < (share or holdout_share(len(marks))) * 2.0**64
+
+
+def split_rows(marks: Marks, is_sound: NDArray[np.bool_], share: float | None) -> dict[str, Indices]:
+    """The rows of each part, in the order of their marks, which owes nothing to the file's."""
+    order = np.argsort(marks, kind="stable")
+    order = order[is_sound[order]]
+    is_control = is_held_out(marks, share)[order]
+    return {"training": order[~is_control], "holdout": order[is_control]}
 
 
 def _spread(marks: Marks, units: Indices, rows: Indices, given: Marks) -> Marks:

@@ -1,1 +1,18 @@
 """The release methods: one for each way from confidential records to a file."""
+
+from ...core.errors import InputError
+from ...schemas.spec.section import Method
+from ...schemas.spec.synthesis import Synthesis
+from ..synthesizers import find_synthesizer
+from .row_linked import Partial, Reconstructed
+from .synthesized import Synthesized
+from .synthetic import FullySynthetic
+
+
+def synthesis_method(synthesizer: Method, settings: Synthesis) -> Synthesized:
+    """The release method that a spec's `synthesis` asks for."""
+    found, its_settings = find_synthesizer(synthesizer)
+    reconstructs = found([], its_settings).reconstructs
+    if settings.hybrid and not reconstructs:
+        raise InputError("synthesis.hybrid: it needs a method that reconstructs: {name: vae, output: reconstructed}.")
+    return (Partial if settings.partial else Reconstructed if reconstructs else FullySynthetic)(synthesizer, settings)

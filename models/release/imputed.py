@@ -1,83 +1,90 @@
 """The completed real file as a candidate: imputed cells flagged, identifiers replaced, rows shuffled, keys masked."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ...core.columns import Columns, modelled, with_role
+from ...core.dataset import Dataset
 from ...core.encoding import Encoding, Indices
 from ...core.errors import InputError
-from ...core.units import find_units, number_groups
+from ...core.parallel import Progress, quietly
+from ...core.units import number_groups
+from ...schemas.release import kinds
 from ...schemas.release.candidate import Candidate
 from ...schemas.rules.parser import Rule
 from ...schemas.spec.columns import Column
 from ...schemas.spec.imputation import ImputedRelease
 from ...schemas.spec.section import did_you_mean
 from ..masking.steps import blank, mask_column, suppress
-from ..synthesis.identifiers import with_new_identifiers
-from ..synthesis.smoothing import Blur, count_units
+from ..survey.strata import Population
+from ..synthesis.identifiers import Identifiers
+from ..synthesis.smoothing import Smoother, count_units
+from .base import ReleaseMethod
 
 FLAG = "{}_imputed"
 
 
-class ImputedFile(NamedTuple):
-    candidate: Candidate
-    columns: dict[str, Column]
-    """Describes the candidate, whose flags and recoded columns the spec does not."""
-    notes: list[str]
-    """What was changed, in words and counts."""
+class ImputedRecords(ReleaseMethod):
+    kind = kinds.IMPUTED
+
+    def __init__(self, settings: ImputedRelease, min_units: int, observed: pl.DataFrame) -> None:
+        """`observed` holds the rows that `fit` will be given, as they were before imputation."""
+        self._settings, self._min_units, self._observed = settings, min_units, observed
+
+    @property
+    def notes(self) -> list[str]:
+        return self._notes
+
+    def fit(self, dataset: Dataset, rng: np.random.Generator, progress: Progress = quietly) -> None:
+        """Masks the completed records. Nothing here is random."""
+        columns, settings, completed = dataset.columns, self._settings, dataset.rows
+        check_imputed_release(columns, settings)
+        table, described = completed, {name: column for name, column in columns.items() if not column.drop}
+        for name, masking in settings.mask.items():
+            series, described[name] = mask_column(table[name], columns[name], masking)
+            table = table.with_columns(series)
+        table, protected = _protect(table, described, dataset.units, self._min_units)
+        notes = [f"{name}: {_treatment(name, settings)}." for name in settings.mask] + protected
+        if settings.suppress_below:
+            keys = table.select(_keys(columns))
+            kept = suppress(keys, dataset.units, settings.suppress_below)
+            lost = {series.name: series.null_count() - keys[series.name].null_count() for series in kept}
+            notes += [f"{name}: {count:,} cells suppressed." for name, count in lost.items() if count]
+            table = table.with_columns(kept)
+        changed = {*settings.mask, *(series.name for series in table if not series.equals(completed[series.name]))}
+        for name, column in described.items():
+            rules = [text for text in column.rules if not changed & {name, *Rule(text).columns}]
+            if lost := len(column.rules) - len(rules):
+                notes.append(f"{name}: protection changed cells in {lost} of its edit rules, which may no longer hold.")
+            # A skip no longer says which cells are blank once a column that it names has been masked.
+            is_masked = column.skip_rule and set(column.skip_rule.columns) & set(settings.mask)
+            described[name] = column.model_copy(update={"rules": rules} | ({"skip_if": None} if is_masked else {}))
+        self._flagged = {FLAG.format(name): name for name in modelled(columns) if columns[name].nonresponse}
+        flags = {
+            flag: Column(type="category", label=f"Whether {name} was imputed") for flag, name in self._flagged.items()
+        }
+        self._masked, self._notes, self.columns = dataset.changed(table), notes, described | flags
+
+    def generate(
+        self, rng: np.random.Generator, population: Population | None = None, progress: Progress = quietly
+    ) -> Candidate:
+        masked, observed = self._masked, self._observed
+        units = rng.permutation(masked.unit_count)[masked.units]
+        order = np.lexsort((rng.random(len(units)), units))  # a household's rows stay together
+        groups = {name: _in_order_of_appearance(number_groups(observed[name])[order]) for name in masked.unit.ids}
+        table = Identifiers(observed, masked.columns).apply(masked.rows[order], groups)
+        flags = [
+            (observed[name].is_null() & masked.rows[name].is_not_null()).alias(flag)
+            for flag, name in self._flagged.items()
+        ]
+        return Candidate([table.with_columns(flag.gather(order) for flag in flags)], self.kind)
 
 
 def check_imputed_release(columns: Columns, settings: ImputedRelease) -> None:
     if problems := list(_problems(columns, settings)):
         raise InputError(*problems)
-
-
-def make_imputed_release(
-    real: pl.DataFrame,
-    completed: pl.DataFrame,
-    columns: Columns,
-    settings: ImputedRelease,
-    min_units: int,
-    rng: np.random.Generator,
-) -> ImputedFile:
-    """`real` is the whole table as ingested, and `completed` the same rows after imputation."""
-    check_imputed_release(columns, settings)
-    found = find_units(real, columns)
-    units = rng.permutation(found.count)[found.numbers]
-    table, described = completed, {name: column for name, column in columns.items() if not column.drop}
-    for name, masking in settings.mask.items():
-        series, described[name] = mask_column(table[name], columns[name], masking)
-        table = table.with_columns(series)
-    notes = [f"{name}: {_treatment(name, settings)}." for name in settings.mask]
-    table, protected = _protect(table, described, units, min_units)
-    notes += protected
-    if settings.suppress_below:
-        keys = pl.DataFrame([table[name] for name in _keys(columns)])
-        kept = suppress(keys, units, settings.suppress_below)
-        lost = {series.name: series.null_count() - keys[series.name].null_count() for series in kept}
-        notes += [f"{name}: {count:,} cells suppressed." for name, count in lost.items() if count]
-        table = table.with_columns(kept)
-    changed = {*settings.mask, *(series.name for series in table if not series.equals(completed[series.name]))}
-    for name, column in described.items():
-        rules = [text for text in column.rules if not changed & {name, *Rule(text).columns}]
-        if lost := len(column.rules) - len(rules):
-            described[name] = column.model_copy(update={"rules": rules})
-            notes.append(f"{name}: protection changed cells in {lost} of its edit rules, which may no longer hold.")
-
-    flagged = [name for name in modelled(columns) if columns[name].nonresponse]
-    flags = pl.DataFrame([(real[n].is_null() & table[n].is_not_null()).alias(FLAG.format(n)) for n in flagged])
-    order = np.lexsort((rng.random(len(units)), units))  # a household's rows stay together
-    groups = {name: _in_order_of_appearance(number_groups(real[name])[order]) for name in found.ids}
-    table = with_new_identifiers(table[order], real, columns, groups)
-    for name, column in described.items():
-        # A rule no longer says which cells are blank once a column that it names has been masked.
-        if (rule := column.skip_rule) and set(rule.columns) & set(settings.mask):
-            described[name] = column.model_copy(update={"skip_if": None})
-    described |= {FLAG.format(name): Column(type="category", label=f"Whether {name} was imputed") for name in flagged}
-    return ImputedFile(Candidate([table.hstack(flags[order]) if flagged else table], "imputed"), described, notes)
 
 
 def _protect(table: pl.DataFrame, columns: Columns, units: Indices, min_units: int) -> tuple[pl.DataFrame, list[str]]:
@@ -91,7 +98,7 @@ def _protect(table: pl.DataFrame, columns: Columns, units: Indices, min_units: i
             series = blank(series, changed)
         else:
             pooled = values.copy()
-            pooled[held] = Blur(values[held], units[held], field, min_units).pool_tails(values[held])
+            pooled[held] = Smoother(values[held], units[held], field, min_units).pool_tails(values[held])
             changed, fate = held & (pooled != values), "pooled"
             series = encoding.only([j]).decode(pooled[:, None]).to_series().zip_with(pl.Series(changed), series)
         if changed.any():

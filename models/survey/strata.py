@@ -1,20 +1,19 @@
 """How many rows each stratum gets, and how many people they stand for."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ...core.columns import Columns, modelled, with_role
+from ...core.dataset import Dataset
 from ...core.encoding import Encoding, Indices, Mask, Vector, as_code
 from ...core.errors import InputError
-from ...core.units import number_units
 from ...schemas.spec.synthesis import Synthesis
 from ..editing.apportionment import apportion
 
 
-@dataclass(frozen=True)
-class Population:
+class Population(NamedTuple):
     """All that a file takes from the whole source, holdout included: each stratum's rows and weight total."""
 
     strata: pl.DataFrame
@@ -23,13 +22,16 @@ class Population:
     weights: Vector | None
 
     @classmethod
-    def of(cls, source: pl.DataFrame, columns: Columns, settings: Synthesis) -> "Population":
-        weights = _first_weight(source, columns)
+    def of_size(cls, rows: int, weights: Vector | None = None) -> "Population":
+        return cls(pl.DataFrame(), np.array([rows]), weights)
+
+    @classmethod
+    def of(cls, dataset: Dataset, settings: Synthesis) -> "Population":
+        source, weights = dataset.rows, _first_weight(dataset.rows, dataset.columns)
         if not settings.strata:
-            total = None if weights is None else weights.sum(keepdims=True)
-            return cls(pl.DataFrame(), np.array([settings.rows or source.height]), total)
+            return cls.of_size(settings.rows or source.height, None if weights is None else weights.sum(keepdims=True))
         keys = pl.DataFrame([source[name].alias(str(j)) for j, name in enumerate(settings.strata)])
-        people = keys.with_columns(unit=number_units(source, columns), weight=0.0 if weights is None else weights)
+        people = keys.with_columns(unit=dataset.units, weight=0.0 if weights is None else weights)
         found = people.group_by(keys.columns).agg(pl.len(), pl.n_unique("unit"), pl.sum("weight")).sort(keys.columns)
         strata = pl.DataFrame([found[str(j)].alias(name) for j, name in enumerate(settings.strata)])
         whole = cls(
@@ -38,11 +40,11 @@ class Population:
         # The exact count of a stratum that few units hold would show them.
         population = whole.only(found["unit"].to_numpy() >= 2 * settings.min_units)
         if not settings.stratum_rows:
-            return replace(population, rows=_divided(settings.rows or source.height, population.rows))
+            return population._replace(rows=_divided(settings.rows or source.height, population.rows))
         names = ["/".join(code or "" for code in codes) for codes in zip(*map(as_code, population.strata), strict=True)]
         if unknown := len(settings.stratum_rows.keys() - set(names)):
             raise InputError(f"synthesis.stratum_rows: {unknown} of the names are no stratum, or too small a one.")
-        return replace(population, rows=np.array([settings.stratum_rows.get(name, 0) for name in names]))
+        return population._replace(rows=np.array([settings.stratum_rows.get(name, 0) for name in names]))
 
     def only(self, kept: Mask) -> "Population":
         """The other strata's rows and weights are shared among these."""

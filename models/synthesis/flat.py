@@ -1,4 +1,4 @@
-"""Drawing rows one by one, from any synthesizer. `households.py` draws them household by household."""
+"""The flat structure: rows are independent, and are drawn one by one from any synthesizer."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +12,7 @@ from ..synthesizers import Synthesizer
 from ..synthesizers.conditioning import make_synthesizer
 
 CHUNK = 65_536
+"""Rows drawn at once, which bounds a synthesizer's memory."""
 
 
 def draw(method: Synthesizer, given: Matrix, rng: np.random.Generator) -> Matrix:
@@ -21,21 +22,21 @@ def draw(method: Synthesizer, given: Matrix, rng: np.random.Generator) -> Matrix
     return np.vstack([np.empty((0, len(method.fields))), *drawn])
 
 
-class People:
+class Flat:
     def __init__(self, method: Method, fields: list[Field], given: Sequence[int], units: Indices) -> None:
-        self.method = make_synthesizer(method, fields, given, units)
-        self.notes = self.method.notes
+        self.synthesizer = make_synthesizer(method, fields, given, units)
+        self.notes = self.synthesizer.notes
 
     def fit(self, rows: Matrix, rng: np.random.Generator, progress: Progress) -> None:
-        self.method.fit(rows, rng, progress)
+        self.synthesizer.fit(rows, rng, progress)
 
     def sample(self, strata: Matrix, counts: Indices, rng: np.random.Generator) -> tuple[Matrix, Indices, Indices]:
         """The rows, the stratum of each, and the unit of each. A unit's rows stand together."""
         which = np.repeat(np.arange(len(counts)), counts)
-        return draw(self.method, strata[which], rng), which, np.arange(len(which))
+        return draw(self.synthesizer, strata[which], rng), which, np.arange(len(which))
 
     def save(self, folder: Path) -> None:
-        self.method.save(folder)
+        self.synthesizer.save(folder)
 
     def restore(self, folder: Path) -> None:
-        self.method.restore(folder)
+        self.synthesizer.restore(folder)

@@ -23,7 +23,7 @@ RIDGE = 1e-6
 """Columns that add up to others make the covariances singular, and would magnify rounding errors without it."""
 
 
-def calibrate(synthetic: Matrix, real: Matrix, fields: Sequence[Field]) -> Matrix:
+def match_moments(synthetic: Matrix, real: Matrix, fields: Sequence[Field]) -> Matrix:
     """A calibrated copy of `synthetic`, with numbers at their precision and inside their bounds."""
     calibrated = synthetic.copy()
     numbers = [j for j, field in enumerate(fields) if _varies(real[:, j], field) and _varies(synthetic[:, j], field)]

@@ -55,7 +55,7 @@ class Tail:
         return np.where(values > self.cutoff, self.pooled, values)
 
 
-class Blur:
+class Smoother:
     """One number's protection. Its methods take and give amounts only: no blanks and no special codes."""
 
     def __init__(self, amounts: Vector, units: Indices, field: Field, min_units: int) -> None:

@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 
 from ...core.columns import Columns
+from ...core.dataset import Dataset
 from ...core.encoding import Indices
 from ...core.errors import InputError
-from ...core.units import FEWEST_UNITS, find_units
+from ...core.units import FEWEST_UNITS
 from ..spec.columns import Column
 from . import names
 from .groups import Behaviour, Cells, Groups, behaviour_of, effective_levels
@@ -61,7 +62,7 @@ def undeclared_identifiers(table: pl.DataFrame, columns: Columns) -> list[str]:
         "If its values are a public classification or plain amounts, give it `identifier: false`."
         for name, finding in find_identifiers(table, columns).items()
         if not columns[name].drop
-        or (finding.is_sure and FEWEST_UNITS <= finding.levels < ONE_EACH * find_units(table, columns).count)
+        or (finding.is_sure and FEWEST_UNITS <= finding.levels < ONE_EACH * Dataset.flat(table, columns).unit_count)
     ]
 
 

@@ -13,7 +13,7 @@ import polars as pl
 import yaml
 
 from ...core.columns import Columns
-from ...core.units import find_units
+from ...core.dataset import Dataset
 from ..rules.skips import skipped
 from ..spec.columns import Column
 from ..spec.document import Spec
@@ -50,7 +50,7 @@ def spec_text(table: pl.DataFrame, source: Source, columns: Columns, folder: Pat
         *_source_lines(source, folder),
         "",
         ABOUT_COLUMNS,
-        *(f"# {line}" for line in wrap(_printable(str(find_units(table, columns))), COMMENT_WIDTH)),
+        *(f"# {line}" for line in wrap(_printable(Dataset.flat(table, columns).describe_unit()), COMMENT_WIDTH)),
         "columns:",
     ]
     findings = withheld_identifiers(table, columns)

@@ -1,21 +1,19 @@
 """A finished file that has not been cleared."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from ...core.encoding import Indices
-
-Kind = Literal["synthetic", "row_linked", "imputed"]
+from .kinds import SYNTHETIC, Kind
 
 
 @dataclass(frozen=True)
 class Candidate:
     tables: list[pl.DataFrame]
     """One table, or several copies that are released and judged together."""
-    kind: Kind = "synthetic"
+    kind: Kind = SYNTHETIC
     link: Indices | None = None
     """Where rows correspond to real ones: each stacked row's place in the training part. It is confidential."""
 

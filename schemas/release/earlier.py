@@ -9,7 +9,7 @@ from ...core.columns import modelled, with_role
 from ...core.linkage.columns import Names
 from ...core.record import Record
 from ..spec.document import Spec
-from .candidate import Kind
+from .kinds import Kind
 
 
 class Treatment(Record):
@@ -42,7 +42,6 @@ class Treatment(Record):
 class EarlierRelease:
     run: str
     kind: Kind
-    is_partial: bool
     masking: str
     """For real records: the digest of how their keys were masked."""
     treatment: Treatment | None

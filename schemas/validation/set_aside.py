@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ...core.columns import Columns
+from ...core.columns import Columns, with_role
 from ...core.errors import InputError, name_rows
-from ...core.units import number_households
+from ...core.units import number_groups
 from ..rules.edits import find_edits
 
 
@@ -28,7 +28,8 @@ def set_aside(table: pl.DataFrame, columns: Columns, most: float) -> Sorted:
             places.append(f"{name}: broken on {name_rows(rows)}")
     if not broken.any():
         return Sorted(~broken, [])
-    if (households := number_households(table, columns)) is not None:
+    for name in with_role(columns, "household"):
+        households = number_groups(table[name])
         broken = np.isin(households, households[broken])
     count = f"{broken.sum():,} of {table.height:,} rows ({broken.mean():.1%})"
     if broken.mean() > most:

@@ -7,24 +7,15 @@ import polars as pl
 
 from ...core.columns import Columns
 from ...core.record import Record
-from ...schemas.release.candidate import Candidate, Kind
+from ...schemas.release.candidate import Candidate
 from ...schemas.release.description import as_released
+from ...schemas.release.kinds import Kind
 from ...schemas.spec.columns import Column
+from ...schemas.spec.document import Spec
 from ..writers.formats import ROWS_AT_ONCE, write_table
 from .artifacts import read_compactly, read_record, write_record
 
 FILES = "files"
-STEMS: dict[Kind, str] = {
-    "synthetic": "synthetic",
-    "row_linked": "restricted-synthetic",
-    "imputed": "restricted-imputed",
-}
-LABELS: dict[Kind, str] = {
-    "synthetic": "Synthetic data: no row is a real person or unit",
-    "row_linked": "Restricted synthetic data: each row was made from a real one, and may keep real values",
-    "imputed": "Restricted data: real records, with nonresponse imputed",
-}
-LOOSENED = "Restricted: cleared only under limits that are looser than the defaults"
 
 
 class Origin(Record):
@@ -34,56 +25,36 @@ class Origin(Record):
     method: str
     notes: list[str]
     """What protection changed."""
-    is_partial: bool
     tables: list[str]
     """The Parquet files under `files/`."""
     digest: str
     """Of the rows alone, so that the same draw under another label or format is the same try."""
-    label: str
     columns: dict[str, Column]
 
 
 def write_candidate(
-    folder: Path,
-    candidate: Candidate,
-    columns: Columns,
-    formats: list[str],
-    method: str,
-    notes: list[str],
-    is_loosened: bool = False,
+    folder: Path, candidate: Candidate, columns: Columns, spec: Spec, method: str, notes: list[str]
 ) -> None:
     """Parquet is always among the formats: it is the copy that the gate reads back and judges."""
     (folder / FILES).mkdir()
-    public = as_released(candidate.stacked, columns)
-    stem, label, count = STEMS[candidate.kind], LABELS[candidate.kind], len(candidate.tables)
-    if is_loosened:
-        stem, label = f"restricted-{stem.removeprefix('restricted-')}", f"{LOOSENED}. {label}"
-    stems = [stem if count == 1 else f"{stem}-{number + 1}" for number in range(count)]
-    for name, table in zip(stems, candidate.tables, strict=True):
-        for extension in {*formats, "parquet"}:
-            write_table(table, folder / FILES / f"{name}.{extension}", public, label)
+    public, count = as_released(candidate.stacked, columns), len(candidate.tables)
+    kind = candidate.kind.restricted() if spec.loosened else candidate.kind
+    stems = [kind.stem if count == 1 else f"{kind.stem}-{number + 1}" for number in range(count)]
+    content = hashlib.sha256()
+    for stem, table in zip(stems, candidate.tables, strict=True):
+        for extension in {*spec.output.formats, "parquet"}:
+            write_table(table, folder / FILES / f"{stem}.{extension}", public, kind.label)
+        for part in table.iter_slices(ROWS_AT_ONCE):
+            content.update(part.write_csv().encode())
     if candidate.unscaled:
         candidate.stacked_as_drawn.write_parquet(folder / "unscaled.parquet")
     if candidate.replaced is not None:
         candidate.replaced.write_parquet(folder / "replaced.parquet")
     if candidate.link is not None:
         pl.DataFrame({"source_row": candidate.link}).write_parquet(folder / "link.parquet")
-    tables = [f"{name}.parquet" for name in stems]
-    content = hashlib.sha256()
-    for part in (part for table in candidate.tables for part in table.iter_slices(ROWS_AT_ONCE)):
-        content.update(part.write_csv().encode())
+    tables, digest = [f"{stem}.parquet" for stem in stems], content.hexdigest()
     write_record(
-        folder,
-        Origin(
-            kind=candidate.kind,
-            method=method,
-            is_partial=candidate.replaced is not None,
-            notes=notes,
-            tables=tables,
-            digest=content.hexdigest(),
-            label=label,
-            columns=dict(columns),
-        ),
+        folder, Origin(kind=kind, method=method, notes=notes, tables=tables, digest=digest, columns={**columns})
     )
 
 

@@ -13,6 +13,7 @@ from ...core.errors import InputError
 from ...core.linkage import Linkage, link
 from ...core.linkage.columns import recoded
 from ...schemas.release.earlier import EarlierRelease, Treatment
+from ...schemas.release.kinds import stored_kind
 from ...schemas.spec.document import Spec, load_spec
 from .artifacts import read_compactly, read_record
 from .digests import spec_digest
@@ -55,8 +56,7 @@ def earlier_release(home: Home, release: Entry, linkage: Linkage, marks: pl.Seri
     treatment = _treatment(folder, release)
     return EarlierRelease(
         run=release.run,
-        kind=manifest["kind"],
-        is_partial=release.is_partial,
+        kind=stored_kind(manifest["kind"], release.is_partial),
         masking=release.masking,
         treatment=treatment and treatment.renamed(linkage.names),
         columns=set(names),

@@ -14,7 +14,7 @@ from ...core.streams import stream
 from ...measures.utility.discrimination import discrimination, unscaled_accuracy
 from ...measures.utility.moments import moment_errors
 from ...measures.utility.regression import compare_coefficients
-from ...models.synthesis.moment_matching import calibrate
+from ...models.synthesis.moment_matching import match_moments
 from ...models.synthesizers import find_synthesizer
 from ...reports.progress import progress_bar
 from ...schemas.rules.formulas import Formula
@@ -74,7 +74,7 @@ def synthesize(home: Home, numbers: Numbers, method: Method, outputs: list[str],
         makers = {
             "generated": lambda: generated,
             "reconstructed": lambda: model.reconstruct(real, rng),
-            "calibrated": lambda: calibrate(generated, real, fields),
+            "calibrated": lambda: match_moments(generated, real, fields),
         }
         for output in outputs:
             np.save(folder / f"{output}.npy", makers[output](), allow_pickle=False)

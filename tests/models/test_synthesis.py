@@ -8,7 +8,7 @@ from synthgate.core.encoding import Field
 from synthgate.core.errors import InputError
 from synthgate.core.streams import stream
 from synthgate.models import Protected, synthesize
-from synthgate.models.synthesis.smoothing import Blur
+from synthgate.models.synthesis.smoothing import Smoother
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.section import Method
 from synthgate.schemas.spec.synthesis import Synthesis
@@ -93,7 +93,7 @@ def test_blurring_keeps_the_total_the_heaps_and_the_rounding():
     rng = np.random.default_rng(0)
     step = rng.choice([1, 100], 5000)
     real = np.where(rng.random(5000) < 0.3, 0, np.round(rng.lognormal(11, 1.2, 5000) / step) * step)
-    blur = Blur(real, np.arange(5000), Field("pay", decimals=0), min_units=5)
+    blur = Smoother(real, np.arange(5000), Field("pay", decimals=0), min_units=5)
     made = blur.apply(np.tile(blur.pool_tails(real), 10), rng)
     assert made.mean() == pytest.approx(real.mean(), rel=0.005)
     assert (made == 0).mean() == pytest.approx((real == 0).mean(), abs=0.002)
@@ -105,7 +105,7 @@ def test_blurring_keeps_the_total_the_heaps_and_the_rounding():
 @given(st.lists(st.integers(-(10**6), 10**6) | st.integers(0, 9), min_size=12, max_size=80), st.integers(0, 99))
 def test_no_extreme_of_a_few_units_ever_comes_out(values, seed):
     real = np.array(values, dtype=float)
-    blur = Blur(real, np.arange(len(real)), Field("x", decimals=0), min_units=5)
+    blur = Smoother(real, np.arange(len(real)), Field("x", decimals=0), min_units=5)
     made = np.round(blur.apply(np.r_[blur.pool_tails(real), real, 1e9, -1e9], np.random.default_rng(seed)))
     assert real.min() <= made.min() <= made.max() <= real.max()
     ordered = np.sort(real)

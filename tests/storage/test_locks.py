@@ -39,7 +39,9 @@ def mount(home, monkeypatch):
 
 
 def test_a_killed_process_frees_its_lock(tmp_path):
-    code = "import sys; from synthgate.storage.vault.locks import file_lock\nwith file_lock(sys.argv[1]): print(); input()"
+    code = (
+        "import sys; from synthgate.storage.vault.locks import file_lock\nwith file_lock(sys.argv[1]): print(); input()"
+    )
     line = [sys.executable, "-uc", code, tmp_path / "lock"]
     with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()

@@ -1,0 +1,66 @@
+"""What all synthesis shares: pre-treatment, a structure, a synthesizer within it, and post-processing."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from ...core.columns import check_names, modelled
+from ...core.dataset import Dataset
+from ...core.errors import InputError
+from ...core.parallel import Progress, quietly
+from ...schemas.spec.section import Method
+from ...schemas.spec.synthesis import Synthesis
+from ..synthesis.flat import Flat
+from ..synthesis.households import Households, Layout
+from ..synthesis.pretreatment import PreTreatment, RareValueTreatment
+from .base import ReleaseMethod
+
+FEWEST_UNITS = 100
+"""With fewer, the rule of five leaves little of any column."""
+
+
+class Synthesized(ReleaseMethod):
+    pretreatment: ClassVar[type[PreTreatment]] = RareValueTreatment
+
+    def __init__(self, synthesizer: Method, settings: Synthesis) -> None:
+        self._synthesizer, self._settings = synthesizer, settings
+
+    @property
+    def notes(self) -> list[str]:
+        replaced = [name for name, column in self.columns.items() if column.identifies and not column.drop]
+        notes = [f"{name}: an identifier, replaced by serial numbers." for name in replaced]
+        return notes + self._treatment_notes + self._structure.notes + self._postprocessing.notes
+
+    def fit(self, dataset: Dataset, rng: np.random.Generator, progress: Progress = quietly) -> None:
+        treating, fitting = rng.spawn(2)
+        rows = self._prepare(dataset).apply(treating)
+        del dataset  # a long table must make room for the synthesizer
+        self._structure.fit(rows, fitting, progress)
+
+    def save(self, folder: Path) -> None:
+        self._structure.save(folder)
+
+    def restore(self, dataset: Dataset, folder: Path) -> None:
+        """Takes the place of `fit`. Pre-treatment is quick, so it is learnt again from the same dataset."""
+        self._prepare(dataset)
+        self._structure.restore(folder)
+
+    def _prepare(self, dataset: Dataset) -> PreTreatment:
+        check_names(dataset.rows.columns)
+        if not modelled(dataset.columns):
+            raise InputError("Every column is an identifier or dropped, so nothing is left to synthesize.")
+        if problems := list(self._settings.problems(dataset.columns)):
+            raise InputError(*problems)
+        dataset.require_units(FEWEST_UNITS)
+        treatment, households = self.pretreatment(dataset, self._settings.min_units), dataset.households
+        self.columns, self._encoding, self._treatment_notes = dataset.columns, treatment.encoding, treatment.notes
+        self._layout = None if households is None else Layout(treatment.rows, households)
+        self._postprocessing = treatment.postprocessing(self._layout)
+        self._structure = self._structured(dataset, treatment)
+        return treatment
+
+    @abstractmethod
+    def _structured(self, dataset: Dataset, treatment: PreTreatment) -> Flat | Households:
+        """The synthesizer, in the structure that this kind of file needs."""
