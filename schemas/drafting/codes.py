@@ -59,7 +59,7 @@ def special_codes(table: pl.DataFrame, columns: Columns, name: str) -> list[floa
     lowest, highest = amounts.min(), amounts.max()
     if not _looks_like_a_code(lowest) and not _looks_like_a_code(highest):
         return []
-    values, _ = _tally(observed)
+    values, counts = _tally(observed)
     ends = [*range(min(9, len(values))), *range(max(len(values) - 4, 0), len(values))]
     common = quotable(table.filter(table[name].cast(pl.Float64).is_in(values[ends].tolist())), columns, name)
     suspect = np.zeros(len(values), dtype=bool)
@@ -70,6 +70,7 @@ def special_codes(table: pl.DataFrame, columns: Columns, name: str) -> list[floa
     low, high = rest[0], rest[-1]
     is_scale = len(rest) <= 20 and -1 in values  # there, -2 and -1 are steps like the others
     below = values < (5 * low - 1 if low < 0 else -5 if is_scale else 0)
+    below &= ~_steps_below_zero(values, counts)
     return values[suspect & (below | (values > max(1.5 * high, 0)))].tolist()
 
 
@@ -80,6 +81,14 @@ def is_conventional(value: float) -> bool:
 
 def _looks_like_a_code(value: float) -> bool:
     return is_conventional(value) or (float(value).is_integer() and bool(re.fullmatch(r"-[1-9]00+", f"{value:.0f}")))
+
+
+def _steps_below_zero(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The negative values that carry a scale on through 0, with no gap and no jump in frequency as codes would show."""
+    is_step = (np.diff(values) == 1) & (np.abs(np.diff(np.log(counts))) < np.log(2))
+    breaks = values[:-1][~is_step & (values[:-1] < 1)]
+    steps = (values < 0) & (values > breaks.max(initial=-np.inf))
+    return steps & (steps.sum() >= 4)  # fewer may be codes that are as common as the answers by chance
 
 
 def _is_filler(value: float) -> bool:

@@ -24,6 +24,8 @@ PAIRS_SCREENED = 150
 """In a wider table, these few pairs pick the columns worth a closer look, so that the cost stays nearly linear."""
 PERIODS = (7, 12, 24)
 """An index of time repeats its weekdays, months and hours, which is also an order."""
+CLUSTERED = 0.12
+"""The intraclass correlation, net of what neighbouring values share. Schools give 0.2 in test scores, and ages 0."""
 RENAMED = 0.6
 """A determined column with this share of the levels is another spelling or an amount, and no shared attribute."""
 
@@ -38,6 +40,9 @@ class Groups:
         numbers = as_numbers(levels)
         order = levels.arg_sort() if numbers is None else pl.Series(np.argsort(numbers, kind="stable"))
         self.levels, self.sizes = levels.gather(order), tally["count"].gather(order).to_numpy().astype(np.int64)
+        self.numbers = None if numbers is None else numbers[order.to_numpy()]
+        self.is_whole = numbers is not None and bool(np.all(numbers == numbers.round()))
+        self.is_sorted = self.is_whole and series.drop_nulls().cast(levels.dtype).cast(pl.Float64).is_sorted()
 
     def __len__(self) -> int:
         return len(self.levels)
@@ -104,14 +109,14 @@ class Behaviour:
     """Those of them that neither follow the order of the codes nor merely rename them."""
     is_crossed: bool
     """The attributes are not all levels of one hierarchy."""
-    has_hierarchy: bool
-    """A determined column follows the order of the codes."""
     has_prefix: bool
     """A determined column is given by the first characters of the codes."""
     has_wave: bool
     """Some column never repeats within a group, as the year does not in a panel."""
     is_smooth: bool
     """Neighbouring codes resemble each other in a column that they do not determine."""
+    is_clustered: bool
+    """In some such column, the rows of one code are much more alike than those of neighbouring codes."""
 
 
 def behaviour_of(groups: Groups, cells: Cells, units: list[Groups]) -> Behaviour:
@@ -125,14 +130,14 @@ def behaviour_of(groups: Groups, cells: Cells, units: list[Groups]) -> Behaviour
     by_chance = _differing(values, values[np.random.default_rng(0).permutation(len(rows))])[0]
     is_other = np.array([name != groups.name for name in names], dtype=bool)
     is_determined = is_other & (within <= SLIPS * by_chance) & (seen * by_chance >= EVIDENCE)
-    has_wave = np.any((within > 1 - SLIPS * (1 - by_chance)) & (seen * (1 - by_chance) >= EVIDENCE))
+    has_wave = not units and any((within > 1 - SLIPS * (1 - by_chance)) & (seen * (1 - by_chance) >= EVIDENCE))
 
     starts = np.flatnonzero(np.diff(levels, prepend=-1))
     sampled = groups.levels.gather(levels[starts])
     codes, numbers = (as_short_codes(sampled), as_numbers(sampled)) if len(starts) else (None, None)
     cycles = [] if numbers is None else [numbers % period for period in PERIODS if 3 * period <= len(starts)]
     attributes: dict[str, Vector] = {}
-    has_hierarchy = has_prefix = False
+    has_prefix = False
     for j in np.flatnonzero(is_determined)[:MOST_ATTRIBUTES]:
         by_level = values[starts, j]
         counts = np.unique(by_level[~np.isnan(by_level)], return_counts=True)[1]
@@ -140,20 +145,12 @@ def behaviour_of(groups: Groups, cells: Cells, units: list[Groups]) -> Behaviour
         if counts.sum() - counts.max(initial=0) < max(4, len(starts) / 50) or len(counts) > RENAMED * counts.sum():
             continue
         if codes is not None and _follows_prefix(codes, by_level):
-            has_hierarchy = has_prefix = True
-        elif _follows_order(by_level[~np.isnan(by_level)]) or any(_determines(one, by_level, SLIPS) for one in cycles):
-            has_hierarchy = True
-        else:
+            has_prefix = True
+        elif not _follows_order(by_level) and not any(_determines(one, by_level, SLIPS) for one in cycles):
             attributes[names[j]] = by_level
-    return Behaviour(
-        determined=frozenset(compress(names, is_determined)),
-        attributes=tuple(attributes),
-        is_crossed=_are_crossed(list(attributes.values())),
-        has_hierarchy=has_hierarchy,
-        has_prefix=has_prefix,
-        has_wave=bool(has_wave) and not units,
-        is_smooth=_is_smooth(values[:, is_other & ~is_determined], starts),
-    )
+    is_smooth, is_clustered = _likeness(values[:, is_other & ~is_determined], starts)
+    determined, is_crossed = frozenset(compress(names, is_determined)), _are_crossed(list(attributes.values()))
+    return Behaviour(determined, tuple(attributes), is_crossed, has_prefix, has_wave, is_smooth, is_clustered)
 
 
 def effective_levels(sizes: Indices) -> float:
@@ -196,6 +193,7 @@ def _follows_prefix(codes: pl.Series, by_level: Vector) -> bool:
 
 def _follows_order(by_level: Vector) -> bool:
     """It changes from code to code far less often than chance would have it, or by far less."""
+    by_level = by_level[~np.isnan(by_level)]
     changes = np.mean(by_level[1:] != by_level[:-1])
     ranks = np.unique(by_level, return_inverse=True)[1]
     is_gradual = ranks.max() >= 5 and np.mean(np.diff(ranks) ** 2) < 0.6 * ranks.var()
@@ -209,11 +207,18 @@ def _are_crossed(attributes: list[Vector]) -> bool:
     return len(attributes) > 1 and settled.max() < len(attributes) - 1
 
 
-def _is_smooth(values: Matrix, starts: Indices) -> bool:
-    """Von Neumann's ratio of the groups' means, which is 2 for codes in no order, give or take 2 / sqrt(groups)."""
-    if len(starts) < 2 * EVIDENCE:
-        return False
-    seen = np.add.reduceat(~np.isnan(values), starts, dtype=np.intp)
-    means = (np.add.reduceat(np.nan_to_num(values), starts) / np.maximum(seen, 1))[:, seen.all(axis=0)]
-    limit = min(1.2, 2 - 8 / np.sqrt(len(starts)))
-    return bool(np.any(np.mean(np.diff(means, axis=0) ** 2, axis=0) < limit * means.var(axis=0) - 1e-9))
+def _likeness(values: Matrix, starts: Indices) -> tuple[bool, bool]:
+    """Whether some column is smooth, and whether one is clustered, from the differences between adjacent groups' means.
+
+    Von Neumann's ratio of the means is 2 for codes in no order, give or take 2 / sqrt(groups). What sampling does not
+    explain of the differences is variance between groups that their neighbours do not share.
+    """
+    seen = np.add.reduceat(~np.isnan(values), starts, dtype=np.intp) if len(starts) else values
+    if len(starts) < 2 * EVIDENCE or not (is_seen := seen.all(axis=0)).any():
+        return False, False
+    values, seen = values[:, is_seen] - np.nanmean(values[:, is_seen], axis=0), seen[:, is_seen]
+    means, squares = (np.add.reduceat(np.nan_to_num(values) ** power, starts) / seen for power in (1, 2))
+    steps, error = np.mean(np.diff(means, axis=0) ** 2, axis=0), 8 / np.sqrt(len(starts))
+    sampling = np.mean((squares - means**2) / np.maximum(seen - 1, 1), axis=0)
+    is_smooth = steps < min(1.2, 2 - error) * means.var(axis=0) - 1e-9
+    return bool(is_smooth.any()), bool(np.any(steps / 2 - (1 + error) * sampling > CLUSTERED * squares.mean(axis=0)))

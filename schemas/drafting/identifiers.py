@@ -2,7 +2,7 @@
 
 An id has many values, and determines attributes that are crossed, as a firm does its region and industry. A
 classification determines at most its own hierarchy, and a few of its levels hold much of the file. Where neither
-shows, the column is withheld until the spec says which it is. A name can only tip such a case.
+shows, the column is withheld until the spec says which it is. A name can only tip such a case, or mark a territory.
 """
 
 from dataclasses import dataclass, replace
@@ -16,14 +16,17 @@ from ..errors import InputError
 from ..units import FEWEST_UNITS, find_units
 from . import names
 from .groups import Behaviour, Cells, Groups, behaviour_of, effective_levels
-from .numbering import Shape, are_years, as_numbers, as_short_codes, is_decimal_tree, shape_of, starts_midway
+from .numbering import SHARED, Shape, are_years, as_short_codes, is_decimal_tree, shape_of, starts_midway, thins_out
 
+JUDGED = ("category", "text", "integer", "number")
 FEWEST_LEVELS = 20
 """With fewer, one column determines another by coincidence too easily, and nearly all are answers to a question."""
 MANY_LEVELS = 60
 """Up to here, withholding needs evidence of an id: states, divisions and weeks lie below. Above, release needs it."""
 MOST_EVEN_LEVELS = 500
 """Classifications with more levels exist, but no population is spread evenly over them."""
+MOST_TERRITORIES = 260
+"""About as many as there are countries, which have crossed attributes as firms do."""
 EVEN = 0.45
 """Effective over actual levels. Equal groups give 1, and a geometric number of visits a half."""
 UNEVEN = 0.3
@@ -67,8 +70,9 @@ def undeclared_identifiers(table: pl.DataFrame, columns: Columns) -> list[str]:
 def withholding_notes(table: pl.DataFrame, drafted: Columns) -> list[str]:
     """For the columns of a draft that a user may have expected to be released."""
     return [
-        f"{name} is {'left out' if drafted[name].drop else 'replaced by serial numbers'}, as it may be an identifier: "
-        f"{finding.seen}. If it is a public classification or an amount, give it `identifier: false` instead."
+        f"{name} is {'left out' if drafted[name].drop else 'replaced by serial numbers'}, "
+        f"as it {'is' if finding.is_sure else 'may be'} an identifier: {finding.seen}. "
+        "If it is a public classification or an amount, give it `identifier: false` instead."
         for name, finding in withheld_identifiers(table, drafted).items()
         if drafted[name].drop or not finding.is_sure
     ]
@@ -77,7 +81,7 @@ def withholding_notes(table: pl.DataFrame, drafted: Columns) -> list[str]:
 def withheld_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Finding]:
     """Of drafted columns, what was seen in those with repeated values that are withheld for their behaviour."""
     undone = {
-        name: column.model_copy(update={"role": None, "drop": False})
+        name: column.model_copy(update={"role": None})
         for name, column in columns.items()
         if column.type != "text" and (column.role == "identifier" or column.drop) and _repeats(table[name])
     }
@@ -87,12 +91,14 @@ def withheld_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Fin
 
 def find_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Finding]:
     """The columns that are ids, or may be, among those that are not declared to be one thing or the other."""
-    candidates = {
-        series.name: candidate
-        for series in table
-        if series.name in columns and (candidate := _candidate(series, columns[series.name]))
-    }
-    if all(columns[name].identifies or columns[name].identifier is False for name in candidates):
+    judged = [
+        series.fill_nan(None) if series.dtype.is_float() else series
+        for series in table.select(~pl.selectors.by_dtype(pl.Boolean, pl.Null) & ~pl.selectors.temporal())
+        if series.name in columns and columns[series.name].type in JUDGED and columns[series.name].role != "weight"
+    ]
+    candidates = {series.name: one for series in judged if (one := _candidate(series, columns[series.name]))}
+    declared = {name for name, column in columns.items() if column.identifies or column.identifier is False}
+    if not candidates:
         return {}
     cells = Cells(table, [groups for groups, _ in candidates.values()])
     found: dict[str, Finding] = {}
@@ -100,12 +106,11 @@ def find_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Finding
     declared_public: set[str] = set()
     public: set[str] = set()
 
-    def turn(name: str) -> tuple[bool, int, bool, str]:
-        """What the spec declares comes first, and then the finest, since it may explain a coarser one."""
-        is_open = not columns[name].identifies and columns[name].identifier is None
-        return is_open, -len(candidates[name][0]), not names.suggests_id(name), name
-
-    for name in sorted(candidates, key=turn):
+    # What the spec declares comes first, and then the finest, since it may explain a coarser one.
+    turns = {
+        name: (name not in declared, -len(one[0]), not names.suggests_id(name)) for name, one in candidates.items()
+    }
+    for name in sorted(sorted(candidates), key=turns.__getitem__):
         (groups, shape), column = candidates[name], columns[name]
         alone = behaviour_of(groups, cells, [])
         if column.identifier is False:
@@ -121,30 +126,39 @@ def find_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Finding
                 continue
             found[name] = replace(finding, has_attributes=bool(alone.attributes))
         units.append((groups, alone.determined))
+    for series in judged if units else []:
+        is_open = series.name not in {*found, *declared, *declared_public}
+        if is_open and FEWEST_LEVELS <= series.drop_nulls().n_unique() <= len(series) / SHARED:
+            found |= _stand_in(series, columns, units)
     return {name: found[name] for name in table.columns if name in found}
 
 
+def _stand_in(series: pl.Series, columns: Columns, units: list[tuple[Groups, frozenset[str]]]) -> dict[str, Finding]:
+    """Shared values that each point to one value of an id: codes of its parts, or whatever restores a dropped id."""
+    name, groups = series.name, Groups(series)
+    finer = [unit for unit, determined in units if name in determined and not columns[unit.name].drop]
+    if np.median(groups.units_in_each(min(finer, key=len)) if finer else groups.sizes) < (2 if finer else SHARED):
+        return {}
+    is_code = groups.numbers is None or (groups.is_whole and not thins_out(groups.numbers))
+    is_code &= not names.suggests_amount(name) and not names.suggests_classification(name)
+    for unit, _ in units:
+        is_twin = columns[unit.name].drop and ONE_EACH <= len(groups) / len(unit) <= 1 / ONE_EACH
+        if (is_twin or (is_code and len(groups) > len(unit))) and np.mean(groups.units_in_each(unit) == 1) >= ONE_EACH:
+            return {
+                name: Finding(False, f"nearly all its {len(groups):,} values point to one {unit.name}", len(groups))
+            }
+    return {}
+
+
 def _candidate(series: pl.Series, column: Column) -> tuple[Groups, Shape] | None:
-    if column.type not in ("category", "text", "integer", "number") or column.role == "weight":
+    if series.dtype.is_float() and not (series.head(1000) == series.head(1000).round()).all():
         return None
-    if series.dtype.is_float():
-        series = series.fill_nan(None)
-        if not (series.head(1000) == series.head(1000).round()).all():
-            return None
-    if series.dtype.is_temporal() or series.dtype in (pl.Boolean, pl.Null):
+    if (column.identifies and not _repeats(series)) or len(groups := Groups(series)) < FEWEST_LEVELS:
         return None
-    if column.identifies and not _repeats(series):
-        return None
-    if len(groups := Groups(series)) < FEWEST_LEVELS:
-        return None
-    if column.identifies:
-        return groups, Shape.CODES
-    shape = shape_of(groups.levels, groups.sizes)
-    is_distinct = len(groups) > ONE_EACH * groups.sizes.sum()
-    if shape in (Shape.AMOUNT, Shape.PEAKED) and _is_whole(groups):
-        is_named = _is_named_id(groups) and (is_distinct or len(groups) > MANY_LEVELS)
-        if is_named or (column.type == "category" and is_distinct):
-            shape = Shape.CODES
+    shape = Shape.CODES if column.identifies else shape_of(groups.levels, groups.sizes, groups.is_sorted)
+    is_label = column.type == "category" and len(groups) > ONE_EACH * groups.sizes.sum()
+    if shape in (Shape.AMOUNT, Shape.PEAKED) and groups.is_whole and (is_label or _is_named_id(groups)):
+        shape = Shape.CODES
     return None if shape is Shape.AMOUNT else (groups, shape)
 
 
@@ -152,16 +166,13 @@ def _repeats(series: pl.Series) -> bool:
     return series.drop_nulls().n_unique() < series.count()
 
 
-def _is_whole(groups: Groups) -> bool:
-    numbers = as_numbers(groups.levels)
-    return numbers is not None and bool(np.all(numbers == numbers.round()))
-
-
 def _is_named_id(groups: Groups) -> bool:
-    """Many a name ends in "id". Counts, which start from nought, and years are not tipped by it."""
-    numbers = as_numbers(groups.levels)
-    is_count = numbers is not None and numbers[0] <= 0 and numbers[-1] < 1000 and groups.sizes[0] > 2 * groups.sizes[-1]
-    return names.suggests_id(groups.name) and not is_count and not _holds_years(groups)
+    """Counts, which start from nought, and years are not tipped by a name. Nor are years of `school`, or a `class`."""
+    name, numbers, sizes = groups.name, groups.numbers, groups.sizes
+    is_count = numbers is not None and numbers[0] <= 0 and numbers[-1] < 1000 and sizes[0] > 2 * sizes[-1]
+    is_cluster = names.suggests_cluster(name) and (groups.is_whole or not names.suggests_classification(name))
+    is_cluster &= len(groups) > MANY_LEVELS or effective_levels(sizes) >= EVEN * len(groups)
+    return (is_cluster or names.suggests_id(name)) and not is_count and not are_years(numbers)
 
 
 def _judge_within(
@@ -172,88 +183,58 @@ def _judge_within(
     sizes = groups.sizes if unit is None else groups.units_in_each(unit)
     if len(groups) <= ONE_EACH * sizes.sum():
         return _judge(groups, shape, sizes, behaviour)
-    is_amount = _is_whole(groups) and names.suggests_amount(groups.name)
+    is_amount = groups.is_whole and names.suggests_amount(groups.name)
     if (is_amount and (shape is not Shape.SERIAL or len(groups) <= MOST_EVEN_LEVELS)) or shape is Shape.PEAKED:
         return None
     if unit is None:
-        is_numbering = shape is not Shape.SCALE or (sizes.max() == 1 and not _holds_years(groups))
+        is_numbering = shape is not Shape.SCALE or (sizes.max() == 1 and not are_years(groups.numbers))
         return Finding(True, "nearly every row has a value of its own", len(groups)) if is_numbering else None
     if shape is Shape.SCALE and sizes.max() > 1:
         return None
-    is_sure = shape is Shape.SERIAL or not _is_whole(groups)
+    is_sure = shape is Shape.SERIAL or not groups.is_whole
     is_sure &= unit.name not in found or found[unit.name].is_sure
     return Finding(is_sure, f"nearly every {unit.name} has a value of its own", len(groups))
 
 
 def _judge(groups: Groups, shape: Shape, sizes: Indices, behaviour: Behaviour) -> Finding | None:
-    """From the strongest evidence to the weakest: crossed attributes, the numbering, even sizes, the name, the rest."""
-    count, name = len(groups), groups.name
-    effective = effective_levels(sizes)
+    """From the strongest evidence to the weakest: crossed attributes, the values, even sizes, the name, the rest."""
+    count, name, numbers, effective = len(groups), groups.name, groups.numbers, effective_levels(sizes)
     is_many, is_even = count > MANY_LEVELS, effective >= EVEN * count
+    is_named_id, is_named_amount = _is_named_id(groups), groups.is_whole and names.suggests_amount(name)
     attributes = " and ".join(behaviour.attributes[:2])
     seen = f"each of its {count:,} values has one {attributes}" if attributes else ""
-
-    if behaviour.is_crossed and is_many and not (shape is Shape.SCALE and names.suggests_amount(name)):
+    is_territory = count < MOST_TERRITORIES and names.mentions(name, names.TERRITORY)
+    if behaviour.is_crossed and is_many and not is_territory and not (shape is Shape.SCALE and is_named_amount):
         return Finding(True, seen, count)
-    is_panel = behaviour.has_wave and is_even
-    is_named_id = _is_named_id(groups)
+
+    is_bare = not attributes and not (behaviour.has_wave and is_even)
     is_for_few = sizes.max() > sizes.sum() / 2  # a follow-up question, or a count that is mostly nought
-    if shape in (Shape.SCALE, Shape.PEAKED) and (is_for_few or not attributes) and not is_named_id:
-        is_numbered_in_turn = is_even and _starts_at_one(groups) and _is_contiguous(groups)
-        if behaviour.is_smooth or not is_numbered_in_turn:
-            return None
-
-    if shape is Shape.SERIAL and not (attributes or is_panel or is_named_id or _is_contiguous(groups)):
-        numbers = as_numbers(groups.levels)
-        if numbers is not None and starts_midway(numbers):
-            return None
-
-    codes = as_short_codes(groups.levels)
-    if not attributes and not is_panel and codes is not None and not is_named_id:
-        is_serial = shape is not Shape.CODES or _is_consecutive(codes)
-        if is_decimal_tree(codes) or (behaviour.has_prefix and not (is_serial and is_even)):
-            return None
-
-    is_amount = _is_whole(groups) and names.suggests_amount(name)
-    if count > MOST_EVEN_LEVELS and is_even:
-        if is_amount and shape is Shape.SERIAL and not attributes and not _starts_at_one(groups):
-            return None
-        seen = seen or f"its {count:,} values hold about as many rows each"
-        return Finding(bool(attributes) or is_panel, seen, count)
-
-    if is_amount or names.suggests_classification(name):
+    is_from_one = numbers is not None and numbers[0] == 1 and numbers[-1] <= count / ONE_EACH
+    is_together = np.count_nonzero(np.diff(groups.codes[groups.codes >= 0])) < count / ONE_EACH
+    is_numbering = is_even and ((is_many and is_from_one) or (shape is Shape.CODES and groups.is_sorted))
+    is_cluster = is_numbering and behaviour.is_clustered
+    if shape in (Shape.SCALE, Shape.PEAKED):
+        is_in_turn = is_even and is_from_one and is_together and not behaviour.is_smooth
+        is_amount = (is_for_few or not attributes) and not is_in_turn
+    else:
+        is_midway = numbers is not None and is_bare and not is_together and starts_midway(numbers)
+        is_amount = shape is Shape.SERIAL and (is_midway or (is_named_amount and not attributes and not is_from_one))
+    codes, few = as_short_codes(groups.levels), min(UNEVEN * count, MOST_EFFECTIVE_LEVELS)
+    is_tree = codes is not None and (is_decimal_tree(codes) or (behaviour.has_prefix and not is_even))
+    is_ordered = behaviour.is_smooth and count <= MOST_EVEN_LEVELS and not is_together
+    # Breeds lie within species, but so do firms within regions: only words, and very uneven ones, pass for a taxonomy.
+    is_taxonomy = numbers is None and codes is None and not behaviour.is_crossed and effective <= few / 2
+    is_classification = is_taxonomy or (is_bare and (is_tree or is_ordered or effective <= few))
+    if (is_amount or is_classification) and not (is_named_id or is_cluster):
         return None
+
+    if count > MOST_EVEN_LEVELS and is_even:
+        return Finding(not is_bare, seen or f"its {count:,} values hold about as many rows each", count)
     if is_named_id:
         return Finding(is_many and bool(attributes), seen or f"it has {count:,} values and the name of an id", count)
-    if not is_many:
-        if not is_for_few and (behaviour.is_crossed or (is_even and attributes)):
-            return Finding(False, seen, count)
-        seen = f"its {count:,} values recur as a panel's units do"
-        return Finding(False, seen, count) if is_panel and not is_for_few else None
-    if not attributes and not is_panel:
-        is_uneven = effective <= UNEVEN * count
-        if is_uneven and (effective <= MOST_EFFECTIVE_LEVELS or behaviour.has_hierarchy):
-            return None
-        if behaviour.is_smooth and count <= MOST_EVEN_LEVELS and not _is_contiguous(groups):
-            return None
-    return Finding(False, seen or f"it has {count:,} values, and nothing marks them as a classification", count)
-
-
-def _holds_years(groups: Groups) -> bool:
-    numbers = as_numbers(groups.levels)
-    return numbers is not None and are_years(numbers)
-
-
-def _starts_at_one(groups: Groups) -> bool:
-    numbers = as_numbers(groups.levels)
-    return numbers is not None and numbers[0] == 1 and numbers[-1] <= len(numbers) / ONE_EACH
-
-
-def _is_consecutive(codes: pl.Series) -> bool:
-    numbers = codes.str.replace_all("[^0-9]", "").cast(pl.Int64, strict=False)
-    return bool(np.mean(np.diff(numbers.to_numpy()) == 1) >= ONE_EACH)
-
-
-def _is_contiguous(groups: Groups) -> bool:
-    """The rows of a group stand together in the file."""
-    return int(np.count_nonzero(np.diff(groups.codes[groups.codes >= 0]))) < len(groups) / ONE_EACH
+    if is_named_amount or names.suggests_classification(name):
+        return None
+    if is_cluster or (not is_for_few and (behaviour.is_crossed or (is_even and not is_bare))):
+        return Finding(False, seen or f"its {count:,} values group the rows as clusters or a panel's units do", count)
+    seen = seen or f"it has {count:,} values, and nothing marks them as a classification"
+    return Finding(False, seen, count) if is_many else None

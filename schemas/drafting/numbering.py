@@ -13,6 +13,8 @@ THINNING = 1.7
 """Amounts thin out upwards: even a normal tail has gaps three times those of its centre. Issued numbers do not."""
 TREND = 0.25
 """The share of the variance in log frequency that the size of the value explains in an amount, at the least."""
+SHARED = 5
+"""From this many rows or units to the typical value, scattered numbers belong to groups and not to individuals."""
 HIGHEST_SCALE = 125
 """Ages, hours, weeks, scores and percentiles end below it, and can be as flat as a serial number."""
 LONGEST_CODE = 6
@@ -43,8 +45,8 @@ def as_numbers(levels: pl.Series) -> np.ndarray | None:
     return levels.cast(pl.Float64).to_numpy()
 
 
-def shape_of(levels: pl.Series, sizes: np.ndarray) -> Shape:
-    """`levels` are the distinct values in order, and `sizes` their frequencies."""
+def shape_of(levels: pl.Series, sizes: np.ndarray, is_sorted: bool) -> Shape:
+    """`levels` are the distinct values in order, `sizes` their frequencies, and `is_sorted` is said of the file."""
     values = as_numbers(levels)
     if values is None:
         return Shape.AMOUNT if levels.str.contains(DATE_AS_TEXT).mean() == 1 else Shape.CODES
@@ -55,25 +57,29 @@ def shape_of(levels: pl.Series, sizes: np.ndarray) -> Shape:
     digits = len(f"{values[1]:.0f}") if len(f"{values[1]:.0f}") == len(f"{values[-2]:.0f}") else 0
     if digits >= 10 or np.median(values) >= 1e14:
         return Shape.CODES
-    if _is_calendar(values) or np.mean(values % 5 == 0) > 0.6:
+    gaps = np.diff(values)
+    # Files are sorted by their keys. Times and doses advance in equal steps, and a sorted amount still thins out.
+    is_key = is_sorted and np.mean(gaps == np.median(gaps)) < CONSECUTIVE
+    is_key = is_key and (np.median(sizes) >= SHARED or not thins_out(values))
+    if _is_calendar(values) or (np.mean(values % 5 == 0) > 0.6 and not is_key):
         return Shape.AMOUNT
     if _is_scale(values):
         return Shape.SCALE
-    consecutive = np.mean(np.diff(values) == 1)
+    consecutive = np.mean(gaps == 1)
     if sizes.max() == 1:
         # Amounts as closely packed as these would repeat.
-        is_packed = consecutive >= max(15 / len(values), 0.05) and (consecutive >= 0.25 or not _thins_out(values))
-        return Shape.SERIAL if is_packed or digits >= 8 else Shape.AMOUNT
-    is_flat = not _has_trend(sizes) and not _thins_out(values) and not _is_top_coded(values, sizes)
+        is_packed = consecutive >= 15 / len(values) and (consecutive >= 0.25 or not thins_out(values))
+        return Shape.SERIAL if is_packed or is_key or digits >= 8 else Shape.AMOUNT
+    is_flat = not _has_trend(sizes) and not thins_out(values) and not _is_top_coded(values, sizes)
     if consecutive >= CONSECUTIVE and (is_flat or np.mean(sizes == 1) > 0.9):
         return Shape.SERIAL
-    if digits > LONGEST_CODE or (is_flat and _is_scattered(values, sizes)):
+    if is_key or digits > LONGEST_CODE or (is_flat and _is_scattered(values, sizes)):
         return Shape.CODES
     return Shape.PEAKED if consecutive >= PACKED else Shape.AMOUNT
 
 
-def are_years(values: np.ndarray) -> bool:
-    return bool(values[0] >= 1800 and values[-1] <= 2100)
+def are_years(values: np.ndarray | None) -> bool:
+    return values is not None and bool(values[0] >= 1800 and values[-1] <= 2100)
 
 
 def starts_midway(values: np.ndarray) -> bool:
@@ -129,7 +135,7 @@ def _is_top_coded(values: np.ndarray, sizes: np.ndarray) -> bool:
     return bool(values[-1] - values[-2] == 1 and sizes[-1] > 5 * sizes[1:-1].max())
 
 
-def _thins_out(values: np.ndarray) -> bool:
+def thins_out(values: np.ndarray) -> bool:
     """Gaps widen towards the top: gradually, as in a skewed amount, or with those at the bottom, as in a normal one."""
     gaps = np.diff(values)
 

@@ -1,5 +1,7 @@
 """Proposes roles, from the values where they can tell and from the names where they cannot."""
 
+import re
+
 import polars as pl
 
 from ..columns import Columns, Role
@@ -77,6 +79,8 @@ def _is_household(observed: pl.Series) -> bool:
 
 def _is_weight(table: pl.DataFrame, name: str, columns: Columns) -> bool:
     if not columns[name].is_number or not mentions(name, names.WEIGHT) or mentions(name, names.BODY):
+        return False
+    if re.fullmatch(r"d?b_?(?:wg?h?t|weight)(?:lbs)?", name.lower()):  # birth weight, as health files shorten it
         return False
     could_be_a_body = name.lower() in ("weight", "wt") or mentions(name, r"wt [0-9]+")
     if could_be_a_body and any(mentions(other, r"height|ht|bmi|身長") for other in columns):

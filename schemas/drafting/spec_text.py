@@ -81,7 +81,8 @@ def _comments(column: Column, finding: Finding | None) -> Iterator[str]:
     """What stands above a column's keys."""
     if finding is None or (finding.is_sure and not column.drop):
         return
-    yield f"{'An identifier' if finding.is_sure else 'Withheld, as it may be an identifier'}: {_printable(finding.seen)}."
+    answer = "An identifier" if finding.is_sure else "Withheld, as it may be an identifier"
+    yield f"{answer}: {_printable(finding.seen)}."
     line = "drop: true" if column.drop else "role: identifier"
     yield f"If it is a public classification or an amount, put `identifier: false` in place of `{line}`."
     if column.drop:

@@ -103,3 +103,16 @@ def test_random_blanks_make_no_rule(rows, rate):
 def test_rules_never_rest_on_each_other_in_a_circle():
     table = pl.DataFrame({"a": ["x", None, "y", "y"] * 200, "b": [None, "u", "v", "v"] * 200})
     assert len(skips(table)) == 1
+
+
+def test_a_scale_through_zero_has_no_special_codes():
+    rng = np.random.default_rng(0)
+    coded = np.where(rng.random(3000) < 0.1, rng.integers(-8, 0, 3000), rng.integers(0, 11, 3000))
+    columns = draft_columns(pl.DataFrame({"centred": rng.integers(-6, 6, 3000), "coded": coded}))
+    assert columns["centred"].special_codes == []
+    assert -8 in columns["coded"].special_codes
+
+
+@pytest.mark.parametrize(("name", "role"), [("bwt", None), ("bwght", None), ("pwt", "weight")])
+def test_a_birth_weight_is_no_sampling_weight(name, role):
+    assert draft_columns(pl.DataFrame({name: np.random.default_rng(0).normal(120, 15, 300)}))[name].role == role

@@ -106,8 +106,14 @@ def test_an_old_spec_is_told_both_remedies_and_no_cell():
     assert all(part in problem for part in ("v1:", "v2 and v3", "`role: identifier`", "`identifier: false`"))
     assert not any(value in problem for value in table["v1"].unique())
     assert undeclared_identifiers(table.select(table.columns[::-1]), columns) == [problem]
-    for remedy in ({"role": "identifier"}, {"identifier": False}, {"drop": True}):
+    for remedy in ({"role": "identifier"}, {"identifier": False}):
         assert undeclared_identifiers(table, plain(table, v1=Column(type="category", **remedy))) == []
+
+
+@pytest.mark.parametrize(("firms", "problems"), [(100, 0), (400, 1)])
+def test_dropping_an_id_is_enough_only_if_it_cannot_be_the_unit(firms, problems):
+    table = employees(firms)
+    assert len(undeclared_identifiers(table, plain(table, v1=Column(type="category", drop=True)))) == problems
 
 
 def test_a_serial_or_a_second_spelling_of_the_unit_is_an_id():
@@ -226,3 +232,92 @@ def test_short_and_odd_tables_are_judged(rows):
     table = pl.DataFrame({"a": serial - 3, "b": (serial // 2).astype(str), "c": serial * 1e300, "d": [None] * rows})
     for part in (table, table.select("b")):
         assert undeclared_identifiers(part, draft_columns(part) if rows else plain(part)) == []
+
+
+def pupils(schools=80):
+    """Each pupil's school, and a score with an intraclass correlation of 0.3."""
+    rng = np.random.default_rng(0)
+    school = rng.integers(0, schools, ROWS)
+    return rng, school, rng.normal(0, 0.65, schools)[school] + rng.normal(size=ROWS)
+
+
+def test_schools_numbered_like_ages_are_told_by_their_pupils_likeness():
+    rng, school, score = pupils()
+    age, is_urban = rng.integers(1, 81, ROWS), rng.random(ROWS) < school / 80
+    assert withheld(with_noise(rng, v1=school + 1, v2=score, v3=is_urban, v4=age, v5=age + score)) == ["v1"]
+
+
+@pytest.mark.parametrize(("schools", "step"), [(50, 10), (73, 1)])
+def test_scattered_school_numbers_are_told_by_the_order_of_the_file(schools, step):
+    rng, school, score = pupils(schools)
+    numbers = step * rng.choice(np.arange(2000, 9000), schools, replace=False)
+    assert withheld(with_noise(rng, v1=numbers[school], v2=score).sort("v1")) == ["v1"]
+
+
+def test_amounts_that_the_file_is_sorted_by_are_released():
+    rng, step, score = pupils()
+    for amount in (rng.lognormal(10, 0.7, ROWS).astype(int), 30 * step):
+        assert withheld(with_noise(rng, v1=amount, v2=score).sort("v1")) == []
+
+
+@pytest.mark.parametrize("name", ["school", "classNR", "hospital", "Schule", "学校", "school_id", "school_size", "v1"])
+def test_the_name_of_a_cluster_tips_round_numbers(name):
+    rng, school, _ = pupils(40)
+    table = with_noise(rng, **{name: 10 * rng.choice(np.arange(20, 900), 40, replace=False)[school]})
+    assert withheld(table) == ([] if name in ("school_size", "v1") else [name])
+
+
+def test_years_of_school_and_classes_in_words_are_released():
+    rng = np.random.default_rng(0)
+    years = np.r_[1:23, rng.binomial(22, 0.55, ROWS - 22)]
+    assert withheld(with_noise(rng, school=years, **{"class": words(25, rng)[rng.integers(0, 25, ROWS)]})) == []
+
+
+def test_codes_nested_in_an_id_are_withheld():
+    rng, school, _ = pupils(100)
+    classes = 1000 * school + 10 * rng.integers(1, 4, ROWS)
+    assert withheld(with_noise(rng, school=words(100, rng)[school], v2=classes)) == ["school", "v2"]
+
+
+def test_a_dropped_id_takes_its_stand_ins_with_it(tmp_path):
+    rng, school, score = pupils()
+    table = with_noise(rng, school=school + 1, score=score, size_class=rng.integers(0, 25, 80)[school])
+    table = table.with_columns(sex=rng.choice(["male", "female"], ROWS))
+    table = table.with_columns(mean_score=pl.col("score").mean().over("school"))
+    assert withheld(table) == ["school", "mean_score"]
+    table.write_csv(path := tmp_path / "in.csv")
+    assert "its 80 values point to one school" in drafted_text(path)
+    columns = draft_columns(table) | {"mean_score": Column(type="number", identifier=False)}
+    assert undeclared_identifiers(table, columns) == []
+
+
+def test_sparse_family_numbers_are_the_unit():
+    rng = np.random.default_rng(0)
+    sizes = rng.geometric(np.linspace(0.35, 0.9, 3000))
+    family = np.repeat(np.sort(rng.choice(9000, 3000, replace=False)), sizes)
+    table = with_noise(rng, v1=family).with_columns(v2=pl.int_range(pl.len()).over("v1"))
+    assert draft_columns(table)["v1"].identifies
+
+
+@pytest.mark.parametrize(("span", "is_sorted"), [(25 * ROWS, False), (5000 * ROWS, True)])
+def test_sparse_respondent_numbers_are_withheld(span, is_sorted):
+    rng = np.random.default_rng(0)
+    table = with_noise(rng, v1=rng.choice(span, ROWS, replace=False))
+    assert withheld(table.sort("v1") if is_sorted else table) == ["v1"]
+
+
+def test_breeds_within_species_are_released():
+    rng = np.random.default_rng(0)
+    breed = zipf(300, rng)
+    assert withheld(with_noise(rng, v1=words(300, rng)[breed], v2=rng.choice(["cat", "dog"], 300)[breed])) == []
+
+
+@pytest.mark.parametrize(("name", "levels"), [("country", 125), ("stateabb", 30), ("country", 400)])
+def test_territories_are_released_under_their_own_names_unless_too_many(name, levels):
+    assert withheld(employees(levels, name)) == [name] * (levels == 400)
+
+
+def test_the_terminal_is_as_sure_as_the_spec():
+    table = employees(100)
+    [note] = withholding_notes(table, draft_columns(table))
+    assert "as it is an identifier" in note
