@@ -16,11 +16,13 @@ import polars as pl
 from planted_leaks import planted_files
 
 from synthgate.core.columns import Columns
+from synthgate.core.dataset import Dataset
 from synthgate.core.streams import stream
 from synthgate.measures.gate.judge import Gate
 from synthgate.measures.gate.verdict import Check
 from synthgate.measures.split.holdout import is_held_out, mark_units
-from synthgate.models import Protected
+from synthgate.models.release import synthesis_method
+from synthgate.models.survey.strata import Population
 from synthgate.schemas.drafting import draft_columns
 from synthgate.schemas.release.candidate import Candidate
 from synthgate.schemas.spec.section import Method
@@ -34,21 +36,24 @@ Trials = Iterator[tuple[str, Iterator[Check]]]
 
 
 def planted(table: pl.DataFrame, columns: Columns, seed: int) -> Trials:
-    thirds = mark_units(table, columns, bytes([seed])) % 3
+    thirds = mark_units(Dataset.flat(table, columns), bytes([seed])) % 3
     training, holdout, fresh = (table.filter(thirds == part) for part in range(3))
-    gate = Gate(training, holdout, columns, seed=seed)
+    gate = Gate(Dataset.flat(training, columns), Dataset.flat(holdout, columns), seed=seed)
     for name, file in ({FRESH: fresh} | planted_files(training, fresh, columns, stream(seed))).items():
         yield name, gate.checks(Candidate([file]))
 
 
 def synthesized(table: pl.DataFrame, columns: Columns, seed: int) -> Trials:
-    held_out = is_held_out(mark_units(table, columns, bytes([seed])))
+    held_out = is_held_out(mark_units(Dataset.flat(table, columns), bytes([seed])))
     training = table.filter(~held_out)
-    gate = Gate(training, table.filter(held_out), columns, seed=seed)
+    gate = Gate(Dataset.flat(training, columns), Dataset.flat(table.filter(held_out), columns), seed=seed)
     for name, method in SYNTHESIZERS.items():
-        model = Protected(training, columns, method, Synthesis())
-        model.fit(stream(seed, "train"))
-        yield name, gate.checks(model.sample(table.height, stream(seed, "draw")))
+        model = synthesis_method(method, Synthesis())
+        model.fit(Dataset.flat(training, columns), stream(seed, "train"))
+        yield (
+            name,
+            gate.checks(model.generate(stream(seed, "draw"), Population.of(Dataset.flat(table, columns), Synthesis()))),
+        )
 
 
 def outcome(name: str, checks: Iterator[Check]) -> dict[str, object]:

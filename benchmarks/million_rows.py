@@ -15,16 +15,18 @@ ROWS = 1_000_000
 def boosted(path: str) -> Callable[[], Sized]:
     import polars as pl
 
+    from synthgate.core.dataset import Dataset
     from synthgate.core.streams import stream
-    from synthgate.models import Protected
+    from synthgate.models.release import synthesis_method
+    from synthgate.models.survey.strata import Population
     from synthgate.schemas.drafting import draft_columns
     from synthgate.schemas.spec.section import Method
     from synthgate.schemas.spec.synthesis import Synthesis
 
     table = pl.read_parquet(path)
-    model = Protected(table, draft_columns(table), Method(name="boosted"), Synthesis())
-    model.fit(stream(0, "train"))
-    return lambda: model.sample(ROWS, stream(0, "synthesize")).tables[0]
+    model = synthesis_method(Method(name="boosted"), Synthesis())
+    model.fit(Dataset.flat(table, draft_columns(table)), stream(0, "train"))
+    return lambda: model.generate(stream(0, "synthesize"), Population.of_size(ROWS)).tables[0]
 
 
 def argn(path: str) -> Callable[[], Sized]:

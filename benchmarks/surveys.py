@@ -15,12 +15,13 @@ import numpy as np
 import polars as pl
 
 from synthgate.core.columns import with_role
+from synthgate.core.dataset import Dataset
 from synthgate.core.streams import stream
 from synthgate.measures.combining import fit_copies
 from synthgate.measures.gate.soundness import rule_violations
 from synthgate.measures.split.holdout import is_held_out, mark_units
-from synthgate.models import Protected
 from synthgate.models.imputation.tables import complete, impute_multiple
+from synthgate.models.release import synthesis_method
 from synthgate.models.survey.strata import Population
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.document import Spec, load_spec
@@ -40,13 +41,11 @@ def load(name: str, folder: Path) -> tuple[Spec, pl.DataFrame]:
 
 
 def candidate(spec: Spec, table: pl.DataFrame, method: Method, seed: int) -> tuple[pl.DataFrame, list[str]]:
-    held_out = is_held_out(mark_units(table, spec.columns, bytes([seed])))
+    held_out = is_held_out(mark_units(source := Dataset.flat(table, spec.columns), bytes([seed])))
     training = table.filter(~held_out & set_aside(table, spec.columns, spec.policy.most_set_aside).sound)
-    model = Protected(
-        complete(training, [], spec.columns, BOOSTED, stream(seed))[0], spec.columns, method, spec.synthesis
-    )
-    model.fit(stream(seed, "train"))
-    return model.sample(Population.of(table, spec.columns, spec.synthesis), stream(seed, "draw")).tables[0], model.notes
+    model = synthesis_method(method, spec.synthesis)
+    model.fit(source.changed(complete(training, [], spec.columns, BOOSTED, stream(seed))[0]), stream(seed, "train"))
+    return model.generate(stream(seed, "draw"), Population.of(source, spec.synthesis)).tables[0], model.notes
 
 
 def rules(options: argparse.Namespace) -> None:
@@ -132,11 +131,11 @@ def inference(options: argparse.Namespace) -> None:
             rng.random(rows) < 1 / (1 + np.exp(1.02 - x)), np.nan, 1 + 0.5 * x + 0.5 * group + rng.normal(size=rows)
         )
         table = pl.DataFrame({"group": group, "x": x, "y": y}, nan_to_null=True)
-        training, copies = table.filter(~is_held_out(mark_units(table, columns, b"key"))), []
+        training, copies = table.filter(~is_held_out(mark_units(Dataset.flat(table, columns), b"key"))), []
         for completed in impute_multiple(training, 5, columns, seed=repeat):
-            model = Protected(completed, columns, BOOSTED, Synthesis())
-            model.fit(rng)
-            copies.append(model.sample(rows, rng).tables[0])
+            model = synthesis_method(BOOSTED, Synthesis())
+            model.fit(Dataset.flat(completed, columns), rng)
+            copies.append(model.generate(rng, Population.of_size(rows)).tables[0])
         fits = [fit_copies(copies, formula, training.height) for formula in ("y ~ 1", "y ~ x + group")]
         found = pl.concat([fits[0], fits[1][1:]])
         covered.append((found["low"].to_numpy() <= [*truth.values()]) & (found["high"].to_numpy() >= [*truth.values()]))

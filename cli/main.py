@@ -8,7 +8,15 @@ from typing import Annotated
 import typer
 
 from ..core.errors import SynthgateError, safe_errors
-from . import deciding, imputing, keeping, reading, releasing, serving, study_imputer, study_synthesizers, synthesizing
+from .approve import accept, approve, withdraw
+from .audit import audit
+from .history import history, prune, verify
+from .impute import impute, inject
+from .inspect import init, inspect, schema
+from .run import demo, run
+from .serve import serve, watch
+from .study import imputer, stasy, vae
+from .synthesize import synthesize
 
 app = typer.Typer(
     help="Synthetic microdata, released only through a measured risk gate.",
@@ -17,11 +25,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (releasing, serving, deciding, keeping, reading, synthesizing, imputing):
-    app.add_typer(commands.app)
+for command in (demo, run, audit, serve, watch, approve, accept, withdraw, history, verify, prune):
+    app.command()(command)
+for command in (inspect, init, schema, synthesize, impute, inject):
+    app.command()(command)
 study = typer.Typer(help="Run a paper's experiments, as tables and plots.", no_args_is_help=True)
-for commands in (study_synthesizers, study_imputer):
-    study.add_typer(commands.app)
+for command in (vae, stasy, imputer):
+    study.command()(command)
 app.add_typer(study, name="study")
 
 

@@ -7,8 +7,12 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import typer
+
 from ..core.errors import InputError, SynthgateError
+from ..storage.vault.finding import nearest_home
 from ..storage.vault.home import Home
+from .options import BLOCKED
 from .server import own_server, point_prefect_at, serving_address, warn_of_disk
 
 if TYPE_CHECKING:
@@ -57,6 +61,24 @@ def run_flow(module: str, home: Home, **parameters: Any) -> tuple[str, "State"]:
             raise error if isinstance(error, BaseException) else SynthgateError(f"The flow ended as {state.name}.")
         with get_client(sync_client=True) as client:
             return client.read_flow_run(state.state_details.flow_run_id).name, state  # pyright: ignore[reportArgumentType]
+
+
+def decide(flow: str, home: Home, as_json: bool, **parameters: Any) -> None:
+    """Runs a flow that ends in a verdict, and shows it."""
+    is_nearest = home.root.resolve() == nearest_home().resolve()  # asked now, as the flow may change folder
+    name, _ = run_flow(flow, home, **parameters)
+
+    from ..measures.gate.outcome import Outcome
+    from ..reports.terminal import show_outcome
+    from ..storage.vault.artifacts import read_record
+
+    outcome = read_record(home.run_folder(name), Outcome)
+    if as_json:
+        typer.echo(outcome.model_dump_json())
+    else:
+        show_outcome(outcome, None if is_nearest else home.root)
+    if outcome.status == "blocked":
+        raise typer.Exit(BLOCKED)
 
 
 @contextmanager

@@ -71,7 +71,7 @@ class Dataset:
         if self.unit_count < fewest:
             problem = f"{self.unit_count} rows or units are too few to protect. At least {fewest} are needed."
             remedy = (
-                f" The unit is {self.unit.name}, the coarsest identifier. If the rows that share it are different people, "
-                "and it needs no protection of its own, give it `drop: true` and no role."
+                f" The unit is {self.unit.name}, the coarsest identifier. If the rows that share it are different "
+                "people, and it needs no protection of its own, give it `drop: true` and no role."
             )
             raise InputError(problem + remedy * (self.unit_count < self.rows.height))

@@ -1,4 +1,4 @@
-"""Synthesis without the flow, for the command and the Python function alike. Its output has not been through the gate."""
+"""Synthesis without the flow, for the command and the Python function alike. Its output has passed no gate."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext

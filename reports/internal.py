@@ -37,11 +37,12 @@ class Dossier:
 def internal_report(dossier: Dossier) -> str:
     method, assessment = dossier.assessments[dossier.chosen]
     risks = [check for check in assessment.checks if check.entry.group == "risk"]
+    candidate = dossier.candidate.stacked
     is_synthesized = "synthesis" in dossier.candidate.kind.checks
     drawn = dict.fromkeys(["risk_map", "distributions", "correlations"])
     if is_synthesized:
         encoding = Encoding.fit(dossier.training, dossier.columns)
-        real, synthetic = (charts.charted(encoding, table) for table in (dossier.training, dossier.candidate.stacked))
+        real, synthetic = (charts.charted(encoding, table) for table in (dossier.training, candidate))
         drawn = {
             "risk_map": charts.risk_utility_map(dossier.assessments),
             "distributions": charts.distributions(encoding, {"real": real, "synthetic": synthetic}),
@@ -51,6 +52,7 @@ def internal_report(dossier: Dossier) -> str:
         "internal.html",
         dossier=dossier,
         method=method,
+        candidate=candidate,
         is_synthesized=is_synthesized,
         assessment=assessment,
         tightest=max(risks, key=lambda check: check.load or 0),

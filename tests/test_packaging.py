@@ -63,7 +63,9 @@ def test_the_wheel_runs_the_demo_from_a_folder_with_modules_of_its_own(tmp_path)
     assert json.loads(output(python.with_name("synthgate"), "demo", "--json"))["status"] == "released"
 
 
-@pytest.mark.parametrize("module", ["cli.deploying", "cli.watching", "cli.session", "flows.release", "tasks.stage"])
+@pytest.mark.parametrize(
+    "module", ["cli.deployments", "cli.source_watch", "cli.session", "flows.release", "tasks.stage"]
+)
 def test_telemetry_is_off_before_prefect_is_imported(module):
     """Without the switches that this process has set, which a command would inherit."""
     code = f"""

@@ -1,4 +1,4 @@
-"""Pre-treatment, the one step that reads the real table. It hands on encoded rows, and what post-processing may know."""
+"""Pre-treatment, the one step that reads the real table. It hands on encoded rows, and what it has learnt."""
 
 from functools import cached_property
 

@@ -4,9 +4,15 @@ import numpy as np
 import polars as pl
 import pytest
 
+from synthgate.core.dataset import Dataset
 from synthgate.core.linkage import link
-from synthgate.measures.split.holdout import content_digest, holdout_share, is_held_out, mark_units
+from synthgate.measures.split import holdout
+from synthgate.measures.split.holdout import content_digest, holdout_share, is_held_out
 from synthgate.schemas.spec.columns import Column
+
+
+def mark_units(table, columns, *more):
+    return holdout.mark_units(Dataset.flat(table, columns), *more)
 
 
 def test_a_person_keeps_their_side_in_a_reordered_and_longer_edition(town, town_columns):

@@ -7,11 +7,11 @@ import polars as pl
 import pytest
 
 from synthgate.core.errors import InputError
-from synthgate.models.synthesis.protected import Protected, synthesize
+from synthgate.models import synthesize
+from synthgate.models.workbench import synthesize_table
 from synthgate.schemas.drafting import draft_columns
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.document import Spec
-from synthgate.schemas.spec.section import Method
 from synthgate.schemas.spec.synthesis import Synthesis
 from synthgate.storage.tables import open_table, read_like
 from synthgate.storage.writers.formats import write_table
@@ -119,7 +119,7 @@ def test_what_a_handful_hold_is_not_reproduced(real, released):
 
 
 def test_a_column_with_two_observed_values_is_named_in_the_notes(real):
-    notes = Protected(*real, Method(name="independent"), Synthesis()).notes
+    notes = synthesize_table(*real, Synthesis(methods=["independent"]), 1, None)[1]
     assert any(note.startswith("twice") for note in notes)
 
 

@@ -8,11 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from synthgate.core.dataset import Dataset
 from synthgate.core.errors import InputError
 from synthgate.core.streams import stream
 from synthgate.measures.gate.soundness import rule_violations
-from synthgate.models import Protected, synthesize
+from synthgate.models import synthesize
 from synthgate.models.editing.apportionment import apportion
+from synthgate.models.release import synthesis_method
+from synthgate.models.survey.strata import Population
 from synthgate.schemas.drafting import draft_columns
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.section import Method
@@ -116,9 +119,9 @@ def test_every_kind_of_rule_holds_in_the_output(survey, method):
 
 def test_the_rows_that_needed_repair_are_counted(survey):
     columns = {name: COLUMNS[name] for name in ("region", "district")}
-    model = Protected(survey.select(*columns), columns, Method(name="independent"), Synthesis())
-    model.fit(stream(1))
-    model.sample(900, stream(2))
+    model = synthesis_method(Method(name="independent"), Synthesis())
+    model.fit(Dataset.flat(survey.select(*columns), columns), stream(1))
+    model.generate(stream(2), Population.of_size(900))
     repaired, rest = model.notes[-1].split(" of ", 1)
     assert int(repaired) == pytest.approx(600, abs=50)
     assert rest.startswith("900 drawn rows needed repair")
@@ -142,10 +145,10 @@ def test_contradictory_rules_get_an_error_and_no_endless_loop(survey):
     }
     with pytest.raises(InputError, match="contradict"):
         synthesize(table, columns)
-    model = Protected(table, columns, Method(name="independent"), Synthesis())
-    model.fit(stream(1))
+    model = synthesis_method(Method(name="independent"), Synthesis())
+    model.fit(Dataset.flat(table, columns), stream(1))
     with pytest.raises(InputError, match="can all hold at once"):
-        model.sample(20, stream(2))
+        model.generate(stream(2), Population.of_size(20))
 
 
 def test_init_finds_the_sums_nestings_and_derived_columns_and_no_others(survey):

@@ -1,16 +1,27 @@
+from collections import namedtuple
+
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from synthgate.core.dataset import Dataset
 from synthgate.core.errors import InputError
 from synthgate.measures.gate.soundness import rule_violations
 from synthgate.measures.risk.key_uniques import singled_out_share
 from synthgate.models.masking.steps import mask_column, suppress
-from synthgate.models.release.imputed import make_imputed_release
+from synthgate.models.release.imputed import ImputedRecords
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.imputation import ImputedRelease, Masking
+
+File = namedtuple("File", "candidate columns notes")
+
+
+def imputed_file(real, completed, columns, settings, rng):
+    method = ImputedRecords(settings, 5, real)
+    method.fit(Dataset.flat(completed, columns), rng)
+    return File(method.generate(rng), method.columns, method.notes)
 
 
 @pytest.fixture
@@ -25,9 +36,7 @@ def release(town, town_columns):
     columns = town_columns | {"home": Column(type="integer", role="household"), "name": Column(type="text", drop=True)}
 
     def make(**settings):
-        return make_imputed_release(
-            real, completed, columns, ImputedRelease.parse(settings), 5, np.random.default_rng(0)
-        )
+        return imputed_file(real, completed, columns, ImputedRelease.parse(settings), np.random.default_rng(0))
 
     return real, make
 
@@ -36,7 +45,7 @@ def test_flags_follow_their_rows_through_the_shuffle(release):
     real, make = release
     candidate, columns, _ = make()
     table = candidate.tables[0]
-    assert candidate.kind == "imputed" and table.columns == list(columns)
+    assert candidate.kind.name == "imputed" and table.columns == list(columns)
     assert table["hours_imputed"].equals((table["hours"] == 99).fill_null(False))
     assert table["hours_imputed"].sum() == real.filter(pl.col("age") >= 15)["hours"].null_count()
     assert not table["age"].equals(real["age"]) and table["age"].sort().equals(real["age"].sort())
@@ -115,7 +124,7 @@ def test_a_rule_that_pooling_breaks_is_no_longer_claimed():
         "total": Column(type="integer", rules=["total = a + b"]),
         "high": Column(type="integer", role="key", rules=["high > low"]),
     }
-    file = make_imputed_release(real, real, columns, ImputedRelease(), 5, rng)
+    file = imputed_file(real, real, columns, ImputedRelease(), rng)
     assert rule_violations(file.candidate.stacked, columns).estimate.value == 1
     assert rule_violations(file.candidate.stacked, file.columns).estimate.value == 0
     assert file.columns["high"].rules == ["high > low"]

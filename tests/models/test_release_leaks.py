@@ -4,17 +4,21 @@ import numpy as np
 import polars as pl
 import pytest
 
+from synthgate.core.dataset import Dataset
 from synthgate.core.errors import InputError
 from synthgate.core.linkage import link
 from synthgate.core.streams import stream
 from synthgate.measures.gate.judge import Gate
 from synthgate.measures.split.holdout import mark_units
-from synthgate.models import Protected, synthesize
+from synthgate.models import synthesize
+from synthgate.models.release import synthesis_method
 from synthgate.models.survey.strata import Population
 from synthgate.reports.codebook import codebook
 from synthgate.schemas.release.candidate import Candidate
 from synthgate.schemas.release.description import as_released
+from synthgate.schemas.release.kinds import RECONSTRUCTED
 from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.document import Spec
 from synthgate.schemas.spec.section import Method
 from synthgate.schemas.spec.synthesis import Synthesis
 from synthgate.storage.vault.candidates import write_candidate
@@ -24,9 +28,13 @@ RNG = np.random.default_rng
 
 
 def fitted(table, columns, method="independent", **settings):
-    model = Protected(table, columns, Method(name=method), Synthesis(**settings))
-    model.fit(stream(1))
+    model = synthesis_method(Method(name=method), Synthesis(**settings))
+    model.fit(Dataset.flat(table, columns), stream(1))
     return model
+
+
+def gate_for(training, holdout, columns):
+    return Gate(Dataset.flat(training, columns), Dataset.flat(holdout, columns))
 
 
 def blocked_by(gate, candidate):
@@ -41,8 +49,9 @@ def test_no_label_type_or_rule_names_a_withheld_level(tmp_path):
         "kind": Column(type="category", rules=["kind in ['a', 'b', 'SECRET']", "kind != 'a' or code > 1 or code = 1"]),
         "code": Column(type="category", labels={"1": "common one", "9": "SECRET"}),
     }
-    made = fitted(table, columns).sample(300, stream(2))
-    write_candidate(tmp_path, made, columns, ["sav", "dta"], "independent", [])
+    made = fitted(table, columns).generate(stream(2), Population.of_size(300))
+    spec = Spec(name="a", source={"path": "a.csv"}, columns=columns, output={"formats": ["sav", "dta"]})
+    write_candidate(tmp_path, made, columns, spec, "independent", [])
     described = str(codebook(made.stacked, as_released(made.stacked, columns))).encode()
     for content in [described, *(file.read_bytes() for file in (tmp_path / "files").iterdir())]:
         assert b"common one" in content
@@ -52,10 +61,12 @@ def test_no_label_type_or_rule_names_a_withheld_level(tmp_path):
 
 def test_people_keep_their_side_when_a_column_is_added_renamed_or_retyped(town):
     first = town(500)
-    marks = mark_units(first, {}, b"key")
+    marks = mark_units(Dataset.flat(first, {}), b"key")
     second = first.rename({"sex": "gender"}).with_columns(pl.col("age") * 1.0, wave=2).reverse()
     columns = dict.fromkeys(second.columns, CATEGORY)
-    assert (mark_units(second, columns, b"key", [(link(second, first, columns), marks)])[::-1] == marks).all()
+    assert (
+        mark_units(Dataset.flat(second, columns), b"key", [(link(second, first, columns), marks)])[::-1] == marks
+    ).all()
 
 
 def test_a_dominant_household_does_not_show_through_the_tail():
@@ -79,27 +90,29 @@ def test_a_slip_does_not_unbind_a_shared_column_and_a_rare_flag_is_not_one():
 
 def test_a_row_linked_file_leaves_out_an_unusually_large_household():
     table = pl.DataFrame({"home": np.maximum(np.arange(614) // 2, 6), "age": RNG(0).integers(0, 80, 614)})
-    made = fitted(table, {"home": HOME, "age": NUMBER}, partial={"columns": ["age"]}).sample(614, stream(2))
+    made = fitted(table, {"home": HOME, "age": NUMBER}, partial={"columns": ["age"]}).generate(
+        stream(2), Population.of_size(614)
+    )
     assert set(made.stacked.group_by("home").len()["len"]) == {2}
 
 
 def test_a_copy_does_not_pass_by_calling_itself_row_linked(town, town_columns):
     real = town(2000)
-    gate = Gate(real, town(2000, seed=1), town_columns)
-    assert {"direct_linkage", "exact_copies"} <= blocked_by(gate, Candidate([real], "row_linked", np.arange(2000)))
+    gate = gate_for(real, town(2000, seed=1), town_columns)
+    assert {"direct_linkage", "exact_copies"} <= blocked_by(gate, Candidate([real], RECONSTRUCTED, np.arange(2000)))
 
 
 def test_a_replaced_column_that_comes_back_as_it_was_is_blocked(town, town_columns):
     real, holdout = (town(2000, seed).with_columns(sum=pl.col("height") + pl.col("weight")) for seed in range(2))
     columns = town_columns | {"sum": Column(type="number", decimals=1, rules=["sum = height + weight"])}
     real, holdout = (table.with_columns(pl.col("sum").round(1)) for table in (real, holdout))
-    made = fitted(real, columns, partial={"columns": ["sum"]}).sample(2000, stream(2))
-    assert "unchanged_rows" in blocked_by(Gate(real, holdout, columns), made)
+    made = fitted(real, columns, partial={"columns": ["sum"]}).generate(stream(2), Population.of_size(2000))
+    assert "unchanged_rows" in blocked_by(gate_for(real, holdout, columns), made)
 
 
 def test_a_second_copy_does_not_hide_replicated_uniques(town, town_columns):
     real, columns = town(2000), town_columns | {"weight": Column(type="number", role="key")}
-    assert "repu" in blocked_by(Gate(real, town(2000, seed=1), columns), Candidate([real, real]))
+    assert "repu" in blocked_by(gate_for(real, town(2000, seed=1), columns), Candidate([real, real]))
 
 
 def test_each_stratum_keeps_its_weight_total_and_one_that_is_rare_in_training_is_shared_out():
@@ -109,9 +122,9 @@ def test_each_stratum_keeps_its_weight_total_and_one_that_is_rare_in_training_is
     assert dict(made.group_by("area").agg(pl.sum("w")).rows()) == pytest.approx(
         dict(table[:1000].group_by("area").agg(pl.sum("w")).rows()), rel=1e-4
     )
-    population = Population.of(table, columns, Synthesis(strata=["area"]))
+    population = Population.of(Dataset.flat(table, columns), Synthesis(strata=["area"]))
     for training in (table[:1000], table[:1004]):
-        made = fitted(training, columns, strata=["area"]).sample(population, stream(2)).stacked
+        made = fitted(training, columns, strata=["area"]).generate(stream(2), population).stacked
         assert dict(made["area"].value_counts().rows()) == {"a": 909, "b": 101}
 
 

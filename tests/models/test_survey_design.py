@@ -4,10 +4,13 @@ import numpy as np
 import polars as pl
 import pytest
 
+from synthgate.core.dataset import Dataset
 from synthgate.core.errors import InputError
 from synthgate.core.streams import stream
 from synthgate.measures.gate.judge import Gate
-from synthgate.models import Protected, synthesize
+from synthgate.models import synthesize
+from synthgate.models.release import synthesis_method
+from synthgate.models.survey.strata import Population
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.section import Method
 from synthgate.schemas.spec.synthesis import Synthesis
@@ -59,11 +62,11 @@ def test_households_come_whole_with_exact_strata_and_none_unusually_large(homes,
 
 
 def test_members_fit_together(homes, tmp_path):
-    fitted, model = (Protected(homes, COLUMNS, Method(name="boosted"), Synthesis()) for _ in range(2))
-    fitted.fit(stream(1))
+    fitted, model = (synthesis_method(Method(name="boosted"), Synthesis()) for _ in range(2))
+    fitted.fit(Dataset.flat(homes, COLUMNS), stream(1))
     fitted.save(tmp_path)
-    model.restore(tmp_path)
-    [made] = model.sample(homes.height, stream(2)).tables
+    model.restore(Dataset.flat(homes, COLUMNS), tmp_path)
+    [made] = model.generate(stream(2), Population.of_size(homes.height)).tables
     couples = made.filter(line=1).join(made.filter(line=2), "home")
     assert (couples["age"] - couples["age_right"]).abs().median() <= 2
     assert (couples["sex"] != couples["sex_right"]).mean() > 0.98
@@ -100,19 +103,20 @@ def test_a_stratum_gets_the_rows_asked_for_and_they_belong_to_it(town, town_colu
 
 
 def candidate(table, columns, method, **settings):
-    model = Protected(table, columns, Method.model_validate(method), Synthesis(**settings))
-    model.fit(stream(1))
-    return model.sample(table.height, stream(2))
+    model = synthesis_method(Method.model_validate(method), Synthesis(**settings))
+    model.fit(Dataset.flat(table, columns), stream(1))
+    return model.generate(stream(2), Population.of_size(table.height))
 
 
 def test_partial_synthesis_replaces_only_the_named_columns_and_is_gated_by_its_keys(town, town_columns):
     real = town(3000)
-    gate = Gate(real, town(3000, seed=1), town_columns | {"weight": Column(type="number", role="key")})
+    training = Dataset.flat(real, town_columns | {"weight": Column(type="number", role="key")})
+    gate = Gate(training, training.changed(town(3000, seed=1)))
     found = {}
     for replaced in (["sex"], ["age", "sex", "region", "weight"]):
         made = candidate(real, town_columns, "boosted", partial={"columns": replaced})
         table, source = made.tables[0], real[made.link]
-        assert made.kind == "row_linked"
+        assert made.kind.name == "row_linked"
         assert table["schooling"].equals(source["schooling"])
         assert 0.4 < (table["sex"] == source["sex"]).mean() < 0.6
         found[len(replaced)] = {check.name: check.verdict for check in gate.checks(made)}["direct_linkage"]
@@ -133,14 +137,14 @@ def test_a_hybrid_lies_between_the_real_and_the_reconstructed_rows(town, town_co
     for share in (0, 0.75):
         made = candidate(real, town_columns, VAE | {"output": "reconstructed"}, hybrid=share)
         errors.append((made.tables[0]["height"] - real["height"][made.link]).abs().mean())
-    assert made.kind == "row_linked"
+    assert made.kind.name == "row_linked"
     assert errors[1] == pytest.approx(errors[0] / 4, rel=0.3)
     with pytest.raises(InputError, match="reconstructs"):
         candidate(real, town_columns, "boosted", hybrid=0.5)
 
 
 def test_a_file_drawn_in_parts_keeps_its_households_and_exact_strata(homes, monkeypatch):
-    monkeypatch.setattr("synthgate.models.synthesis.protected.CELLS_AT_ONCE", 5000)
+    monkeypatch.setattr("synthgate.models.release.synthetic.CELLS_AT_ONCE", 5000)
     made = synthesize(homes, COLUMNS, "cart", seed=1, strata=["region"])
     assert dict(made["region"].value_counts().iter_rows()) == dict(homes["region"].value_counts().iter_rows())
     assert made.select((pl.len().over("home") == pl.col("size")).all()).item()

@@ -1,13 +1,21 @@
+import gc
+import weakref
+
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from synthgate.core.dataset import Dataset
 from synthgate.core.encoding import Field
 from synthgate.core.errors import InputError
 from synthgate.core.streams import stream
-from synthgate.models import Protected, synthesize
+from synthgate.models import synthesize
+from synthgate.models.release import synthesis_method
+from synthgate.models.release.synthetic import FullySynthetic
+from synthgate.models.survey.strata import Population
+from synthgate.models.synthesis.pretreatment import PreTreatment
 from synthgate.models.synthesis.smoothing import Smoother
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.section import Method
@@ -24,12 +32,12 @@ def people(town):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_restored_model_gives_the_same_table_with_the_same_types_and_skips(people, town_columns, method, tmp_path):
-    fitted, restored = (Protected(people, town_columns, Method(name=method), Synthesis()) for _ in range(2))
-    fitted.fit(stream(1))
+    fitted, restored = (synthesis_method(Method(name=method), Synthesis()) for _ in range(2))
+    fitted.fit(Dataset.flat(people, town_columns), stream(1))
     fitted.save(tmp_path)
-    restored.restore(tmp_path)
-    [made] = fitted.sample(3000, stream(2)).tables
-    assert made.equals(restored.sample(3000, stream(2)).tables[0])
+    restored.restore(Dataset.flat(people, town_columns), tmp_path)
+    [made] = fitted.generate(stream(2), Population.of_size(3000)).tables
+    assert made.equals(restored.generate(stream(2), Population.of_size(3000)).tables[0])
     assert (made.schema, made.height) == (people.schema, 3000)
     assert made.filter(pl.col("age") < 15)["income"].is_null().all()
 
@@ -122,3 +130,32 @@ def test_a_misspelt_method_or_setting_is_named(people, town_columns):
         synthesize(people, town_columns, "bosted")
     with pytest.raises(InputError, match="Did you mean min_leaf"):
         synthesize(people, town_columns, {"name": "cart", "minleaf": 3})
+
+
+def test_a_fitted_method_keeps_no_real_table(town, town_columns):
+    method, real = synthesis_method(Method(name="cart"), Synthesis()), town(500)
+    method.fit(Dataset.flat(real, town_columns), stream(1))
+    reference = weakref.ref(real)
+    del real
+    gc.collect()
+    assert (reference(), method.generate(stream(2)).stacked.height) == (None, 500)
+
+
+class FromSpec(FullySynthetic):
+    pretreatment = PreTreatment
+
+
+def test_a_method_can_take_its_domain_from_the_spec_alone():
+    """Whatever is changed after the synthesizer, as a rare value is by default, would escape a formal guarantee."""
+    real = pl.DataFrame({"id": range(1, 201), "kind": ["rare"] + ["usual"] * 199, "pay": [10**6] + [7] * 199})
+    columns = {
+        "id": Column(type="integer", role="identifier"),
+        "kind": Column(type="category", levels=["unused", "rare", "usual"]),
+        "pay": Column(type="integer", max=500),
+    }
+    method = FromSpec(Method(name="independent"), Synthesis())
+    method.fit(Dataset.flat(real, columns), stream(1))
+    made = method.generate(stream(2), Population.of_size(5000)).stacked
+    assert (set(made["kind"]), set(made["pay"]), made["id"].min()) == ({"rare", "usual"}, {7, 500}, 1)
+    with pytest.raises(InputError, match="takes its levels from the spec"):
+        method.fit(Dataset.flat(real, columns | {"kind": Column(type="category")}), stream(1))

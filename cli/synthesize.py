@@ -1,4 +1,4 @@
-"""`synthgate synthesize`: the flow's synthesizer and protections on the workbench, without Prefect or the gate."""
+"""`synthesize`: the flow's synthesizer and protections on the workbench, without Prefect or the gate."""
 
 from typing import Annotated
 
@@ -6,10 +6,7 @@ import typer
 
 from .options import Data, Out, Seed, SpecFile
 
-app = typer.Typer()
 
-
-@app.command()
 def synthesize(
     data: Data,
     out: Out,

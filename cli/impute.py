@@ -1,4 +1,4 @@
-"""`synthgate impute` and `synthgate inject`: the flow's imputers and mechanisms on the workbench, without Prefect."""
+"""`impute` and `inject`: the flow's imputers and mechanisms on the workbench, without Prefect."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,13 +13,10 @@ if TYPE_CHECKING:
 
     from ..core.columns import Columns
 
-app = typer.Typer()
-
 LABEL = "Confidential: real records"
 WARNING = "The output holds real records and is still confidential."
 
 
-@app.command()
 def impute(
     data: Data,
     out: Out,
@@ -73,7 +70,6 @@ def impute(
     typer.echo(f"Imputed with {chosen}. Wrote {table.height:,} rows to {where}.\n{WARNING}")
 
 
-@app.command()
 def inject(
     data: Data,
     out: Out,
@@ -88,7 +84,7 @@ def inject(
 ) -> None:
     """Hide known cells by a missingness mechanism, to test an imputer or an analysis."""
     from ..core.streams import seed_or_random, stream
-    from ..models.imputation import amputation as missingness
+    from ..models.imputation import amputation
     from ..models.imputation import tables as imputation
     from ..schemas.spec.document import load_spec
     from ..schemas.spec.imputation import Injection
@@ -104,7 +100,7 @@ def inject(
     table, columns = open_table(data, described)
     declared = columns if described else imputation.as_nonresponse(table, columns)
     rng = stream(seed_or_random(seed), "inject")
-    emptied, hidden = missingness.inject(table, declared, injection, rng)
+    emptied, hidden = amputation.inject(table, declared, injection, rng)
     write_table(emptied, out, columns, label=LABEL, is_confidential=True)
 
     for before, after in zip(table, emptied, strict=True):

@@ -13,8 +13,6 @@ from .options import AsJson, SpecFile, key_values
 if TYPE_CHECKING:
     from ..storage.readers.drafts import Reading
 
-app = typer.Typer()
-
 Files = Annotated[list[Path], typer.Argument(metavar="DATA...", help="The file to read, or several as one table.")]
 Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook that has several.")]
 Layout = Annotated[Path | None, typer.Option(help="For fixed width: a DDI codebook, or a CSV of name, start, width.")]
@@ -26,7 +24,6 @@ Keys = Annotated[
 ]
 
 
-@app.command()
 def inspect(
     data: Files,
     out: Annotated[Path | None, typer.Option("-o", "--out", help="Write the typed table to this file.")] = None,
@@ -56,7 +53,6 @@ def inspect(
         typer.echo(f"Wrote {out}. It holds the real records and is still confidential.", err=True)
 
 
-@app.command()
 def init(
     data: Files,
     out: Annotated[Path, typer.Option("-o", "--out", help="The spec to write.")],
@@ -91,7 +87,6 @@ def init(
     typer.echo(f"Wrote {out}: {rows:,} rows, {columns:,} columns. Check its roles and rules, then: synthgate run {out}")
 
 
-@app.command()
 def schema() -> None:
     """Print the JSON Schema of a spec, for editors."""
     from ..schemas.spec.json_schema import spec_schema

@@ -9,10 +9,7 @@ import typer
 from ..core.errors import InputError
 from .options import BLOCKED, AsJson, HomeOption, existing_home
 
-app = typer.Typer()
 
-
-@app.command()
 def history(
     name: Annotated[str | None, typer.Argument(help="Only the entries of the spec, or the run, of this name.")] = None,
     home: HomeOption = None,
@@ -33,7 +30,6 @@ def history(
         show_history(chosen)
 
 
-@app.command()
 def verify(
     release: Annotated[Path, typer.Argument(help="A release's folder, or a copy of it.")],
     home: HomeOption = None,
@@ -59,7 +55,6 @@ def verify(
         raise typer.Exit(BLOCKED)
 
 
-@app.command()
 def prune(
     everything: Annotated[bool, typer.Option("--all", help="Also what each spec's last run used.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say how much would go.")] = False,

@@ -15,7 +15,7 @@ from ..flows.sign_off import sign_off
 from ..schemas.spec.document import Spec
 from ..storage.vault.home import Home
 from ..tasks.display import SIGN_OFF
-from .watching import NEW_DATA, resource
+from .source_watch import NEW_DATA, resource
 
 
 def deploy(home: Home, specs: dict[Path, Spec]) -> Callable[[], None]:

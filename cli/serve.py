@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..core.errors import InputError
 from .options import Dask, HomeOption, home_of_specs, use_dask
 
 if TYPE_CHECKING:
@@ -16,10 +17,7 @@ if TYPE_CHECKING:
 
 Specs = Annotated[list[Path], typer.Argument(help="The YAML specs of the releases.")]
 
-app = typer.Typer()
 
-
-@app.command()
 def serve(
     specs: Specs,
     port: Annotated[int, typer.Option(min=0, max=65535, help="On loopback. 0 takes any that is free.")] = 4200,
@@ -31,7 +29,6 @@ def serve(
 
     from filelock import Timeout
 
-    from ..core.errors import InputError
     from .server import login_file, own_server, serving_address
 
     described = _read_specs(specs)
@@ -44,9 +41,9 @@ def serve(
     except Timeout:
         where = serving_address(opened) or "another port"
         raise InputError(f"{opened.root} is already served, at {where}. Give one `serve` all the specs.") from None
-    with sole, own_server(opened, port, meanwhile=lambda: import_module(".deploying", __package__)) as address:
-        from .deploying import deploy
-        from .watching import watching
+    with sole, own_server(opened, port, meanwhile=lambda: import_module(".deployments", __package__)) as address:
+        from .deployments import deploy
+        from .source_watch import watching
 
         runner = deploy(opened, described)
         (opened.vault / "address").write_text(address)
@@ -63,10 +60,8 @@ def serve(
     typer.echo("Stopped.")
 
 
-@app.command()
 def watch(specs: Specs, home: HomeOption = None) -> None:
     """Tell the Prefect server at PREFECT_API_URL of new data, for deployments on a work pool."""
-    from ..core.errors import InputError
     from .server import serving_address
     from .session import check_server, join_server
 
@@ -75,7 +70,7 @@ def watch(specs: Specs, home: HomeOption = None) -> None:
     if serving_address(opened) or not join_server(opened):
         raise InputError("`watch` needs PREFECT_API_URL, and a home without `serve`, which watches by itself.")
     check_server()
-    from .watching import watching
+    from .source_watch import watching
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with watching(opened, list(described)):
@@ -84,7 +79,6 @@ def watch(specs: Specs, home: HomeOption = None) -> None:
 
 
 def _read_specs(files: list[Path]) -> dict[Path, "Spec"]:
-    from ..core.errors import InputError
     from ..schemas.spec.document import load_spec
 
     specs = {file.absolute(): load_spec(file) for file in files}

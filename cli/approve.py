@@ -13,10 +13,7 @@ Run = Annotated[str, typer.Argument(help="The run's name, as `history` shows it.
 Reason = Annotated[str, typer.Option(help="Why. It goes into the ledger, so quote no confidential value.")]
 By = Annotated[str | None, typer.Option(help="Who decides. By default, your login name.")]
 
-app = typer.Typer()
 
-
-@app.command()
 def approve(
     run: Run,
     by: Annotated[str, typer.Option(help="Who signs. The name goes into the ledger.")],
@@ -36,7 +33,6 @@ def approve(
     send_word(Path(entry.spec_file), run, "released")
 
 
-@app.command()
 def accept(run: Run, reason: Reason, by: By = None, home: HomeOption = None) -> None:
     """A break in the data is real: make that run's edition the new baseline."""
     from ..storage.vault import editions
@@ -45,7 +41,6 @@ def accept(run: Run, reason: Reason, by: By = None, home: HomeOption = None) -> 
     typer.echo(f"That edition is now the baseline of {entry.name}. Run the spec again; `serve` does so by itself.")
 
 
-@app.command()
 def withdraw(run: Run, reason: Reason, by: By = None, home: HomeOption = None) -> None:
     """Take a release back, or turn down a candidate that awaits sign-off."""
     from ..reports.webhook import send_word

@@ -1,4 +1,4 @@
-"""`study vae` and `study stasy`: each paper's experiments, with its published figures beside ours."""
+"""`study vae`, `study stasy` and `study imputer`: each paper's experiments, with its published figures beside ours."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,10 +9,7 @@ from .options import AsJson, Dask, Data, HomeOption, use_dask
 
 StudySeed = Annotated[int, typer.Option(min=0, help="Another seed gives other runs.")]
 
-app = typer.Typer()
 
-
-@app.command()
 def vae(
     data: Data,
     latent: Annotated[
@@ -30,7 +27,6 @@ def vae(
     run_study("study_vae", data, home, as_json, dask, **options)
 
 
-@app.command()
 def stasy(
     data: Annotated[list[Path], typer.Argument(help="The tables to read.")],
     target: Annotated[
@@ -50,6 +46,25 @@ def stasy(
     """The STaSy paper's evaluation, ablation and sensitivity study, at a reduced training budget."""
     options = {"target": target, "hidden": hidden, "steps": steps, "repeats": repeats, "sensitivity": sensitivity}
     run_study("study_stasy", data, home, as_json, dask, seed=seed, **options)
+
+
+def imputer(
+    data: Annotated[list[Path], typer.Argument(help="The tables to read.")],
+    drop: Annotated[list[str] | None, typer.Option(help="A column to leave out, such as a class label.")] = None,
+    baseline: Annotated[
+        list[str] | None, typer.Option(help="An imputer to compare with; repeat it for more. By default, all.")
+    ] = None,
+    rows: Annotated[int, typer.Option(min=100, help="The most rows to sample. The paper uses up to 30,000.")] = 2000,
+    repeats: Annotated[int, typer.Option(min=1, help="Masks to average over.")] = 1,
+    max_steps: Annotated[int | None, typer.Option(min=1, help="The training steps of each network.")] = None,
+    seed: StudySeed = 0,
+    home: HomeOption = None,
+    as_json: AsJson = False,
+    dask: Dask = None,
+) -> None:
+    """Muraoka and Kimura's experiments: MCAR, MAR and MNAR, rates from 10% to 80%, and the tokenizer ablation."""
+    options = {"drop": drop, "baselines": baseline, "rows": rows, "repeats": repeats, "max_steps": max_steps}
+    run_study("study_imputer", data, home, as_json, dask, seed=seed, **options)
 
 
 def run_study(
