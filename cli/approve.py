@@ -21,7 +21,7 @@ def approve(
     home: HomeOption = None,
 ) -> None:
     """Sign off a candidate that passed, and release it."""
-    from ..reports.webhook import send_word
+    from ..reports.webhook import notify
     from ..schemas.spec.policy import loosened_notice
     from ..storage.vault.releases import approve, release_folder
 
@@ -30,7 +30,7 @@ def approve(
     if entry.loosened:
         typer.echo(loosened_notice(entry.loosened))
     typer.echo(f"Released to {release_folder(opened, entry)}")
-    send_word(Path(entry.spec_file), run, "released")
+    notify(Path(entry.spec_file), run, "released")
 
 
 def accept(run: Run, reason: Reason, by: By = None, home: HomeOption = None) -> None:
@@ -43,14 +43,14 @@ def accept(run: Run, reason: Reason, by: By = None, home: HomeOption = None) -> 
 
 def withdraw(run: Run, reason: Reason, by: By = None, home: HomeOption = None) -> None:
     """Take a release back, or turn down a candidate that awaits sign-off."""
-    from ..reports.webhook import send_word
+    from ..reports.webhook import notify
     from ..storage.vault import releases
 
     entry = releases.withdraw(existing_home(home), run, _given(reason), by or getpass.getuser())
     typer.echo(
         f"Run {run} is withdrawn. Copies that have left releases/ are yours to recall; `verify` now refuses them."
     )
-    send_word(Path(entry.spec_file), run, "withdrawn")
+    notify(Path(entry.spec_file), run, "withdrawn")
 
 
 def _given(reason: str) -> str:

@@ -22,6 +22,7 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 MOST_DECIMALS = 9
+"""A number with more was computed, not recorded, and has no precision to keep."""
 
 
 @dataclass(frozen=True)

@@ -23,14 +23,14 @@ def progress_bar(label: str) -> Iterator[Progress]:
 
 
 @dataclass
-class Step:
+class Announcement:
     reused: bool = False
 
 
 @contextmanager
-def announce(label: str, run: str | None = None) -> Iterator[Step]:
+def announce(label: str, run: str | None = None) -> Iterator[Announcement]:
     """One line for each stage as it ends, for logs as well as terminals. A server's log needs the `run` too."""
-    step, start = Step(), time.perf_counter()
+    step, start = Announcement(), time.perf_counter()
     yield step
     taken = "reused" if step.reused else f"{time.perf_counter() - start:5.1f} s"
     print(f"{run or ''}  {label:<20}{taken}", file=sys.stderr)

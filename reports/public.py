@@ -30,6 +30,7 @@ PUBLIC_FIGURES = [
 ]
 """Broad averages only: a figure on means or distances to records could be worked back to a real value."""
 CLOSE = 0.02
+"""A use is claimed only if the file scores within this of a real sample."""
 
 
 class Notice(BaseModel):

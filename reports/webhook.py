@@ -1,4 +1,4 @@
-"""Word of a run's outcome, posted to the spec's webhook. It holds names only: no figure, path or error text."""
+"""A run's outcome, posted to the spec's webhook. It holds names only: no figure, path or error text."""
 
 import os
 import re
@@ -19,7 +19,7 @@ PAUSES = (0, 1, 4)
 TIMEOUT_SECONDS = 5
 
 
-def send_word(spec_file: Path, run: str, status: str, blocked_by: Sequence[str] = ()) -> None:
+def notify(spec_file: Path, run: str, status: str, blocked_by: Sequence[str] = ()) -> None:
     """No failure here changes an outcome. Only an error's type is shown: its text may hold the address and a token."""
     try:
         name, address = _name_and_webhook(spec_file)

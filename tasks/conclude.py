@@ -1,4 +1,4 @@
-"""How a run ends: an outcome in the vault, word to the webhook, and a Prefect state that is named after it."""
+"""How a run ends: an outcome in the vault, a notice to the webhook, and a Prefect state that is named after it."""
 
 from prefect import State
 from prefect.states import Completed, Failed
@@ -7,7 +7,7 @@ from ..measures.drift.comparison import EditionChanges
 from ..measures.drift.profile import Outline
 from ..measures.gate.outcome import BREAK, Outcome, Status
 from ..measures.gate.verdict import Assessment, Check
-from ..reports.webhook import send_word
+from ..reports.webhook import notify
 from ..schemas.spec.policy import loosened_notice
 from ..storage.vault.artifacts import read_record, write_record
 from ..storage.vault.digests import spec_digest
@@ -87,7 +87,7 @@ def _outcome(home: Home, judged: str, status: Status) -> Outcome:
 
 def _announce(run: Run, outcome: Outcome) -> State:
     state = _final_state(run.home, run.name, outcome)
-    send_word(run.spec_file, outcome.run, outcome.status, outcome.blocked_by)
+    notify(run.spec_file, outcome.run, outcome.status, outcome.blocked_by)
     return state
 
 

@@ -1,4 +1,4 @@
-"""What every flow shares: a readable name, a sign of life, and word of a failure."""
+"""What every flow shares: a readable name, a lock that shows it is alive, and notice of a failure."""
 
 import secrets
 import sys
@@ -13,7 +13,7 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.runtime import flow_run as this_run
 
 from ..core.errors import InputError
-from ..reports.webhook import send_word
+from ..reports.webhook import notify
 from ..schemas.spec.document import load_spec
 from ..storage.vault import presence
 from ..storage.vault.home import Home
@@ -60,9 +60,9 @@ def current_run(home: Path) -> tuple[Home, str]:
 
 
 def report_failure(_: Any, flow_run: FlowRun, state: State) -> None:
-    """A run that reaches a verdict sends word of that itself."""
+    """A run that reaches a verdict gives notice of that itself."""
     if state.name != BLOCKED and (spec := flow_run.parameters.get("spec")) and "training" not in flow_run.parameters:
-        send_word(Path(spec), flow_run.name, "failed")
+        notify(Path(spec), flow_run.name, "failed")
 
 
 def _arrive(_: Any, flow_run: FlowRun, state: State) -> None:

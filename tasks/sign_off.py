@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..reports.webhook import send_word
+from ..reports.webhook import notify
 from ..storage.vault import releases
 from ..storage.vault.home import Home
 from ..storage.vault.ledger import Entry
@@ -12,7 +12,7 @@ from .stage import Run, stage
 @stage
 def approve(home: Home, run: str, by: str, reason: str) -> Entry:
     entry = releases.approve(home, run, by, reason)
-    send_word(Path(entry.spec_file), run, "released")
+    notify(Path(entry.spec_file), run, "released")
     return entry
 
 

@@ -13,6 +13,7 @@ SKETCH = 256
 SAME_VALUES = 0.9
 """A renamed column keeps its values and their shares, but for rows that came or went."""
 MOST_PAIRS = 2_000
+"""These put a share of agreement within about two points."""
 MOST_RECODED = 60
 """Among more levels, too many are about equally frequent to be told apart by that."""
 STABLE = 0.5

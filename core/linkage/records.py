@@ -33,7 +33,8 @@ NOT_FOUND = -1
 BLOCKS = 4
 """A pass may leave out one of so many blocks of columns, since a column may have been revised."""
 SIGNIFICANCE = 1e-4
-FEWEST_TWINS = 30
+"""Strict, as every pass on every earlier table is another test. It takes 14 shared people to reach it."""
+FEWEST_DOUBLETONS = 30
 """With fewer rows that occur just twice in the two tables together, the test of a pass has no power."""
 HIDING_SHARE = 0.01
 """Among more chance matches than this, shared people could hide, and without an id nothing else would show them."""
@@ -94,8 +95,8 @@ class _Passes:
             self._accept(by_id[0][equal], by_id[1][equal])
         for ours, theirs in keys:
             left = self._open(ours, theirs)
-            is_the_last_few = self._is_taken.any() and min(map(len, left)) < FEWEST_TWINS
-            if is_the_last_few or _twins_lie_across(*left):
+            is_the_last_few = self._is_taken.any() and min(map(len, left)) < FEWEST_DOUBLETONS
+            if is_the_last_few or _doubletons_lie_across(*left):
                 self._accept(*self._by_key(ours, theirs))
         self._link_by_id_alone(by_id, control)
         self._link_on_unchanged_columns()
@@ -155,14 +156,18 @@ class _Passes:
             ours, theirs = self._tables
             names = [name for name in self._content if overlap(ours[name], theirs[name]) >= SAME_VALUES]
             keys = row_hashes(ours, names), row_hashes(theirs, names)
-            if _twins_lie_across(*self._open(*keys)):
+            if _doubletons_lie_across(*self._open(*keys)):
                 self._accept(*self._by_key(*keys))
 
     def _link_look_alikes(self, ours: np.ndarray, theirs: np.ndarray) -> None:
         """Where equal rows are too common to tell, taking them for the same people only adds checks."""
         left, (rows, places) = self._open(ours, theirs), self._by_key(ours, theirs)
         share = len(rows) / max(1, min(map(len, left)))
-        if share > HIDING_SHARE if self._id is None else share > 0.5 and _count_twins(*left)[0] < FEWEST_TWINS:
+        if (
+            share > HIDING_SHARE
+            if self._id is None
+            else share > 0.5 and _count_doubletons(*left)[0] < FEWEST_DOUBLETONS
+        ):
             self._accept(rows, places)
 
     def _open(self, ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -182,18 +187,18 @@ def _paired(ours: pl.Series, theirs: pl.Series) -> Pairs:
     return pairs["row"].to_numpy().astype(np.intp), pairs["place"].to_numpy().astype(np.intp)
 
 
-def _count_twins(ours: np.ndarray, theirs: np.ndarray) -> tuple[int, int]:
+def _count_doubletons(ours: np.ndarray, theirs: np.ndarray) -> tuple[int, int]:
     """The keys that occur just twice in the two tables together, and those of them that occur once in each."""
     keys = pl.DataFrame({"key": np.concatenate([ours, theirs])}).with_columns(ours=pl.int_range(pl.len()) < len(ours))
-    twins = keys.group_by("key").agg(pl.len(), pl.sum("ours")).filter(pl.col("len") == 2)
-    return twins.height, int((twins["ours"] == 1).sum())
+    doubletons = keys.group_by("key").agg(pl.len(), pl.sum("ours")).filter(pl.col("len") == 2)
+    return doubletons.height, int((doubletons["ours"] == 1).sum())
 
 
-def _twins_lie_across(ours: np.ndarray, theirs: np.ndarray) -> bool:
-    """A binomial test. Between two samples of strangers, a row's twin is as likely to be any row as any other."""
-    twins, across = _count_twins(ours, theirs)
+def _doubletons_lie_across(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """A binomial test. Between two samples of strangers, a row's double is as likely to be any row as any other."""
+    doubletons, across = _count_doubletons(ours, theirs)
     chance = 2 * len(ours) * len(theirs) / max(len(ours) + len(theirs), 1) ** 2
-    return across > 0 and bool(bdtrc(across - 1, twins, chance) < SIGNIFICANCE)
+    return across > 0 and bool(bdtrc(across - 1, doubletons, chance) < SIGNIFICANCE)
 
 
 def _some(rows: Indices, places: Indices) -> Pairs:

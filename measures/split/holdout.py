@@ -20,6 +20,7 @@ from ...core.linkage.cells import plain_text
 USUAL_SHARE = 0.2
 LARGEST_SHARE = 0.5
 EVIDENCE_ROWS = 3_500
+"""With fewer controls, the bounds of the gate's checks take up most of the room under their limits."""
 CELLS_AT_ONCE = 2_000_000
 
 Marks = NDArray[np.uint64]

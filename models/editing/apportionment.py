@@ -1,4 +1,4 @@
-"""Dividing a whole number in given proportions."""
+"""Apportionment by cumulative rounding: a whole number is divided in given proportions."""
 
 import numpy as np
 

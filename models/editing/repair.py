@@ -20,8 +20,10 @@ from .apportionment import apportion
 from .solving import solved_for
 
 PASSES = 4
+"""One rule's repair can break another, so they are gone through again, but not for ever."""
 TRIES = 40
 TRIES_ON_OWN_COLUMN = 12
+"""The column that a rule is listed under gives way first. After these, the others may."""
 
 Free = Mapping[str, Mask]
 """For each column that may change, the rows in which it may."""

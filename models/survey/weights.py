@@ -10,6 +10,7 @@ from ...core.encoding import Encoding, Indices, Vector, as_code
 from ...core.errors import InputError
 
 MOST_STEPS = 50
+"""Newton's method converges long before this, if the totals agree with each other."""
 CLOSE_ENOUGH = 1e-6
 
 Totals = dict[str, dict[str, float]]
@@ -17,7 +18,7 @@ Totals = dict[str, dict[str, float]]
 
 
 def raking_factors(table: pl.DataFrame, weights: Vector, units: Indices, totals: Totals) -> Vector:
-    """What each weight is multiplied by to meet the totals. A household's members share one factor."""
+    """Raking (Deville and Särndal 1992): the factors that meet the totals. A household's members share one."""
     from scipy import sparse
 
     cells = [(name, level, total) for name, levels in totals.items() for level, total in levels.items()]
@@ -34,14 +35,14 @@ def raking_factors(table: pl.DataFrame, weights: Vector, units: Indices, totals:
             f"synthesis.totals.{cells[empty[0]][0]}: a listed level has no rows. Check its spelling, or merge it."
         )
     shares = sparse.csr_array((1 / np.bincount(units)[units], (units, np.arange(len(units))))) @ inside
-    targets, slopes = np.array([total for *_, total in cells]), np.zeros(len(cells))
-    for _ in range(MOST_STEPS):  # Newton's method, on factors of the form exp(shares . slopes)
-        factors = np.exp(shares @ slopes)
-        gaps = targets - counted.T @ factors
-        if np.abs(gaps / targets).max() < CLOSE_ENOUGH:
+    targets, multipliers = np.array([total for *_, total in cells]), np.zeros(len(cells))
+    for _ in range(MOST_STEPS):  # Newton's method, on factors of the form exp(shares . multipliers)
+        factors = np.exp(shares @ multipliers)
+        residuals = targets - counted.T @ factors
+        if np.abs(residuals / targets).max() < CLOSE_ENOUGH:
             return factors[units]
-        step = np.linalg.lstsq((counted.T @ sparse.diags_array(factors) @ shares).toarray(), gaps, rcond=1e-10)[0]
-        slopes += step / max(1.0, np.abs(shares @ step).max())
+        step = np.linalg.lstsq((counted.T @ sparse.diags_array(factors) @ shares).toarray(), residuals, rcond=1e-10)[0]
+        multipliers += step / max(1.0, np.abs(shares @ step).max())
     raise InputError("synthesis.totals: no weights meet them all. Check that each column's totals add up to the same.")
 
 

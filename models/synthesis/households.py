@@ -1,4 +1,4 @@
-"""Whole households, from any synthesizer."""
+"""The household structure: whole households are drawn, member by member, from any synthesizer."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +16,9 @@ from ..synthesizers.conditioning import make_synthesizer
 from .flat import draw
 
 SPARE_HOUSEHOLDS = 40
+"""Drawn beyond a stratum's expected need, so that some fit its last few rows exactly."""
 SLIPS = 0.02
+"""Members may differ on a shared column this often, relative to strangers, through typing errors."""
 
 
 class Layout:

@@ -1,10 +1,10 @@
-"""Moves a synthetic table's numbers onto the real means and covariances, disturbing them as little as it can.
+"""Moment matching: a synthetic table's numbers are moved onto the real means and covariances, as little as can be.
 
 Each round takes the least displacement that would close the gaps, then puts cells back inside their bounds. As in
 survey calibration, a row moves in proportion to its size, so that a village does not pay for an error in a city.
 Blanks and special codes stay as they are, and so do heaps such as zero incomes.
 
-Exact moments can give a dominant unit away, so it is the calibrated file that the gate must judge.
+Exact moments can give a dominant unit away, so it is the matched file that the gate must judge.
 """
 
 from collections.abc import Sequence
@@ -17,6 +17,7 @@ from ...core.heaps import FEWEST_HOLDERS, find_heaps
 MOST_ROUNDS = 300
 CLOSE_ENOUGH = 1e-6
 PATIENCE = 20
+"""Bounds can put the moments out of reach, so it stops once so many rounds have gained under 1%."""
 LEAST_KEPT = 0.2
 """Of a cell's distance from its lower bound: a small amount may shrink, but does not become a zero."""
 RIDGE = 1e-6
@@ -24,11 +25,11 @@ RIDGE = 1e-6
 
 
 def match_moments(synthetic: Matrix, real: Matrix, fields: Sequence[Field]) -> Matrix:
-    """A calibrated copy of `synthetic`, with numbers at their precision and inside their bounds."""
-    calibrated = synthetic.copy()
+    """A matched copy of `synthetic`, with numbers at their precision and inside their bounds."""
+    matched = synthetic.copy()
     numbers = [j for j, field in enumerate(fields) if _varies(real[:, j], field) and _varies(synthetic[:, j], field)]
     if not numbers:
-        return calibrated
+        return matched
     truth, values = (np.column_stack([_amounts(rows[:, j], fields[j]) for j in numbers]) for rows in (real, synthetic))
     observed = [column[~np.isnan(column)] for column in truth.T]
     bounds = np.array([_bounds(amounts, fields[j]) for amounts, j in zip(observed, numbers, strict=True)]).T
@@ -39,8 +40,8 @@ def match_moments(synthetic: Matrix, real: Matrix, fields: Sequence[Field]) -> M
     for place, j in enumerate(numbers):
         free, field = is_free[:, place], fields[j]
         rounded = field.tidy(np.clip(_round(moved[free, place], field.decimals), *bounds[:, place]))
-        calibrated[free, j] = np.where(field.is_amount(rounded), rounded, synthetic[free, j])  # never a special code
-    return calibrated
+        matched[free, j] = np.where(field.is_amount(rounded), rounded, synthetic[free, j])  # never a special code
+    return matched
 
 
 def _varies(values: Vector, field: Field) -> bool:
@@ -70,23 +71,23 @@ def _move(values: Matrix, truth: Matrix, is_free: Mask, bounds: Matrix) -> Matri
     best = moved = np.nan_to_num(values)
     low = np.where(is_free, bounds[0] * (1 - LEAST_KEPT) + LEAST_KEPT * np.maximum(moved, bounds[0]), moved)
     high = np.where(is_free, bounds[1], moved)
-    misses = [np.inf]
+    errors = [np.inf]
     for _ in range(MOST_ROUNDS):
         moved = np.clip(moved - shares * moved.sum(axis=0), low, high)
-        gap = target - moved.T @ moved
-        miss = (np.abs(gap).mean() + np.abs(moved.sum(axis=0)).mean()) / len(moved)
-        if miss < misses[-1]:
+        residual = target - moved.T @ moved
+        error = (np.abs(residual).mean() + np.abs(moved.sum(axis=0)).mean()) / len(moved)
+        if error < errors[-1]:
             best = moved
-        misses.append(min(miss, misses[-1]))
-        if miss < CLOSE_ENOUGH or misses[-1] > 0.99 * misses[-PATIENCE:][0]:
+        errors.append(min(error, errors[-1]))
+        if error < CLOSE_ENOUGH or errors[-1] > 0.99 * errors[-PATIENCE:][0]:
             break
         # The step sizes * centred @ S changes the products by A S + S A, which is solved along A's eigenvectors.
         centred = moved - np.average(moved, axis=0, weights=sizes)
         weighted = sizes[:, None] * centred
         spreads, axes = np.linalg.eigh(centred.T @ weighted)
-        gap = axes.T @ gap @ axes
-        stretch = axes @ (gap / (spreads[:, None] + spreads + RIDGE * len(moved))) @ axes.T
-        moved = np.clip(moved + weighted @ stretch, low, high)
+        residual = axes.T @ residual @ axes
+        step = axes @ (residual / (spreads[:, None] + spreads + RIDGE * len(moved))) @ axes.T
+        moved = np.clip(moved + weighted @ step, low, high)
     return best
 
 

@@ -1,4 +1,8 @@
-"""Keeping a number's rare and extreme values out of the output, while its heaps, rounding and total stay."""
+"""Top-coding and smoothing of a number, which keep its rare and extreme values out of the output.
+
+The tails are microaggregated, so that the total stays. Any other rare value moves among its neighbours in rank, and
+stays as round as it was.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +17,9 @@ ROUND_STEPS = np.sort(np.outer([1, 5], 10.0 ** np.arange(16)).ravel())
 SMOOTHING = 4
 """In standard errors of a value's rank."""
 REDRAWS = 5
+"""A draw in the tail that still hits a real value after these is top-coded."""
 END_ROWS = 1_000
+"""Enough to hold a tail's few units, even if each has many rows."""
 
 
 def count_units(values: Vector, units: Indices) -> tuple[Vector, Indices]:
@@ -91,31 +97,31 @@ class Smoother:
     def apply(self, amounts: Vector, rng: np.random.Generator) -> Vector:
         """A model's amounts as they may be released."""
         amounts = np.clip(amounts, self._sorted[0], self._sorted[-1])
-        blurred = amounts.copy()
+        smoothed = amounts.copy()
         rare = np.flatnonzero(self.is_rare(amounts))
         rare = rare[np.argsort(amounts[rare])]  # searches are several times quicker in order
-        blurred[rare] = np.clip(self._between_neighbours(amounts[rare], rng), self._sorted[0], self._sorted[-1])
+        smoothed[rare] = np.clip(self._between_neighbours(amounts[rare], rng), self._sorted[0], self._sorted[-1])
         for sign, tail in ((1, self._upper), (-1, self._lower)):
-            inside = np.flatnonzero(sign * blurred > tail.cutoff)
-            centres = np.where(sign * amounts[inside] > tail.cutoff, sign * amounts[inside], sign * blurred[inside])
+            inside = np.flatnonzero(sign * smoothed > tail.cutoff)
+            centres = np.where(sign * amounts[inside] > tail.cutoff, sign * amounts[inside], sign * smoothed[inside])
             centres = np.minimum(centres, tail.pooled)
             for _ in range(REDRAWS):
                 width = np.minimum(tail.spread, centres - tail.cutoff)
-                blurred[inside] = self._field.tidy(sign * self._on_grid(centres + rng.uniform(-width, width)))
-                repeats = np.isin(sign * blurred[inside], tail.real)
+                smoothed[inside] = self._field.tidy(sign * self._on_grid(centres + rng.uniform(-width, width)))
+                repeats = np.isin(sign * smoothed[inside], tail.real)
                 inside, centres = inside[repeats], centres[repeats]
-            blurred[inside] = sign * tail.cutoff
-        return blurred
+            smoothed[inside] = sign * tail.cutoff
+        return smoothed
 
     def _between_neighbours(self, values: Vector, rng: np.random.Generator) -> Vector:
-        """A value from the stretch that the nearest few units cover, as round as the one that it replaces."""
+        """A value from the interval that the nearest few units cover, as round as the one that it replaces."""
         first, last = np.searchsorted(self._sorted, values), np.searchsorted(self._sorted, values, "right") - 1
         down = values - self._sorted[np.maximum(first - self._reach, 0)]
         up = self._sorted[np.minimum(last + self._reach, len(self._sorted) - 1)] - values
         smoothed = self._smoothed(values, rng)
         if not self._grid:
             return smoothed + _shift(down, up, rng)
-        # Rounding is kept up to a step that the stretch can hold, or that is small beside the column's spread.
+        # Rounding is kept up to a step that the interval can hold, or that is small beside the column's spread.
         widest = np.maximum((up + down) / 4, self._spread / 100)
         ticks, place = np.round(values / self._grid), np.zeros(len(values), dtype=np.intp)
         rows = np.arange(len(values))

@@ -10,7 +10,9 @@ from .holders import quotable
 from .names import COUNT, mentions
 
 FEW_LEVELS = 30
+"""Up to here a gap between well-filled values shows codes. Beyond, only sparse values do."""
 MOST_LEVELS = 5000
+"""Above the size of the usual classifications of occupations, industries and places."""
 WELL_HELD = 10
 """Rows that must hold a value before a draft may lean on it, or quote it in a spec."""
 

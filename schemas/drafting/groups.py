@@ -78,7 +78,7 @@ class Groups:
         return np.bincount(pairs.to_numpy() // len(unit), minlength=len(self)) + alone
 
 
-class Cells:
+class SampledCells:
     """The sampled rows of all columns as numbers, made once for all the columns that are judged."""
 
     def __init__(self, table: pl.DataFrame, groups: list[Groups]) -> None:
@@ -119,7 +119,7 @@ class Behaviour:
     """In some such column, the rows of one code are much more alike than those of neighbouring codes."""
 
 
-def behaviour_of(groups: Groups, cells: Cells, units: list[Groups]) -> Behaviour:
+def behaviour_of(groups: Groups, cells: SampledCells, units: list[Groups]) -> Behaviour:
     """Two rows of the same one of `units` are no evidence."""
     rows, levels = groups.sample
     pairs = np.flatnonzero(levels[1:] == levels[:-1])

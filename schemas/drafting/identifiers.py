@@ -17,7 +17,7 @@ from ...core.errors import InputError
 from ...core.units import FEWEST_UNITS
 from ..spec.columns import Column
 from . import names
-from .groups import Behaviour, Cells, Groups, behaviour_of, effective_levels
+from .groups import Behaviour, Groups, SampledCells, behaviour_of, effective_levels
 from .numbering import SHARED, Shape, are_years, as_short_codes, is_decimal_tree, shape_of, starts_midway, thins_out
 
 JUDGED = ("category", "text", "integer", "number")
@@ -40,7 +40,7 @@ ONE_EACH = 0.8
 
 
 @dataclass(frozen=True)
-class Finding:
+class Suspicion:
     """Why a column's values are withheld. It names columns and counts, and never a cell."""
 
     is_sure: bool
@@ -60,12 +60,12 @@ def undeclared_identifiers(table: pl.DataFrame, columns: Columns) -> list[str]:
     One that is dropped is a problem too if it should be the unit: its people would fall on both sides of the split.
     """
     return [
-        f"{name}: {'behaves like an identifier' if finding.is_sure else 'may be an identifier'}: {finding.seen}. "
+        f"{name}: {'behaves like an identifier' if suspicion.is_sure else 'may be an identifier'}: {suspicion.seen}. "
         "If it stands for people, households or firms, give it `role: identifier`. "
         "If its values are a public classification or plain amounts, give it `identifier: false`."
-        for name, finding in find_identifiers(table, columns).items()
+        for name, suspicion in find_identifiers(table, columns).items()
         if not columns[name].drop
-        or (finding.is_sure and FEWEST_UNITS <= finding.levels < ONE_EACH * Dataset.flat(table, columns).unit_count)
+        or (suspicion.is_sure and FEWEST_UNITS <= suspicion.levels < ONE_EACH * Dataset.flat(table, columns).unit_count)
     ]
 
 
@@ -73,14 +73,14 @@ def withholding_notes(table: pl.DataFrame, drafted: Columns) -> list[str]:
     """For the columns of a draft that a user may have expected to be released."""
     return [
         f"{name} is {'left out' if drafted[name].drop else 'replaced by serial numbers'}, "
-        f"as it {'is' if finding.is_sure else 'may be'} an identifier: {finding.seen}. "
+        f"as it {'is' if suspicion.is_sure else 'may be'} an identifier: {suspicion.seen}. "
         "If it is a public classification or an amount, give it `identifier: false` instead."
-        for name, finding in withheld_identifiers(table, drafted).items()
-        if drafted[name].drop or not finding.is_sure
+        for name, suspicion in withheld_identifiers(table, drafted).items()
+        if drafted[name].drop or not suspicion.is_sure
     ]
 
 
-def withheld_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Finding]:
+def withheld_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Suspicion]:
     """Of drafted columns, what was seen in those with repeated values that are withheld for their behaviour."""
     undone = {
         name: column.model_copy(update={"role": None})
@@ -88,10 +88,10 @@ def withheld_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Fin
         if column.type != "text" and (column.role == "identifier" or column.drop) and _repeats(table[name])
     }
     found = find_identifiers(table, {**columns, **undone}) if undone else {}
-    return {name: finding for name, finding in found.items() if name in undone}
+    return {name: suspicion for name, suspicion in found.items() if name in undone}
 
 
-def find_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Finding]:
+def find_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Suspicion]:
     """The columns that are ids, or may be, among those that are not declared to be one thing or the other."""
     judged = [
         series.fill_nan(None) if series.dtype.is_float() else series
@@ -102,8 +102,8 @@ def find_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Finding
     declared = {name for name, column in columns.items() if column.identifies or column.identifier is False}
     if not candidates:
         return {}
-    cells = Cells(table, [groups for groups, _ in candidates.values()])
-    found: dict[str, Finding] = {}
+    cells = SampledCells(table, [groups for groups, _ in candidates.values()])
+    found: dict[str, Suspicion] = {}
     units: list[tuple[Groups, frozenset[str]]] = []
     declared_public: set[str] = set()
     public: set[str] = set()
@@ -122,11 +122,13 @@ def find_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Finding
             if name in declared_public:
                 continue
             finer = [unit for unit, determined in units if name in determined]
-            finding = _judge_within(groups, shape, finer, behaviour_of(groups, cells, finer) if finer else alone, found)
-            if finding is None or (name in public and not finding.is_sure):
+            suspicion = _judge_within(
+                groups, shape, finer, behaviour_of(groups, cells, finer) if finer else alone, found
+            )
+            if suspicion is None or (name in public and not suspicion.is_sure):
                 public |= alone.determined if shape in (Shape.CODES, Shape.SERIAL) and not finer else set()
                 continue
-            found[name] = replace(finding, has_attributes=bool(alone.attributes))
+            found[name] = replace(suspicion, has_attributes=bool(alone.attributes))
         units.append((groups, alone.determined))
     for series in judged if units else []:
         is_open = series.name not in {*found, *declared, *declared_public}
@@ -135,7 +137,7 @@ def find_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Finding
     return {name: found[name] for name in table.columns if name in found}
 
 
-def _stand_in(series: pl.Series, columns: Columns, units: list[tuple[Groups, frozenset[str]]]) -> dict[str, Finding]:
+def _stand_in(series: pl.Series, columns: Columns, units: list[tuple[Groups, frozenset[str]]]) -> dict[str, Suspicion]:
     """Shared values that each point to one value of an id: codes of its parts, or whatever restores a dropped id."""
     name, groups = series.name, Groups(series)
     finer = [unit for unit, determined in units if name in determined and not columns[unit.name].drop]
@@ -147,7 +149,7 @@ def _stand_in(series: pl.Series, columns: Columns, units: list[tuple[Groups, fro
         is_twin = columns[unit.name].drop and ONE_EACH <= len(groups) / len(unit) <= 1 / ONE_EACH
         if (is_twin or (is_code and len(groups) > len(unit))) and np.mean(groups.units_in_each(unit) == 1) >= ONE_EACH:
             return {
-                name: Finding(False, f"nearly all its {len(groups):,} values point to one {unit.name}", len(groups))
+                name: Suspicion(False, f"nearly all its {len(groups):,} values point to one {unit.name}", len(groups))
             }
     return {}
 
@@ -178,8 +180,8 @@ def _is_named_id(groups: Groups) -> bool:
 
 
 def _judge_within(
-    groups: Groups, shape: Shape, finer: list[Groups], behaviour: Behaviour, found: dict[str, Finding]
-) -> Finding | None:
+    groups: Groups, shape: Shape, finer: list[Groups], behaviour: Behaviour, found: dict[str, Suspicion]
+) -> Suspicion | None:
     """Counts each of the `finer` units once."""
     unit = min(finer, key=len, default=None)
     sizes = groups.sizes if unit is None else groups.units_in_each(unit)
@@ -190,15 +192,15 @@ def _judge_within(
         return None
     if unit is None:
         is_numbering = shape is not Shape.SCALE or (sizes.max() == 1 and not are_years(groups.numbers))
-        return Finding(True, "nearly every row has a value of its own", len(groups)) if is_numbering else None
+        return Suspicion(True, "nearly every row has a value of its own", len(groups)) if is_numbering else None
     if shape is Shape.SCALE and sizes.max() > 1:
         return None
     is_sure = shape is Shape.SERIAL or not groups.is_whole
     is_sure &= unit.name not in found or found[unit.name].is_sure
-    return Finding(is_sure, f"nearly every {unit.name} has a value of its own", len(groups))
+    return Suspicion(is_sure, f"nearly every {unit.name} has a value of its own", len(groups))
 
 
-def _judge(groups: Groups, shape: Shape, sizes: Indices, behaviour: Behaviour) -> Finding | None:
+def _judge(groups: Groups, shape: Shape, sizes: Indices, behaviour: Behaviour) -> Suspicion | None:
     """From the strongest evidence to the weakest: crossed attributes, the values, even sizes, the name, the rest."""
     count, name, numbers, effective = len(groups), groups.name, groups.numbers, effective_levels(sizes)
     is_many, is_even = count > MANY_LEVELS, effective >= EVEN * count
@@ -207,7 +209,7 @@ def _judge(groups: Groups, shape: Shape, sizes: Indices, behaviour: Behaviour) -
     seen = f"each of its {count:,} values has one {attributes}" if attributes else ""
     is_territory = count < MOST_TERRITORIES and names.mentions(name, names.TERRITORY)
     if behaviour.is_crossed and is_many and not is_territory and not (shape is Shape.SCALE and is_named_amount):
-        return Finding(True, seen, count)
+        return Suspicion(True, seen, count)
 
     is_bare = not attributes and not (behaviour.has_wave and is_even)
     is_for_few = sizes.max() > sizes.sum() / 2  # a follow-up question, or a count that is mostly nought
@@ -231,12 +233,12 @@ def _judge(groups: Groups, shape: Shape, sizes: Indices, behaviour: Behaviour) -
         return None
 
     if count > MOST_EVEN_LEVELS and is_even:
-        return Finding(not is_bare, seen or f"its {count:,} values hold about as many rows each", count)
+        return Suspicion(not is_bare, seen or f"its {count:,} values hold about as many rows each", count)
     if is_named_id:
-        return Finding(is_many and bool(attributes), seen or f"it has {count:,} values and the name of an id", count)
+        return Suspicion(is_many and bool(attributes), seen or f"it has {count:,} values and the name of an id", count)
     if is_named_amount or names.suggests_classification(name):
         return None
     if is_cluster or (not is_for_few and (behaviour.is_crossed or (is_even and not is_bare))):
-        return Finding(False, seen or f"its {count:,} values group the rows as clusters or a panel's units do", count)
+        return Suspicion(False, seen or f"its {count:,} values group the rows as clusters or a panel's units do", count)
     seen = seen or f"it has {count:,} values, and nothing marks them as a classification"
-    return Finding(False, seen, count) if is_many else None
+    return Suspicion(False, seen, count) if is_many else None

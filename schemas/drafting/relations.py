@@ -16,7 +16,9 @@ MOST_ROWS = 2_000
 EVIDENCE = 30
 """The fewest rows that must bear a rule out."""
 UNITS_PER_CODE = 5
+"""With fewer, a code stands for a unit, and every column lies within it."""
 MOST_FACTORS = 3
+"""With more, some product of powers fits by chance."""
 
 Proposals = Iterator[tuple[str, str]]
 """A column, and a rule to be listed under it."""
@@ -66,9 +68,9 @@ def _combinations(points: dict[str, Vector], tolerance: float) -> Iterator[tuple
             directions[:, size], triangle[:size, size], triangle[size, size] = rest / length, along, length
             basis.append(j)
         elif size and np.count_nonzero(values) >= EVIDENCE:
-            slopes = np.linalg.solve(triangle[:size, :size], along)
-            if np.abs(slopes - slopes.round()).max() < 0.02:
-                yield name, {list(points)[i]: k for i, k in zip(basis, slopes.round().tolist(), strict=True) if k}
+            coefficients = np.linalg.solve(triangle[:size, :size], along)
+            if np.abs(coefficients - coefficients.round()).max() < 0.02:
+                yield name, {list(points)[i]: k for i, k in zip(basis, coefficients.round().tolist(), strict=True) if k}
 
 
 def _sums(numbers: dict[str, Vector]) -> Proposals:
@@ -76,11 +78,11 @@ def _sums(numbers: dict[str, Vector]) -> Proposals:
     ordered = dict(sorted(numbers.items(), key=lambda item: np.nanmean(np.abs(item[1]))))
     totals: dict[frozenset[str], str] = {}
     second_ways = []
-    for name, slopes in _combinations(ordered, 1e-7):
-        added, taken = ([part for part in numbers if slopes.get(part) == sign] for sign in (1, -1))
-        if added and len(added) == len(slopes):
+    for name, coefficients in _combinations(ordered, 1e-7):
+        added, taken = ([part for part in numbers if coefficients.get(part) == sign] for sign in (1, -1))
+        if added and len(added) == len(coefficients):
             yield name, _sum(name, added)
-        elif added and len(added) + len(taken) == len(slopes):
+        elif added and len(added) + len(taken) == len(coefficients):
             second_ways.append((added, [part for part in numbers if part in (name, *taken)]))
         totals.setdefault(frozenset(added if not taken else ()), name)
     for added, others in second_ways:  # a + b = c + d, where a + b is a known total

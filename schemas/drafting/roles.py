@@ -10,6 +10,7 @@ from . import names
 from .names import mentions
 
 MOST_ROWS_OF_A_UNIT = 20
+"""Groups that are larger on average are no households."""
 FEWEST_KEYS = 3
 ROWS_JUDGED = 200_000
 

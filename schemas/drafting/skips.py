@@ -16,15 +16,17 @@ from ..rules.parser import Rule, quote_name
 from .codes import WELL_HELD
 from .holders import quotable
 
-SURPRISE = 20.0
+LEAST_SURPRISAL = 20.0
 """Minus the log of the chance that random blanks would fill a rule's rows. It allows for a million rules tried."""
-LEVEL_SURPRISE = 7.0
+LEVEL_SURPRISAL = 7.0
+"""The same for one level of a list: one in a thousand."""
 MOST_VALUES = 150
 """A threshold on a finer measure, such as height, only stands in for the real rule."""
 MOST_LEVELS_LISTED = 25
 MOST_CLAUSES = 3
 CANDIDATES_TRIED = 8
 SHARP_EDGE = 0.3
+"""At a real filter's edge, the response rate is at least this share of the usual. A rate that fades is no skip."""
 
 
 class Condition(NamedTuple):
@@ -55,8 +57,8 @@ def find_skips(table: pl.DataFrame, columns: Columns) -> dict[str, str]:
         for index in with_skips:
             target, always_empty = targets[index], ~ever_answered[:, index]
             conditions = _thresholds if column.is_number else _level_sets
-            surprise = _surprise_of_a_row(target.null_count(), len(target))
-            found = conditions(values, counts, is_common, always_empty, surprise)
+            surprisal = _row_surprisal(target.null_count(), len(target))
+            found = conditions(values, counts, is_common, always_empty, surprisal)
             candidates[target.name] += [
                 Condition(rows, driver.name, f"{quote_name(driver.name)} {test}", edge) for rows, test, edge in found
             ]
@@ -90,14 +92,14 @@ def _by_value(driver: pl.Series, answered: pl.DataFrame) -> tuple[list[Any], np.
 
 
 def _thresholds(
-    values: list[Any], counts: np.ndarray, is_common: np.ndarray, empty: np.ndarray, surprise: float
+    values: list[Any], counts: np.ndarray, is_common: np.ndarray, empty: np.ndarray, surprisal: float
 ) -> Iterator[tuple[int, str, Any]]:
     asked = np.flatnonzero(~empty)
     if not len(asked):
         return
     first, last = asked[0], asked[-1]
     for rows, sign, edge in ((counts[:first].sum(), "<", first), (counts[last + 1 :].sum(), ">", last)):
-        if rows >= WELL_HELD and rows * surprise >= SURPRISE and counts.sum() - rows >= WELL_HELD:
+        if rows >= WELL_HELD and rows * surprisal >= LEAST_SURPRISAL and counts.sum() - rows >= WELL_HELD:
             beyond = edge - 1 if sign == "<" else edge + 1
             # One step along a scale is a boundary. After a gap, the edge is somebody's own amount.
             if is_common[edge] or abs(values[edge] - values[beyond]) == 1:
@@ -107,11 +109,11 @@ def _thresholds(
 
 
 def _level_sets(
-    values: list[Any], counts: np.ndarray, is_common: np.ndarray, empty: np.ndarray, surprise: float
+    values: list[Any], counts: np.ndarray, is_common: np.ndarray, empty: np.ndarray, surprisal: float
 ) -> Iterator[tuple[int, str, Any]]:
-    listed = empty & is_common & (counts >= WELL_HELD) & (counts * surprise >= LEVEL_SURPRISE)
+    listed = empty & is_common & (counts >= WELL_HELD) & (counts * surprisal >= LEVEL_SURPRISAL)
     rows = int(counts[listed].sum())
-    if rows * surprise >= SURPRISE and listed.sum() <= MOST_LEVELS_LISTED and not empty.all():
+    if rows * surprisal >= LEAST_SURPRISAL and listed.sum() <= MOST_LEVELS_LISTED and not empty.all():
         levels = [_literal(values[index]) for index in np.flatnonzero(listed)]
         yield rows, f"= {levels[0]}" if len(levels) == 1 else f"in [{', '.join(levels)}]", None
 
@@ -128,7 +130,7 @@ def _choose(table: pl.DataFrame, target: pl.Series, candidates: list[Condition])
         left, gained = table.height - int(covered.sum()), int((holds & ~covered).sum())
         if (
             gained >= WELL_HELD
-            and gained * _surprise_of_a_row(target.null_count() - int(covered.sum()), left) >= SURPRISE
+            and gained * _row_surprisal(target.null_count() - int(covered.sum()), left) >= LEAST_SURPRISAL
         ):
             chosen.append(text)
             # Where the driver itself is blank, another column would only stand in for it.
@@ -152,11 +154,11 @@ def _is_convincing(driver: pl.Series, target: pl.Series, rows: int, edge: float 
     )
     asked = answered.filter(driver.is_between(lowest, highest))
     share = int(at_edge.sum()) / len(at_edge)
-    is_cliff = rows * _surprise_of_a_row(1000 * (1 - share), 1000) >= SURPRISE
+    is_cliff = rows * _row_surprisal(1000 * (1 - share), 1000) >= LEAST_SURPRISAL
     return is_cliff and share >= SHARP_EDGE * int(asked.sum()) / len(asked)
 
 
-def _surprise_of_a_row(empty: float, rows: float) -> float:
+def _row_surprisal(empty: float, rows: float) -> float:
     return -math.log(max(empty, 1) / rows)
 
 

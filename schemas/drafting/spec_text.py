@@ -20,7 +20,7 @@ from ..spec.document import Spec
 from ..spec.section import Section
 from ..spec.source import Source
 from .holders import FEWEST_HOLDERS, holders
-from .identifiers import Finding, withheld_identifiers
+from .identifiers import Suspicion, withheld_identifiers
 
 MOST_LEVELS_LISTED = 30
 MOST_KEYS_SHOWN = 6
@@ -53,11 +53,11 @@ def spec_text(table: pl.DataFrame, source: Source, columns: Columns, folder: Pat
         *(f"# {line}" for line in wrap(_printable(Dataset.flat(table, columns).describe_unit()), COMMENT_WIDTH)),
         "columns:",
     ]
-    findings = withheld_identifiers(table, columns)
+    suspicions = withheld_identifiers(table, columns)
     skips = skipped(table, columns)
     for series in table:
         unexplained = series.null_count() - (int(skips[series.name].sum()) if series.name in skips else 0)
-        comments = _comments(columns[series.name], findings.get(series.name))
+        comments = _comments(columns[series.name], suspicions.get(series.name))
         lines.append(f"  {_flow(series.name)}:")
         lines += [f"    # {line}" for comment in comments for line in wrap(comment, COMMENT_WIDTH)]
         lines += [f"    {line}" for line in _column_lines(table, columns, series.name, unexplained)]
@@ -78,12 +78,12 @@ def _source_lines(source: Source, folder: Path) -> Iterator[str]:
         yield f"  {key}: {_flow('tab' if value == chr(9) else value)}" + GUESSED * (value == "cp1252")
 
 
-def _comments(column: Column, finding: Finding | None) -> Iterator[str]:
+def _comments(column: Column, suspicion: Suspicion | None) -> Iterator[str]:
     """What stands above a column's keys."""
-    if finding is None or (finding.is_sure and not column.drop):
+    if suspicion is None or (suspicion.is_sure and not column.drop):
         return
-    answer = "An identifier" if finding.is_sure else "Withheld, as it may be an identifier"
-    yield f"{answer}: {_printable(finding.seen)}."
+    answer = "An identifier" if suspicion.is_sure else "Withheld, as it may be an identifier"
+    yield f"{answer}: {_printable(suspicion.seen)}."
     line = "drop: true" if column.drop else "role: identifier"
     yield f"If it is a public classification or an amount, put `identifier: false` in place of `{line}`."
     if column.drop:

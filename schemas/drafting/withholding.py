@@ -6,7 +6,7 @@ from ...core.columns import Columns
 from ...core.units import FEWEST_UNITS
 from ..spec.columns import Column
 from . import names
-from .identifiers import Finding, find_identifiers
+from .identifiers import Suspicion, find_identifiers
 
 SEXES = ({"m", "f"}, {"m", "w"}, {"male", "female"}, {"man", "woman"}, {"men", "women"}, {"男", "女"}, {"男性", "女性"})
 MIXED = 0.25
@@ -19,20 +19,20 @@ def withhold_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Col
     # A new identifier changes how the others are counted, so they are judged again.
     while found := {name: one for name, one in find_identifiers(table, columns).items() if not columns[name].drop}:
         columns |= {name: columns[name].model_copy(update={"role": "identifier"}) for name in found}
-        for name in [name for name, finding in found.items() if _is_no_unit(table, columns, name, finding)]:
+        for name in [name for name, suspicion in found.items() if _is_no_unit(table, columns, name, suspicion)]:
             columns[name] = columns[name].model_copy(update={"role": None, "drop": True})
     blank = {"special_codes": [], "missing_codes": [], "labels": {}}
     return {name: one.model_copy(update=blank) if one.identifies or one.drop else one for name, one in columns.items()}
 
 
-def _is_no_unit(table: pl.DataFrame, columns: Columns, name: str, finding: Finding) -> bool:
+def _is_no_unit(table: pl.DataFrame, columns: Columns, name: str, suspicion: Suspicion) -> bool:
     """Too few to be the unit, and not a person: a school, an interviewer, or perhaps no id at all."""
-    if finding.levels >= FEWEST_UNITS or finding.levels == table[name].count():
+    if suspicion.levels >= FEWEST_UNITS or suspicion.levels == table[name].count():
         return False
-    if not finding.is_sure and not finding.has_attributes:
+    if not suspicion.is_sure and not suspicion.has_attributes:
         return True
     ids = (table[other].drop_nulls() for other, column in columns.items() if column.identifies)
-    if any(1.25 * finding.levels < other.n_unique() < len(other) / 1.25 for other in ids):
+    if any(1.25 * suspicion.levels < other.n_unique() < len(other) / 1.25 for other in ids):
         return True
     for constant in (series.name for series in table if series.name != name and _is_personal_constant(series)):
         groups = table.select(group=name, value=constant).drop_nulls().group_by("group").n_unique()

@@ -14,6 +14,7 @@ from .home import Home
 
 FORMAT_VERSION = 1
 LONG_TABLE = 200_000
+"""Below this, text takes too little memory to be worth a conversion."""
 USED = "used.txt"
 
 Model = TypeVar("Model", bound=Record)

@@ -52,7 +52,7 @@ def test_a_failure_is_told_in_one_line(listener, tmp_path, monkeypatch, capsys, 
         monkeypatch.delenv(name, raising=False)
     for name, value in env.items():
         monkeypatch.setenv(name, value.format(at=listener.at))
-    webhook.send_word(tmp_path / "town.yaml", "town-1", "released")
+    webhook.notify(tmp_path / "town.yaml", "town-1", "released")
     [line] = capsys.readouterr().err.splitlines()
     assert "was not told of run town-1" in line
     assert "secret" not in line.lower() and "127.0.0.1" not in line
@@ -60,5 +60,5 @@ def test_a_failure_is_told_in_one_line(listener, tmp_path, monkeypatch, capsys, 
 
 def test_a_line_end_in_the_variable_does_no_harm(listener, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("HOOK", f"http://{listener.at}/word\n")
-    webhook.send_word(tmp_path / "town.yaml", "town-1", "released")
+    webhook.notify(tmp_path / "town.yaml", "town-1", "released")
     assert (len(listener.heard), capsys.readouterr().err) == (1, "")
