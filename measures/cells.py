@@ -1,16 +1,17 @@
-"""Columns cut into a few cells, for tables and keys."""
+"""Quantile binning: columns cut into a few cells, for cross-tabulations and keys."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..core.encoding import Field, Indices, Matrix, Vector
+from ..core.heaps import find_heaps
 
 
 class Cells:
     """Cell 0 is the blank. A number with more than `groups` values is cut at quantiles of the real rows.
 
-    A special code and a heap, such as zero, always have a cell of their own.
+    A special code has a cell of its own, and so has a heap, such as zero, that would fill a quantile group.
     """
 
     def __init__(self, real: Matrix, fields: Sequence[Field], groups: int, most_levels: int | None = None) -> None:
@@ -40,8 +41,8 @@ def combine(first: Indices, second: Indices) -> Indices:
 def _edges(values: Vector, field: Field, groups: int) -> Vector:
     """Each cell's largest value."""
     amounts = values[field.is_amount(values)]
-    distinct, counts = np.unique(amounts, return_counts=True)
-    own = np.concatenate([distinct[counts * groups >= len(amounts)], field.special_codes])
+    distinct = np.unique(amounts)
+    own = np.concatenate([find_heaps(amounts, 0, fewest=len(amounts) / groups, ratio=0), field.special_codes])
     shares = np.arange(1, groups) / groups
     edges = distinct if len(distinct) <= groups else np.quantile(amounts, shares, method="lower")
     return np.unique(np.concatenate([edges, own, np.nextafter(own, -np.inf)]))

@@ -3,23 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-import lightgbm as lgb
 import numpy as np
 
+from ..core.boosting import boost, dataset, predict
 from ..core.encoding import Field, Matrix, Vector
 
-ROUNDS = 60
-PARAMETERS = {"learning_rate": 0.15, "deterministic": True, "force_row_wise": True, "num_threads": 1, "verbose": -1}
+ROUNDS, LEARNING_RATE = 60, 0.15  # a short fit, since the gate makes many
 
 
 def fit_predict(inputs: Matrix, labels: np.ndarray, asked: Matrix, fields: Sequence[Field], **goal: Any) -> np.ndarray:
     categories = [j for j, field in enumerate(fields) if field.is_category]
-    model = lgb.train(PARAMETERS | goal, lgb.Dataset(inputs, labels, categorical_feature=categories), ROUNDS)
-    return np.asarray(model.predict(asked, num_threads=1))
+    training = dataset(inputs, labels, categories, {"learning_rate": LEARNING_RATE} | goal)
+    return predict(boost(training, ROUNDS), asked)
 
 
 def cross_predict(rows: Matrix, labels: np.ndarray, folds: np.ndarray, fields: Sequence[Field]) -> Vector:
-    """Each row's chance of the label 1, from trees fitted on the other of two folds."""
+    """Two-fold cross-fitting: each row's probability of the label 1, from trees fitted on the other fold."""
     scores = np.full(len(rows), 0.5)
     for fold in (folds, ~folds):
         if fold.any() and not fold.all():

@@ -1,19 +1,18 @@
-"""LightGBM for one column, with predictions for rows that it has not seen."""
+"""Cross-fitted boosted trees for one column. Their out-of-fold predictions show how large their errors are."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import lightgbm as lgb
 import numpy as np
 
+from ...core.boosting import EarlyStopping, boost, dataset, predict
 from ...core.encoding import Field, Matrix, Vector
 
-FOLDS = 8
-ENOUGH_HELD_OUT = 400
-PATIENCE = 6
-
-COMMON = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1, "max_bin": 63}
-LEARNING = {"learning_rate": 0.15, "num_iterations": 200, "lambda_l2": 10}
+FOLDS = 8  # each model still learns from most of the rows
+ENOUGH_HELD_OUT = 400  # out-of-fold predictions serve as donors; with this many, no further fold is fitted
+PATIENCE = 6  # a small fold's loss is noisy, so one bad round must not end the fit
+DEFAULTS = {"learning_rate": 0.15, "num_iterations": 200, "lambda_l2": 10, "max_bin": 63, "force_col_wise": True}
+"""Long steps and coarse histograms, since every column is fitted several times."""
 
 
 class Trees:
@@ -30,25 +29,20 @@ class Trees:
         fewest_folds: int = 1,
     ) -> None:
         """`start` is the raw score to improve on: (rows, 1), or (rows, classes). The rows come in random order."""
-        parameters = COMMON | LEARNING | parameters | {"seed": int(rng.integers(2**31))}
-        categorical = [j for j, field in enumerate(fields) if field.is_category]
-        scores = start if start.shape[1] > 1 else start[:, 0]
-        data = lgb.Dataset(inputs, values, init_score=scores, categorical_feature=categorical, params=parameters)
+        parameters = DEFAULTS | parameters | {"seed": int(rng.integers(2**31))}
+        categories = [j for j, field in enumerate(fields) if field.is_category]
+        data = dataset(inputs, values, categories, parameters, start if start.shape[1] > 1 else start[:, 0])
         fold = np.arange(len(values)) * FOLDS // len(values)
-        self._boosters: list[lgb.Booster] = []
-        unseen = []
-        while len(unseen) < fewest_folds or (len(unseen) < FOLDS and (fold < len(unseen)).sum() < ENOUGH_HELD_OUT):
-            held = fold == len(unseen)
-            parts = [data.subset(np.flatnonzero(rows).tolist()) for rows in (~held, held)]
-            stop = lgb.early_stopping(PATIENCE, verbose=False)
-            self._boosters.append(lgb.train(parameters, parts[0], valid_sets=parts[1:], callbacks=[stop]))
-            unseen.append(start[held] + _raw(self._boosters[-1], inputs[held]))
-        self.unseen = np.vstack(unseen)
-        """The raw scores of the first rows, each from a model that was not trained on it."""
+        self._boosters, scores = [], []
+        while len(scores) < fewest_folds or (len(scores) < FOLDS and (fold < len(scores)).sum() < ENOUGH_HELD_OUT):
+            held = fold == len(scores)
+            training, validation = (data.subset(np.flatnonzero(rows).tolist()) for rows in (~held, held))
+            self._boosters.append(boost(training, parameters["num_iterations"], EarlyStopping(validation, PATIENCE)))
+            added = predict(self._boosters[-1], inputs[held], raw_score=True)
+            scores.append(start[held] + added.reshape(len(added), -1))
+        self.unseen = np.vstack(scores)
+        """The out-of-fold raw scores of the first rows."""
 
     def predict(self, inputs: Matrix, start: Matrix) -> Matrix:
-        return start + np.mean([_raw(booster, inputs) for booster in self._boosters], axis=0)
-
-
-def _raw(booster: lgb.Booster, inputs: Matrix) -> Matrix:
-    return np.asarray(booster.predict(inputs, raw_score=True, num_threads=1)).reshape(len(inputs), -1)
+        scores = [predict(booster, inputs, raw_score=True) for booster in self._boosters]
+        return start + np.mean(scores, axis=0).reshape(start.shape)

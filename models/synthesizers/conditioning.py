@@ -1,4 +1,4 @@
-"""Rows for given values of some columns, from a method that can only draw whole rows."""
+"""Conditional sampling by nearest-neighbour matching, for a method that can only draw whole rows."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,20 +12,19 @@ from ...core.parallel import Progress, quietly
 from ...schemas.spec.section import Method
 from . import Synthesizer, find_synthesizer
 
-BLOCK = 4_096
-TIE_BREAK = 0.3
-POOL = 4
-"""How many rows are drawn for each one that is wanted."""
+BLOCK = 4_096  # rows matched at once, which bounds the pool and the search
+TIE_BREAK = 0.3  # shrinks the random column, so that it counts for less than a given one
+POOL = 4  # rows drawn for each one that is wanted, so that few are matched twice
 
 
 def make_synthesizer(method: Method, fields: Sequence[Field], given: Sequence[int], units: Indices) -> Synthesizer:
     synthesizer, settings = find_synthesizer(method)
     if synthesizer.can_condition or not given:
         return synthesizer(fields, settings, given, units)
-    return Matched(synthesizer(fields, settings, (), units), given)
+    return NearestMatch(synthesizer(fields, settings, (), units), given)
 
 
-class Matched(Synthesizer):
+class NearestMatch(Synthesizer):
     """Draws a pool of whole rows, and takes for each given row one of those that are nearest on the given columns."""
 
     can_condition = True
@@ -42,7 +41,7 @@ class Matched(Synthesizer):
     def sample(self, count: int, rng: np.random.Generator, given: Matrix | None = None) -> Matrix:
         assert given is not None
         # A random column breaks ties, or every row of a stratum would get the same match.
-        fields = [*(self.fields[j] for j in self.given), Field("lot")]
+        fields = [*(self.fields[j] for j in self.given), Field("tie_break")]
         rows = np.empty((count, len(self.fields)))
         for block in np.array_split(rng.permutation(count), -(-count // BLOCK)):
             pool = self._method.sample(POOL * max(len(block), 500), rng)

@@ -1,4 +1,4 @@
-"""A tree whose leaves hold real values: a new row takes the value of a random donor in its own leaf."""
+"""A hot deck within the leaves of a CART tree (Reiter 2005): a row takes the value of a random donor in its leaf."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,8 +7,8 @@ import numpy as np
 
 from ...core.encoding import Field, Indices, Matrix, Vector
 
-MOST_CLASSES = 100
-BLANK = -1e30
+MOST_CLASSES = 100  # rarer levels share classes, which bounds the memory
+BLANK = -1e30  # stands for an empty cell: below any amount, and finite in single precision
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,6 @@ class DonorTree:
 
         inputs, settings = _for_trees(inputs), {"min_samples_leaf": min_leaf, "random_state": rng.integers(2**31)}
         if field.is_category:
-            # Rarer levels share classes, which bounds the memory.
             classes = np.nan_to_num(values % MOST_CLASSES, nan=-1)
             fitted = DecisionTreeClassifier(criterion="entropy", **settings).fit(inputs, classes)
         else:

@@ -1,4 +1,4 @@
-"""Each column drawn alone. It keeps no relation between columns, so it is the floor for utility."""
+"""Independent draws from each column's empirical distribution. No association is kept: the baseline for utility."""
 
 from pathlib import Path
 

@@ -1,82 +1,73 @@
-"""One column, given the earlier ones: a choice among its fixed outcomes, and a walk for all other amounts."""
+"""A two-part model of one column given the earlier ones: which kind of value it takes, and if an amount, how much."""
 
 from typing import Self
 
 import numpy as np
 
-from ....core.encoding import Field, Indices, Vector
+from ....core.encoding import Field, Indices, Mask, Vector
+from ....core.heaps import find_heaps
 from ..stored import Array, Fitted
-from .choice import Choice
-from .earlier import BLANK, Earlier
-from .groups import MOST_OUTCOMES, Groups
-from .stopping import Stopping
-from .walk import Walk
+from .amounts import AmountModel
+from .categorical import CategoricalModel
+from .groups import MOST_OUTCOMES, LevelGroups
+from .predictors import BLANK, Predictors
+from .validation import Validation
 
-TWIN_SHARE = 0.03
-MOST_TWINS = 3
-FEWEST_WALKED = 3
-SPIKE_SHARE = 0.05
+EQUAL_SHARE = 0.03  # of rows that must equal a predictor; a value that is itself this common is equal by chance
+MOST_EQUAL = 3  # each such predictor is one more outcome to model
+FEWEST_AMOUNTS = 3  # fewer distinct amounts are modelled as levels
+MODE_SHARE, MODE_RATIO = 0.05, 8  # a mode that so dwarfs its neighbours, as zero often does, has causes of its own
 
 
 class ColumnModel(Fitted):
-    """The choice's outcomes are the fixed values, then repeating each twin, and last the walk."""
+    """The outcomes of `kind` are the fixed values, then a copy of each equal-valued predictor, and last an amount."""
 
     fixed: Array
-    twins: list[int] = []
-    """Earlier numbers that this one often equals, such as last month's balance."""
-    choice: Choice
-    walk: Walk | None = None
-    groups: Groups | None = None
+    equal: list[int] = []
+    """Predictors that this number often equals, such as last month's balance."""
+    kind: CategoricalModel
+    amounts: AmountModel | None = None
+    groups: LevelGroups | None = None
 
     @classmethod
-    def fit(cls, earlier: Earlier, values: Vector, stopping: Stopping, field: Field, rng: np.random.Generator) -> Self:
+    def fit(cls, x: Predictors, values: Vector, validation: Validation, field: Field, rng: np.random.Generator) -> Self:
         if field.is_category:
-            fixed, outcomes = np.unique(values, return_inverse=True)
-            if len(fixed) <= MOST_OUTCOMES:
-                return cls(fixed=fixed, choice=Choice.fit(earlier, outcomes, stopping, rng))
-            groups, outcomes = Groups.fit(values, earlier.features)
-            return cls(fixed=np.empty(0), groups=groups, choice=Choice.fit(earlier, outcomes, stopping, rng))
-        walked = field.is_amount(values) & ~np.isin(values, _spikes(values[field.is_amount(values)]))
-        twins, repeated = _twins(earlier, values, walked)
-        if len(np.unique(values[walked & (repeated < 0)])) < FEWEST_WALKED:
-            twins, repeated, walked = [], np.full(len(values), -1), np.zeros(len(values), dtype=bool)
-        fixed = np.unique(values[~walked])
-        outcomes = np.where(walked, len(fixed) + repeated % (len(twins) + 1), np.searchsorted(fixed, values))
-        model = cls(fixed=fixed, twins=twins, choice=Choice.fit(earlier, outcomes, stopping, rng))
-        if (walked := walked & (repeated < 0)).any():
-            model.walk = Walk.fit(earlier.take(walked), values[walked], stopping.take(walked), rng)
+            (fixed, outcomes), groups = np.unique(values, return_inverse=True), None
+            if len(fixed) > MOST_OUTCOMES:
+                groups, outcomes = LevelGroups.fit(values, x.features)
+            return cls(fixed=fixed, groups=groups, kind=CategoricalModel.fit(x, outcomes, validation, rng))
+        is_free = field.is_amount(values)
+        is_free &= ~np.isin(values, find_heaps(values[is_free], MODE_SHARE, ratio=MODE_RATIO, mode=True))
+        equal, copied = _equal_valued(x, values, is_free)
+        if len(np.unique(values[is_free & (copied < 0)])) < FEWEST_AMOUNTS:
+            equal, is_free = [], np.zeros(len(values), dtype=bool)
+        fixed = np.unique(values[~is_free])
+        outcomes = np.where(is_free, len(fixed) + copied % (len(equal) + 1), np.searchsorted(fixed, values))
+        model = cls(fixed=fixed, equal=equal, kind=CategoricalModel.fit(x, outcomes, validation, rng))
+        if (rows := is_free & (copied < 0)).any():
+            model.amounts = AmountModel.fit(x.take(rows), values[rows], validation.take(rows), rng)
         return model
 
-    def draw(self, earlier: Earlier, places: Vector, rng: np.random.Generator) -> Vector:
-        outcomes = self.choice.draw(earlier, places, rng)
+    def draw(self, x: Predictors, positions: Vector, rng: np.random.Generator) -> Vector:
+        outcomes = self.kind.draw(x, positions, rng)
         if self.groups:
             return self.groups.draw(outcomes, rng)
-        values = np.append(self.fixed, [BLANK] * (len(self.twins) + 1))[outcomes]
-        for outcome, twin in enumerate(self.twins, len(self.fixed)):
-            values = np.where(outcomes == outcome, earlier.inputs[:, twin], values)
-        if self.walk and (walked := values == BLANK).any():
-            values[walked] = self.walk.draw(earlier.take(walked), places[walked], rng)
+        values = np.append(self.fixed, [BLANK] * (len(self.equal) + 1))[outcomes]
+        for outcome, predictor in enumerate(self.equal, len(self.fixed)):
+            values = np.where(outcomes == outcome, x.inputs[:, predictor], values)
+        if self.amounts and (rows := values == BLANK).any():
+            values[rows] = self.amounts.draw(x.take(rows), positions[rows], rng)
         return values
 
 
-def _spikes(amounts: Vector) -> Vector:
-    """The commonest amount, if it dwarfs its neighbours, as zero often does. It has causes of its own."""
-    distinct, counts = np.unique(amounts, return_counts=True)
-    if not len(counts):
-        return distinct
-    top = counts.argmax()
-    around = np.pad(counts, 1)[[top, top + 2]].max()
-    return distinct[[top]] if counts[top] >= max(SPIKE_SHARE * len(amounts), 8 * around) else distinct[:0]
-
-
-def _twins(earlier: Earlier, values: Vector, open_rows: np.ndarray) -> tuple[list[int], Indices]:
-    """The twins, and which of them each row repeats, or -1. Values that are often equal by chance do not count."""
+def _equal_valued(x: Predictors, values: Vector, is_free: Mask) -> tuple[list[int], Indices]:
+    """The predictors that the values often equal, chosen greedily, and which of them each row copies, or -1."""
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
-    equal = (earlier.inputs == values[:, None]) & (open_rows & (counts[which] < TWIN_SHARE * len(values)))[:, None]
-    equal[:, earlier.categories] = False
-    twins, repeated = [], np.full(len(values), -1)
-    while len(twins) < MOST_TWINS and equal.mean(axis=0).max(initial=0) >= TWIN_SHARE:
-        twins.append(int(equal.sum(axis=0).argmax()))
-        repeated[equal[:, twins[-1]]] = len(twins) - 1
-        equal[repeated >= 0] = False
-    return twins, repeated
+    matches = (x.inputs == values[:, None]) & (is_free & (counts[which] < EQUAL_SHARE * len(values)))[:, None]
+    matches[:, x.categories] = False
+    equal, copied = [], np.full(len(values), -1)
+    while len(equal) < MOST_EQUAL and matches.mean(axis=0).max(initial=0) >= EQUAL_SHARE:
+        equal.append(int(matches.sum(axis=0).argmax()))
+        copied[matches[:, equal[-1]]] = len(equal) - 1
+        matches[copied >= 0] = False
+    return equal, copied

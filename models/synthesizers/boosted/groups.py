@@ -7,11 +7,11 @@ import numpy as np
 from ....core.encoding import Indices, Matrix, Vector
 from ..stored import Array, Fitted
 
-MOST_OUTCOMES = 300
-PROFILE_WIDTH = 200
+MOST_OUTCOMES = 300  # bounds a network's outputs, and the table of each row's probabilities
+PROFILE_WIDTH = 200  # features by which levels are compared, which bounds each decomposition
 
 
-class Groups(Fitted):
+class LevelGroups(Fitted):
     values: Array
     """Every training value, repeats included, with each group's together."""
     edges: Array
@@ -32,7 +32,7 @@ class Groups(Fitted):
 
 
 def _arrange(profiles: Matrix, counts: Indices) -> Indices:
-    """Orders the levels so that each half, quarter and so on holds levels with like profiles."""
+    """Principal direction divisive partitioning (Boley 1998): an order in which each half, quarter, ... is alike."""
     if len(counts) <= 2:
         return np.arange(len(counts))
     centred = profiles - np.average(profiles, axis=0, weights=counts)

@@ -1,43 +1,94 @@
-"""Which earlier columns each model gets, most telling first. Their number is capped, so a wide table stays cheap."""
+"""The columns drawn so far, encoded as predictors: raw inputs for trees, and a design matrix for networks."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from scipy.special import ndtr, ndtri
 
-from .earlier import Seen
+from ....core.encoding import Field, Indices, Matrix, Vector
+from ....core.heaps import find_heaps
+from ..donors import BLANK
+from ..stored import Array, Fitted
 
-MOST_PREDICTORS = 24
-MOST_FEATURES = 4_000
-RIDGE = 1e-3
-
-
-def choose_predictors(columns: Iterable[Seen], count: int) -> list[list[int]]:
-    """For each of `count` columns, the places of earlier ones.
-
-    Forward selection on the correlations: each next predictor explains the most of what the chosen ones have left.
-    """
-    parts = [column.features[: max(2, MOST_FEATURES // count)].copy() for column in columns]
-    owners, features = np.repeat(np.arange(count), [len(part) for part in parts]), np.vstack(parts)
-    features -= features.mean(axis=1, keepdims=True)
-    features /= np.linalg.norm(features, axis=1, keepdims=True) + 1e-9
-    with threadpool_limits(1, "blas"):  # or the rounding, and so the choice, could depend on the threads
-        correlations = features @ features.T
-        return [_forward(correlations, owners, place) for place in range(count)]
+BANDS = 6  # a number's strata for systematic sampling: few, so that later predictors still affect the order
+MOST_INDICATORS = 64  # for one column, which bounds the design matrix
+INDICATOR_ROWS = 8  # an indicator for fewer rows would let a model learn those people
+INDICATOR_SHARE = 0.04  # an amount this common, such as zero, may have an effect of its own
+HEAP_SHARE = 0.002  # rarer heaps share one indicator, which tells who gives round answers
+AMOUNT_SCALE = 0.7  # puts a number's two features, together, on the scale of an indicator
+KNOT_SCORES = np.linspace(-3.5, 3.5, 57)  # normal scores are interpolated, so only these quantiles are stored
 
 
-def _forward(correlations: np.ndarray, owners: np.ndarray, place: int) -> list[int]:
-    end = np.searchsorted(owners, place)
-    shared, left = correlations[:end, owners == place].astype(float), np.full(end, 1 + RIDGE)
-    directions, chosen = np.zeros((min(end, 4 * MOST_PREDICTORS), end)), dict[int, None]()
-    for step in range(len(directions)):  # a Cholesky decomposition, with the best feature as each pivot
-        best = int((np.square(shared).sum(axis=1) / left).argmax())
-        chosen[int(owners[best])] = None
-        if len(chosen) == min(place, MOST_PREDICTORS):
-            break
-        root = np.sqrt(left[best])
-        directions[step] = (correlations[best, :end] - directions[:step, best] @ directions[:step]) / root
-        shared -= np.outer(directions[step], shared[best] / root)
-        shared[best], left = 0, np.maximum(left - directions[step] ** 2, RIDGE)
-    # Any room that is left goes to the nearest columns: trees may find what correlations miss.
-    return list(chosen | dict.fromkeys(reversed(range(place))))[:MOST_PREDICTORS]
+class EncodedColumn(NamedTuple):
+    inputs: Vector
+    is_category: bool
+    features: np.ndarray
+    """(features, rows)"""
+    strata: Indices
+    """A category's codes, or a number's quantile bands."""
+
+
+class ColumnEncoder(Fitted):
+    """Indicators of a column's common values. A number also gives its normal score and its standardised amount."""
+
+    common: Array
+    knots: Array | None = None
+    """(2, knots): amounts, and their normal scores."""
+    mean: float = 0.0
+    deviation: float = 1.0
+    heaps: Array | None = None
+
+    @classmethod
+    def fit(cls, values: Vector, field: Field) -> Self:
+        distinct, counts = np.unique(_inputs(values, field), return_counts=True)
+        amounts = values[field.is_amount(values)]
+        is_code = field.is_category | np.isin(distinct, [BLANK, *field.special_codes])
+        common = (counts >= INDICATOR_ROWS) & (counts < len(values))
+        common &= is_code | (counts >= INDICATOR_SHARE * len(values))
+        encoder = cls(common=distinct[common][np.argsort(-counts[common], kind="stable")[:MOST_INDICATORS]])
+        if not field.is_category and len(amounts) and np.ptp(amounts):
+            ordered = np.sort(amounts)
+            knots = np.unique(ordered[(ndtr(KNOT_SCORES) * len(ordered)).astype(np.intp)])
+            midranks = (np.searchsorted(ordered, knots) + np.searchsorted(ordered, knots, "right")) / 2
+            encoder.knots = np.array([knots, ndtri(midranks / len(ordered))])
+            encoder.mean, encoder.deviation = amounts.mean(), amounts.std() or 1.0
+            heaps = np.setdiff1d(find_heaps(amounts, HEAP_SHARE), encoder.common)
+            encoder.heaps = heaps if len(heaps) > 2 else None
+        return encoder
+
+    def encode(self, values: Vector, field: Field) -> EncodedColumn:
+        inputs = _inputs(values, field)
+        features: list[np.ndarray] = []
+        strata = inputs if field.is_category else np.zeros(len(values))
+        if self.knots is not None:
+            scores = np.interp(inputs, *self.knots)
+            strata = np.where(field.is_amount(values), 1 + np.floor(BANDS * ndtr(scores)), 0)
+            standardised = np.clip((values - self.mean) / self.deviation, -4, 4)
+            features.append(np.where(field.is_amount(values), [scores, standardised], 0) * AMOUNT_SCALE)
+        if self.heaps is not None:
+            features.append(np.isin(values, self.heaps)[None])
+        stacked = np.vstack([*features, self.common[:, None] == inputs], dtype=np.float32)
+        return EncodedColumn(inputs, field.is_category, stacked, strata.astype(np.intp))
+
+
+class Predictors(NamedTuple):
+    inputs: Matrix
+    """For trees, with BLANK in an empty number."""
+    categories: list[int]
+    features: np.ndarray
+    """The design matrix, (rows, features), beginning with ones."""
+
+    @classmethod
+    def of(cls, columns: Sequence[EncodedColumn], rows: int) -> "Predictors":
+        inputs = np.array([column.inputs for column in columns]).reshape(len(columns), rows).T
+        features = np.vstack([np.ones((1, rows), dtype=np.float32), *(column.features for column in columns)]).T
+        return cls(inputs, [place for place, column in enumerate(columns) if column.is_category], features)
+
+    def take(self, rows: np.ndarray) -> "Predictors":
+        """`rows` is a mask."""
+        return self if rows.all() else Predictors(self.inputs[rows], self.categories, self.features[rows])
+
+
+def _inputs(values: Vector, field: Field) -> Vector:
+    return np.nan_to_num(values + 1) if field.is_category else np.where(np.isnan(values), BLANK, values)

@@ -1,7 +1,7 @@
-"""The default synthesizer: the columns one after another, each drawn given those before it.
+"""Sequential conditional synthesis, as in Reiter (2005): each column is drawn given those before it.
 
-A small network learns what is smooth, and boosted trees what is sharp. Both stop early on rows held out from them, so
-they learn what people share and not who they are.
+This is the default synthesizer. A small network learns what is smooth, and boosted trees what is sharp. Both stop early
+on validation units, so they learn what people share and not who they are.
 """
 
 import json
@@ -16,27 +16,26 @@ from ....schemas.spec.section import Section
 from ..base import Synthesizer
 from ..dependencies import Recode, find_recodes
 from ..stored import Fitted
-from .chances import line_up
 from .column import ColumnModel
-from .earlier import Earlier, Seen, View
-from .predictors import choose_predictors
-from .stopping import hold_out
+from .predictors import ColumnEncoder, EncodedColumn, Predictors
+from .probabilities import sort_positions
+from .selection import choose_predictors
+from .validation import Validation
 
-MOST_ROWS = 100_000
-"""Each column is fitted on a sample of its own, of at most this many rows."""
-SURVEYED_ROWS = 20_000
-BLOCK_ROWS, BLOCK_CELLS = 16_384, 2_000_000
+MOST_ROWS = 100_000  # bounds the time: each column is fitted on a sample of its own
+SURVEYED_ROWS = 20_000  # enough for the quantiles and correlations that encoding and selection need
+BLOCK_ROWS, BLOCK_CELLS = 16_384, 2_000_000  # drawn at once, which bounds each thread's memory
 
 
-class Step(Fitted):
+class Conditional(Fitted):
     predictors: list[int]
     model: ColumnModel
 
 
-class Sequence(Fitted):
+class FittedSequence(Fitted):
     order: list[int]
-    views: list[View]
-    steps: dict[int, Step | Recode]
+    encoders: list[ColumnEncoder]
+    conditionals: dict[int, Conditional | Recode]
 
 
 class Boosted(Synthesizer):
@@ -45,14 +44,13 @@ class Boosted(Synthesizer):
         """Higher values stop the learning sooner: less risk, and less fidelity."""
 
     can_condition = True
-    _sequence: Sequence
+    _sequence: FittedSequence
 
     @property
     def notes(self) -> list[str]:
         rows = 0 if self.units is None else len(self.units)
-        return [f"Each column was learnt from a random {MOST_ROWS:,} of the {rows:,} training rows."] * (
-            rows > MOST_ROWS
-        )
+        note = f"Each column was learnt from a random {MOST_ROWS:,} of the {rows:,} training rows."
+        return [note] if rows > MOST_ROWS else []
 
     def fit(self, rows: Matrix, rng: np.random.Generator, progress: Progress = quietly) -> None:
         sources = find_recodes(rows, self.given, self.units)
@@ -61,24 +59,24 @@ class Boosted(Synthesizer):
         for column in drawn:
             order += [column, *(j for j, source in sources.items() if source == column)]
         surveyed = rows[rng.choice(len(rows), min(len(rows), SURVEYED_ROWS), replace=False)]
-        self._sequence = Sequence(
+        self._sequence = FittedSequence(
             order=order,
-            views=[View.fit(values, field) for values, field in zip(surveyed.T, self.fields, strict=True)],
-            steps={j: Recode.fit(rows, source, j) for j, source in sources.items()},
+            encoders=[ColumnEncoder.fit(values, field) for values, field in zip(surveyed.T, self.fields, strict=True)],
+            conditionals={j: Recode.fit(rows, source, j) for j, source in sources.items()},
         )
-        places = choose_predictors((self._seen(surveyed[:, j], j) for j in order), len(order))
+        places = choose_predictors((self._encode(surveyed[:, j], j) for j in order), len(order))
         units = np.arange(len(rows)) if self.units is None else self.units
         streams = dict(zip(drawn, rng.spawn(len(drawn)), strict=True))
 
-        def fit_column(column: int) -> Step:
+        def fit_column(column: int) -> Conditional:
             own, predictors = streams[column], [order[place] for place in places[order.index(column)]]
             sample = own.choice(len(rows), min(len(rows), MOST_ROWS), replace=False)
-            earlier = Earlier.of([self._seen(rows[sample, j], j) for j in predictors], len(sample))
-            stopping = hold_out(units[sample], self.settings.caution, own)
-            model = ColumnModel.fit(earlier, rows[sample, column], stopping, self.fields[column], own)
-            return Step(predictors=predictors, model=model)
+            x = Predictors.of([self._encode(rows[sample, j], j) for j in predictors], len(sample))
+            validation = Validation.split(units[sample], self.settings.caution, own)
+            model = ColumnModel.fit(x, rows[sample, column], validation, self.fields[column], own)
+            return Conditional(predictors=predictors, model=model)
 
-        self._sequence.steps |= dict(zip(drawn, in_parallel(fit_column, drawn, progress), strict=True))
+        self._sequence.conditionals |= dict(zip(drawn, in_parallel(fit_column, drawn, progress), strict=True))
 
     def sample(self, count: int, rng: np.random.Generator, given: Matrix | None = None) -> Matrix:
         rows = np.zeros((count, len(self.fields)))
@@ -90,22 +88,22 @@ class Boosted(Synthesizer):
         return rows
 
     def _fill(self, rows: Matrix, rng: np.random.Generator) -> None:
-        seen: dict[int, Seen] = {}
+        encoded: dict[int, EncodedColumn] = {}
         for column, own in zip(self._sequence.order, rng.spawn(len(self.fields)), strict=True):
-            match self._sequence.steps.get(column):
-                case Recode() as recode:
-                    rows[:, column] = recode.look_up(rows)
-                case Step(predictors=predictors, model=model):
-                    columns = [seen[j] for j in predictors]
-                    places = line_up([each.cells for each in columns], len(rows), own)
-                    rows[:, column] = model.draw(Earlier.of(columns, len(rows)), places, own)
-            seen[column] = self._seen(rows[:, column], column)
+            match self._sequence.conditionals.get(column):
+                case Recode() as dependency:
+                    rows[:, column] = dependency.look_up(rows)
+                case Conditional(predictors=predictors, model=model):
+                    columns = [encoded[j] for j in predictors]
+                    positions = sort_positions([each.strata for each in columns], len(rows), own)
+                    rows[:, column] = model.draw(Predictors.of(columns, len(rows)), positions, own)
+            encoded[column] = self._encode(rows[:, column], column)
 
     def save(self, folder: Path) -> None:
         (folder / "boosted.json").write_text(json.dumps(self._sequence.model_dump()))
 
     def restore(self, folder: Path) -> None:
-        self._sequence = Sequence.model_validate(json.loads((folder / "boosted.json").read_text()))
+        self._sequence = FittedSequence.model_validate(json.loads((folder / "boosted.json").read_text()))
 
-    def _seen(self, values: np.ndarray, column: int) -> Seen:
-        return self._sequence.views[column].of(values, self.fields[column])
+    def _encode(self, values: np.ndarray, column: int) -> EncodedColumn:
+        return self._sequence.encoders[column].encode(values, self.fields[column])

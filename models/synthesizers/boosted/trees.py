@@ -1,20 +1,20 @@
-"""Fitting LightGBM the same way everywhere in this synthesizer: its trees correct what a network has left."""
+"""Gradient boosting (Friedman 2001) with a network's scores as the offset: the trees correct what it has left."""
 
-from collections.abc import Sequence
-from typing import Any
+import re
+from functools import cached_property
+from typing import Any, Self
 
-import lightgbm as lgb
 import numpy as np
 
+from ....core.boosting import Booster, EarlyStopping, boost, dataset, predict
 from ....core.encoding import Matrix
-from .forest import Forest
-from .stopping import Stopping
+from ..stored import Fitted
+from .predictors import Predictors
+from .validation import Validation
 
-MOST_ROUNDS = 150
-MOST_WORK = 30_000_000
-"""Rows times trees."""
-PATIENCE = 4
-LEAST_GAIN = 3e-5
+MOST_ROUNDS, MOST_WORK = 150, 30_000_000  # bound the time of a fit; work is rows times trees
+PATIENCE, LEAST_GAIN = 4, 3e-5  # the network leaves little to learn, so give up soon
+BLOCK_CELLS = 65_536  # rows times trees scored at once, which bounds the memory
 PARAMETERS = {
     "learning_rate": 0.2,
     "num_leaves": 16,
@@ -27,42 +27,37 @@ PARAMETERS = {
     "max_delta_step": 4.0,
     "use_missing": False,
     "bin_construct_sample_cnt": 8_000,
-    "deterministic": True,
-    "force_row_wise": True,
-    "num_threads": 1,
-    "verbose": -1,
 }
 
 
-def boost(
-    inputs: Matrix,
-    categories: Sequence[int],
-    labels: np.ndarray,
-    start: np.ndarray,
-    stopping: Stopping,
-    **settings: Any,
-) -> Forest | None:
-    """Trees that add to the scores in `start`, stopped early. None when they do not help on the held-out rows."""
-    if not inputs.shape[1] or not stopping.can_judge:
-        return None
-    parameters = PARAMETERS | settings
-    held_out, fitted_on = stopping.held_out, ~stopping.held_out
-    training = lgb.Dataset(
-        inputs[fitted_on],
-        labels[fitted_on],
-        init_score=start[fitted_on],
-        categorical_feature=list(categories),
-        params=parameters,
-    )
-    validation = training.create_valid(
-        inputs[held_out], labels[held_out], init_score=start[held_out], params=parameters
-    )
-    trees = lgb.Booster(parameters, training).add_valid(validation, "held out")
-    costs: list[float] = []
-    most = min(MOST_ROUNDS, MOST_WORK // start.size)
-    while len(costs) < most and len(costs) - np.argmin([np.inf, *costs]) < PATIENCE:
-        costs.append(stopping.cost(trees.eval_train()[0][2], trees.eval_valid()[0][2]) + LEAST_GAIN * len(costs))
-        if trees.update():
-            break
-    rounds = int(np.argmin(costs))
-    return Forest(text=trees.model_to_string(rounds), outputs=trees.num_model_per_iteration()) if rounds else None
+class ResidualTrees(Fitted):
+    text: str
+    """LightGBM's model."""
+
+    @classmethod
+    def fit(cls, x: Predictors, y: np.ndarray, offset: np.ndarray, validation: Validation, **goal: Any) -> Self | None:
+        """None when no tree helps on the validation rows."""
+        if not validation.is_usable:
+            return None
+        training, held_out = (
+            dataset(x.inputs[rows], y[rows], x.categories, PARAMETERS | goal, offset[rows])
+            for rows in (~validation.held_out, validation.held_out)
+        )
+        stopping = EarlyStopping(held_out.set_reference(training), PATIENCE, 0, validation.gap_penalty, LEAST_GAIN)
+        booster = boost(training, min(MOST_ROUNDS, MOST_WORK // offset.size) - 1, stopping)  # stays below both
+        return cls(text=booster.model_to_string()) if booster.best_iteration else None
+
+    def scores(self, inputs: Matrix) -> Matrix:
+        """(outputs, rows). LightGBM finds the leaves, whose values are summed in the network's single precision."""
+        booster, values, starts = self._loaded
+        outputs, size = booster.num_model_per_iteration(), BLOCK_CELLS // len(starts)
+        output_of = np.tile(np.eye(outputs, dtype=np.float32), (len(starts) // outputs, 1))
+        blocks = (predict(booster, inputs[at : at + size], pred_leaf=True) for at in range(0, len(inputs), size))
+        sums = [values[leaves.reshape(-1, len(starts)) + starts] @ output_of for leaves in blocks]
+        return np.ascontiguousarray(np.vstack(sums).T, dtype=float)
+
+    @cached_property
+    def _loaded(self) -> tuple[Booster, np.ndarray, np.ndarray]:
+        """The model, the value of every leaf, and where each tree's values start."""
+        trees = [np.array(line.split(), dtype=np.float32) for line in re.findall("leaf_value=(.*)", self.text)]
+        return Booster(model_str=self.text), np.concatenate(trees), np.cumsum([0, *map(len, trees[:-1])])

@@ -1,4 +1,4 @@
-"""A column's values cut into ranges, which are the leaves of a balanced binary tree."""
+"""A number's values cut into quantile bins, which are the leaves of a balanced binary tree."""
 
 from functools import cached_property
 from typing import Self
@@ -7,12 +7,14 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ....core.encoding import Indices, Matrix, Vector
+from ....core.heaps import find_heaps
 from ..stored import Array, Fitted
 
-ROWS_PER_RANGE = 12
+ROWS_PER_BIN = 12  # on average, at the least, so that a branch's probability does not rest on a few people
+MOST_BINS = 48  # besides heaps: each doubling adds a (row, node) pair for every row
 
 
-class Ranges(Fitted):
+class BinTree(Fitted):
     """Node i covers the sorted values from low[i] up to high[i]. Its children, if any, are left[i] and left[i] + 1."""
 
     values: Array
@@ -23,9 +25,9 @@ class Ranges(Fitted):
     """-1 at a leaf."""
 
     @classmethod
-    def cut(cls, values: Vector, most: int) -> Self:
+    def cut(cls, values: Vector) -> Self:
         values = np.sort(values)
-        edges = _edges(values, most)
+        edges = _edges(values)
         nodes = [(0, len(values))]
         left = []
         for low, high in nodes:  # grows as it goes, breadth first
@@ -39,7 +41,7 @@ class Ranges(Fitted):
 
     @cached_property
     def middle(self) -> Indices:
-        """The first position that belongs to each node's right child."""
+        """The first rank that belongs to each node's right child."""
         return np.where(self.left >= 0, self.high[self.left], self.low)
 
     @cached_property
@@ -48,7 +50,7 @@ class Ranges(Fitted):
         return self.score_at(np.array([self.low, self.middle, self.high]))
 
     @cached_property
-    def described(self) -> Matrix:
+    def node_features(self) -> Matrix:
         """(3, nodes): the amount at which each node divides, its size, and how much more heaped its right side is."""
         first, last = self.span(self.values)
         heaped = np.append(0, np.cumsum(np.log(last - first)))
@@ -59,40 +61,40 @@ class Ranges(Fitted):
         amount = (self.values[self.middle - 1] + self.values[self.middle]) / 2
         return np.array([amount, self.high - self.low, right - left])
 
-    def score_at(self, positions: np.ndarray) -> Vector:
-        """The normal score of a position among the sorted values."""
-        return ndtri((positions + 0.5) / (len(self.values) + 1))
+    def score_at(self, ranks: np.ndarray) -> Vector:
+        """The normal score of a rank among the sorted values."""
+        return ndtri((ranks + 0.5) / (len(self.values) + 1))
 
     def score_of(self, amounts: np.ndarray) -> np.ndarray:
         return self.score_at(np.mean(self.span(amounts), axis=0))
 
-    def position_at(self, scores: Vector) -> Vector:
+    def rank_at(self, scores: Vector) -> Vector:
         return ndtr(scores) * (len(self.values) + 1) - 0.5
 
     def span(self, values: Vector) -> tuple[Indices, Indices]:
         """Where each value's equals begin and end."""
         return np.searchsorted(self.values, values), np.searchsorted(self.values, values, "right")
 
-    def paths(self, positions: Indices) -> tuple[Indices, Indices, np.ndarray]:
-        """Every turn on the way to each position: whose it is, at which node, and whether it goes right."""
-        rows, nodes = np.arange(len(positions)), np.zeros(len(positions), dtype=np.intp)
-        turns = []
+    def paths(self, ranks: Indices) -> tuple[Indices, Indices, np.ndarray]:
+        """Every (row, node) pair on the way to each rank, and whether it takes the right branch."""
+        rows, nodes = np.arange(len(ranks)), np.zeros(len(ranks), dtype=np.intp)
+        pairs = []
         while (onward := self.left[nodes] >= 0).any():
             rows, nodes = rows[onward], nodes[onward]
-            goes_right = positions[rows] >= self.middle[nodes]
-            turns.append((rows, nodes, goes_right))
+            goes_right = ranks[rows] >= self.middle[nodes]
+            pairs.append((rows, nodes, goes_right))
             nodes = self.left[nodes] + goes_right
-        rows, nodes, goes_right = (np.concatenate(parts) for parts in zip(*turns, strict=True))
+        rows, nodes, goes_right = (np.concatenate(parts) for parts in zip(*pairs, strict=True))
         return rows, nodes, goes_right
 
 
-def _edges(values: Vector, most: int) -> Indices:
-    """Where ranges begin. A point mass, such as zero income or 40 hours, is a range of its own."""
-    _, starts, counts = np.unique(values, return_index=True, return_counts=True)
-    is_mass = counts >= max(ROWS_PER_RANGE, len(values) / (2 * most))
-    spread = np.cumsum(np.where(is_mass, 0, counts))
-    ranges = int(np.clip(spread[-1] // ROWS_PER_RANGE, 2, most))
-    # Narrower in the tails, where a range of equal share would span very different amounts.
-    shares = (1 - np.cos(np.linspace(0, np.pi, ranges + 1)[1:-1])) / 2
+def _edges(values: Vector) -> Indices:
+    """The ranks at which bins begin. A heap, such as zero income or 40 hours, is a bin of its own."""
+    distinct, starts, counts = np.unique(values, return_index=True, return_counts=True)
+    is_heap = np.isin(distinct, find_heaps(values, 0, max(ROWS_PER_BIN, len(values) / (2 * MOST_BINS)), ratio=0))
+    spread = np.cumsum(np.where(is_heap, 0, counts))
+    bins = int(np.clip(spread[-1] // ROWS_PER_BIN, 2, MOST_BINS))
+    # Narrower in the tails, where a bin of equal share would span very different amounts.
+    shares = (1 - np.cos(np.linspace(0, np.pi, bins + 1)[1:-1])) / 2
     cuts = np.minimum(np.searchsorted(spread, shares * spread[-1], "right"), len(starts) - 1)
-    return np.unique(np.concatenate([starts[cuts], starts[is_mass], (starts + counts)[is_mass], starts[-1:]]))
+    return np.unique(np.concatenate([starts[cuts], starts[is_heap], (starts + counts)[is_heap], starts[-1:]]))

@@ -1,0 +1,140 @@
+"""A multinomial logit model: of a category's level, or of whether a number is empty, a code, a copy or an amount.
+
+The logits are the log shares, plus a network, plus trees. They are then calibrated, since early stopping shrinks every
+effect: by temperature scaling, a linear correction, thinner tails, structural zeros, and raking to the observed shares.
+"""
+
+from typing import Self
+
+import numpy as np
+
+from ....core.encoding import Indices, Vector
+from ..stored import Array, Fitted
+from .network import LossAndGradients, Network
+from .predictors import Predictors
+from .probabilities import MOST_INVERSE_TEMPERATURE, TAIL_EXPONENTS, systematic_sample, zero_thresholds
+from .regression import ard_regression
+from .trees import ResidualTrees
+from .validation import Validation
+
+RAKING_PASSES = 8  # the shares start close, so a few passes will do
+MOST_BOOSTED = 24  # each round fits a tree for each outcome, so with more outcomes the network works alone
+MOST_CORRECTED = 6  # the linear correction costs a regression for each outcome
+LEAST_RELEVANCE = 0.1  # the correction is barely penalised, so it leaves out features that are mostly noise
+TAIL_START = 1.5  # in logs below an outcome's share, so that a rare outcome is not thinned for being rare
+
+
+class CategoricalModel(Fitted):
+    shares: Array
+    network: Network | None = None
+    trees: ResidualTrees | None = None
+    inverse_temperature: float = 1.0
+    correction: Array | None = None
+    """(outcomes, features): the coefficients of the linear correction."""
+    tail_exponent: float = 0.0
+    thresholds: Array
+    raking: Array
+
+    @classmethod
+    def fit(cls, x: Predictors, outcomes: Indices, validation: Validation, rng: np.random.Generator) -> Self:
+        """`outcomes` run from 0 up, with none left out."""
+        shares = np.bincount(outcomes) / len(outcomes)
+        count = len(shares)
+        model = cls(shares=shares, thresholds=np.zeros(count), raking=np.ones(count))
+        if count == 1 or not x.inputs.shape[1]:
+            return model
+        base, observed = model._base, (outcomes, np.arange(len(outcomes)))
+
+        def loss(outputs: np.ndarray, rows: Indices) -> LossAndGradients:
+            probabilities, own = _softmax(outputs + base), (outcomes[rows], np.arange(len(rows)))
+            losses = -np.log(probabilities[own])
+            probabilities[own] -= 1
+            return losses, probabilities
+
+        model.network = Network.fit(x.features, count, loss, validation, rng)
+        logits = model._logits(x)
+        if count <= MOST_BOOSTED:
+            offset, goal = logits.T, {"objective": "multiclass", "num_class": count}
+            if count == 2:
+                offset, goal = logits[1] - logits[0], {"objective": "binary"}
+            model.trees = ResidualTrees.fit(x, outcomes, offset, validation, **goal)
+            effects = model._logits(x) - base
+            model.inverse_temperature = _inverse_temperature(effects, base, observed)
+            logits = base + model.inverse_temperature * effects
+            if count <= MOST_CORRECTED:
+                model.correction = _linear_correction(x.features, outcomes, logits, validation.regularisation)
+                logits += model.correction @ x.features.T
+            model.tail_exponent = min(TAIL_EXPONENTS, key=lambda e: -np.log(model._thinned(logits, e)[observed]).sum())
+        probabilities = model._thinned(logits, model.tail_exponent)
+        model.thresholds = zero_thresholds(outcomes, probabilities[observed], shares)
+        for _ in range(RAKING_PASSES):
+            model.raking *= shares / model._raked(probabilities).mean(axis=1)
+        return model
+
+    def draw(self, x: Predictors, positions: Vector, rng: np.random.Generator) -> Indices:
+        """By bisection: each systematic sample chooses between the two halves of the outcomes that are left."""
+        count, rows, outcomes = len(self.shares), np.arange(len(positions)), np.zeros(len(positions), dtype=np.intp)
+        cdf = np.zeros((count + 1, len(rows)))
+        for outcome, probabilities in enumerate(self._raked(self._thinned(self._logits(x), self.tail_exponent))):
+            np.add(cdf[outcome], probabilities, out=cdf[outcome + 1])  # quicker than cumsum down the columns
+        for half in 2 ** np.arange((count - 1).bit_length())[::-1]:
+            low, middle, high = (cdf[np.minimum(outcomes + by, count), rows] for by in (0, half, 2 * half))
+            outcomes += half * systematic_sample((high - middle) / (high - low), outcomes, positions, rng)
+        return outcomes
+
+    @property
+    def _base(self) -> np.ndarray:
+        return np.log(self.shares, dtype=np.float32)[:, None]
+
+    def _logits(self, x: Predictors) -> np.ndarray:
+        """(outcomes, rows)"""
+        if self.network is None:
+            return self._base.repeat(len(x.inputs), axis=1)
+        effects = self.network.predict(x.features)
+        if self.trees:
+            added = self.trees.scores(x.inputs)
+            effects[-len(added) :] += added  # a binary model scores the last outcome alone
+        logits = self._base + self.inverse_temperature * effects
+        return logits if self.correction is None else logits + self.correction.astype(np.float32) @ x.features.T
+
+    def _thinned(self, logits: np.ndarray, exponent: float) -> np.ndarray:
+        """The probabilities, with those in the tail lowered."""
+        p = _softmax(logits)
+        return _softmax(logits + exponent * np.minimum(np.log(p) - self._base + TAIL_START, 0)) if exponent else p
+
+    def _raked(self, probabilities: np.ndarray) -> np.ndarray:
+        """With structural zeros set, and the rest rescaled so that the shares match."""
+        thresholds, raking = (part.astype(np.float32)[:, None] for part in (self.thresholds, self.raking))
+        kept = probabilities * (probabilities >= thresholds) * raking
+        return kept / kept.sum(axis=0)
+
+
+def _inverse_temperature(effects: np.ndarray, base: np.ndarray, observed: tuple[Indices, Indices]) -> float:
+    """The factor on all effects, by two damped Newton steps on the likelihood of all rows."""
+    factor = 1.0
+    for _ in range(2):
+        probabilities = _softmax(base + factor * effects)
+        expected = (probabilities * effects).sum(axis=0)
+        step = (effects[observed] - expected).sum() / ((probabilities * (effects - expected) ** 2).sum() + 1)
+        factor = float(np.clip(factor + step, 1 / MOST_INVERSE_TEMPERATURE, MOST_INVERSE_TEMPERATURE))
+    return factor
+
+
+def _linear_correction(features: np.ndarray, outcomes: Indices, offset: np.ndarray, strength: float) -> np.ndarray:
+    """Logistic regression on the relevant features, on top of `offset`: one Newton step for each outcome in turn."""
+    logits, coefficients = offset.copy(), np.zeros((len(offset), features.shape[1]), dtype=np.float32)
+    fitted = np.arange(int(len(logits) == 2), len(logits))  # of two outcomes, one tells all
+    screening = ard_regression(features, outcomes == fitted[:, None], strength)
+    for k, (_, relevance) in zip(fitted, screening, strict=True):
+        relevant = relevance > LEAST_RELEVANCE
+        own, p = features[:, relevant].astype(float), _softmax(logits)[k]
+        hessian = (own.T * (p * (1 - p))) @ own + np.eye(relevant.sum())
+        coefficients[k, relevant] = np.linalg.solve(hessian, ((outcomes == k) - p) @ own)
+        logits[k] += features @ coefficients[k]
+    return coefficients
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    """Down each column. Unlike SciPy's, it never gives zero, so each probability has a logarithm."""
+    raised = np.exp(np.maximum(logits - logits.max(axis=0), -30))
+    return raised / raised.sum(axis=0)
