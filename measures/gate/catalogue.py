@@ -69,7 +69,7 @@ CHECKS = {
     "key_uniques": Meaning(
         "risk",
         "Share of real records that the key variables single out",
-        "Recode, top-code or suppress the key variables further.",
+        "FunctionalDependency, top-code or suppress the key variables further.",
     ),
     "joined_rows": Meaning("risk", "Files that give real records back when they are joined row by row", UNJOIN),
     "smallest_leak": Meaning(

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from ...core.encoding import Field, Indices, Matrix, Vector
 from ...core.heaps import find_heaps
-from ..synthesizers.dependencies import Recode, find_recodes
+from ..synthesizers.dependencies import FunctionalDependency, find_dependencies
 from ..synthesizers.stored import Array, Fitted
 from .training import as_tensor
 
@@ -81,17 +81,17 @@ class Coding(Fitted):
 class Features(Fitted):
     scaling: Scaling
     codings: dict[int, Coding]
-    recodes: dict[int, Recode]
+    recodes: dict[int, FunctionalDependency]
 
     @classmethod
     def fit(cls, rows: Matrix, fields: Sequence[Field], scaling: Scaling, units: Indices | None = None) -> Self:
-        sources = find_recodes(rows, [], units)
+        sources = find_dependencies(rows, [], units)
         codings = {j: Coding.fit(rows[:, j], field, scaling) for j, field in enumerate(fields) if j not in sources}
         for j, source in list(sources.items()):
             if scaling == "min_max" and len(codings[source].amounts):  # its source will fall between the real values
                 codings[j] = Coding.fit(rows[:, j], fields[j], scaling)
                 del sources[j]
-        recodes = {j: Recode.fit(rows, source, j) for j, source in sources.items()}
+        recodes = {j: FunctionalDependency.fit(rows, source, j) for j, source in sources.items()}
         return cls(scaling=scaling, codings=codings, recodes=recodes)
 
     @property

@@ -9,7 +9,7 @@ from ...core.encoding import Encoding, Matrix, Vector
 from ...core.streams import stream
 from ...schemas.rules.skips import skipped
 from ..editing.repair import Repair
-from ..synthesizers.dependencies import Recode, find_recodes
+from ..synthesizers.dependencies import FunctionalDependency, find_dependencies
 from ..synthesizers.donors import DonorTree
 from .households import Layout
 from .identifiers import Identifiers
@@ -54,7 +54,7 @@ class RareValueTreatment(PreTreatment):
         rows, smoothers = self.rows.copy(), self._protection.smoothers
         for j in sorted(range(len(self._fields)), key=self._sources.__contains__):
             if j in self._sources:  # a dependent column follows its source, or impossible pairs would appear
-                rows[:, j] = Recode.fit(self.rows, self._sources[j], j).look_up(rows)
+                rows[:, j] = FunctionalDependency.fit(self.rows, self._sources[j], j).look_up(rows)
             values, held = rows[:, j], self._fields[j].is_amount(rows[:, j])
             if self._fields[j].is_category:
                 self._replace_rare_levels(values, j, rng)
@@ -76,7 +76,7 @@ class RareValueTreatment(PreTreatment):
 
     @cached_property
     def _sources(self) -> dict[int, int]:
-        return find_recodes(self.rows, [], self._dataset.units)
+        return find_dependencies(self.rows, [], self._dataset.units)
 
     def _replace_rare_levels(self, values: Vector, column: int, rng: np.random.Generator) -> None:
         rare = np.isin(values, self._protection.rare_levels[column])

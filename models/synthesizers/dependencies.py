@@ -13,7 +13,7 @@ UNITS_PER_VALUE = 5
 SCREENED_ROWS = 2_000  # most pairs of columns fail on these, which spares a pass over the whole table
 
 
-class Recode(Fitted):
+class FunctionalDependency(Fitted):
     source: int
     keys: Array
     values: Array
@@ -28,7 +28,7 @@ class Recode(Fitted):
         return self.values[np.minimum(found, len(self.values) - 1)]
 
 
-def find_recodes(rows: Matrix, given: Sequence[int], units: Indices | None = None) -> dict[int, int]:
+def find_dependencies(rows: Matrix, given: Sequence[int], units: Indices | None = None) -> dict[int, int]:
     """Each dependent column's determinant. No determinant, and no given column, is itself dependent."""
     distinct = np.array([len(np.unique(column, return_counts=True)[0]) for column in rows.T])
     count = len(rows) if units is None else np.count_nonzero(np.bincount(units))

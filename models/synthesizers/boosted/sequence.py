@@ -14,7 +14,7 @@ from ....core.encoding import Matrix
 from ....core.parallel import Progress, in_parallel, quietly
 from ....schemas.spec.section import Section
 from ..base import Synthesizer
-from ..dependencies import Recode, find_recodes
+from ..dependencies import FunctionalDependency, find_dependencies
 from ..stored import Fitted
 from .column import ColumnModel
 from .predictors import ColumnEncoder, EncodedColumn, Predictors
@@ -35,7 +35,7 @@ class Conditional(Fitted):
 class FittedSequence(Fitted):
     order: list[int]
     encoders: list[ColumnEncoder]
-    conditionals: dict[int, Conditional | Recode]
+    conditionals: dict[int, Conditional | FunctionalDependency]
 
 
 class Boosted(Synthesizer):
@@ -53,7 +53,7 @@ class Boosted(Synthesizer):
         return [note] if rows > MOST_ROWS else []
 
     def fit(self, rows: Matrix, rng: np.random.Generator, progress: Progress = quietly) -> None:
-        sources = find_recodes(rows, self.given, self.units)
+        sources = find_dependencies(rows, self.given, self.units)
         drawn = [j for j in range(len(self.fields)) if j not in self.given and j not in sources]
         order = self.given + [j for j, source in sources.items() if source in self.given]
         for column in drawn:
@@ -62,7 +62,7 @@ class Boosted(Synthesizer):
         self._sequence = FittedSequence(
             order=order,
             encoders=[ColumnEncoder.fit(values, field) for values, field in zip(surveyed.T, self.fields, strict=True)],
-            conditionals={j: Recode.fit(rows, source, j) for j, source in sources.items()},
+            conditionals={j: FunctionalDependency.fit(rows, source, j) for j, source in sources.items()},
         )
         places = choose_predictors((self._encode(surveyed[:, j], j) for j in order), len(order))
         units = np.arange(len(rows)) if self.units is None else self.units
@@ -91,7 +91,7 @@ class Boosted(Synthesizer):
         encoded: dict[int, EncodedColumn] = {}
         for column, own in zip(self._sequence.order, rng.spawn(len(self.fields)), strict=True):
             match self._sequence.conditionals.get(column):
-                case Recode() as dependency:
+                case FunctionalDependency() as dependency:
                     rows[:, column] = dependency.look_up(rows)
                 case Conditional(predictors=predictors, model=model):
                     columns = [encoded[j] for j in predictors]

@@ -1,20 +1,16 @@
 """Gradient boosting (Friedman 2001) with a network's scores as the offset: the trees correct what it has left."""
 
-import re
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from ....core.boosting import Booster, EarlyStopping, boost, dataset, predict
-from ....core.encoding import Matrix
-from ..stored import Fitted
+from ....core.boosting import EarlyStopping, boost, dataset
+from .forest import Forest
 from .predictors import Predictors
 from .validation import Validation
 
 MOST_ROUNDS, MOST_WORK = 150, 30_000_000  # bound the time of a fit; work is rows times trees
 PATIENCE, LEAST_GAIN = 4, 3e-5  # the network leaves little to learn, so give up soon
-BLOCK_CELLS = 65_536  # rows times trees scored at once, which bounds the memory
 PARAMETERS = {
     "learning_rate": 0.2,
     "num_leaves": 16,
@@ -30,10 +26,7 @@ PARAMETERS = {
 }
 
 
-class ResidualTrees(Fitted):
-    text: str
-    """LightGBM's model."""
-
+class ResidualTrees(Forest):
     @classmethod
     def fit(cls, x: Predictors, y: np.ndarray, offset: np.ndarray, validation: Validation, **goal: Any) -> Self | None:
         """None when no tree helps on the validation rows."""
@@ -45,19 +38,5 @@ class ResidualTrees(Fitted):
         )
         stopping = EarlyStopping(held_out.set_reference(training), PATIENCE, 0, validation.gap_penalty, LEAST_GAIN)
         booster = boost(training, min(MOST_ROUNDS, MOST_WORK // offset.size) - 1, stopping)  # stays below both
-        return cls(text=booster.model_to_string()) if booster.best_iteration else None
-
-    def scores(self, inputs: Matrix) -> Matrix:
-        """(outputs, rows). LightGBM finds the leaves, whose values are summed in the network's single precision."""
-        booster, values, starts = self._loaded
-        outputs, size = booster.num_model_per_iteration(), BLOCK_CELLS // len(starts)
-        output_of = np.tile(np.eye(outputs, dtype=np.float32), (len(starts) // outputs, 1))
-        blocks = (predict(booster, inputs[at : at + size], pred_leaf=True) for at in range(0, len(inputs), size))
-        sums = [values[leaves.reshape(-1, len(starts)) + starts] @ output_of for leaves in blocks]
-        return np.ascontiguousarray(np.vstack(sums).T, dtype=float)
-
-    @cached_property
-    def _loaded(self) -> tuple[Booster, np.ndarray, np.ndarray]:
-        """The model, the value of every leaf, and where each tree's values start."""
-        trees = [np.array(line.split(), dtype=np.float32) for line in re.findall("leaf_value=(.*)", self.text)]
-        return Booster(model_str=self.text), np.concatenate(trees), np.cumsum([0, *map(len, trees[:-1])])
+        outputs = booster.num_model_per_iteration()
+        return cls(text=booster.model_to_string(), outputs=outputs) if booster.best_iteration else None

@@ -22,7 +22,7 @@ def test_stored_trees_score_as_lightgbm_does_even_for_blanks_and_unseen_codes(go
     settings = REPRODUCIBLE | PARAMETERS | goal | {"num_class": outputs, "num_leaves": 32, "min_data_per_group": 5}
     trees = lgb.train(settings, lgb.Dataset(inputs, labels, categorical_feature=[0]), 12)
     inputs[:50, 0] = 500
-    scores = ResidualTrees(text=trees.model_to_string()).scores(inputs)
+    scores = ResidualTrees(text=trees.model_to_string(), outputs=outputs).scores(inputs)
     assert pytest.approx(trees.predict(inputs, raw_score=True).reshape(6000, -1), abs=1e-5) == scores.T
 
 

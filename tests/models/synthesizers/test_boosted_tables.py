@@ -4,9 +4,13 @@ import numpy as np
 import polars as pl
 import pytest
 
+from synthgate.core.dataset import Dataset
 from synthgate.core.streams import stream
-from synthgate.models import Protected, synthesize
+from synthgate.models import synthesize
+from synthgate.models.release import synthesis_method
+from synthgate.models.survey.strata import Population
 from synthgate.models.synthesizers.boosted import sequence
+from synthgate.models.workbench import synthesize_table
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.section import Method
 from synthgate.schemas.spec.synthesis import Synthesis
@@ -40,23 +44,22 @@ def test_a_bound_and_the_gap_between_two_branches_are_kept(accounts):
 def test_a_category_with_hundreds_of_levels_keeps_them_and_their_region(tmp_path):
     town = RNG(0).integers(450, size=9000)
     real = pl.DataFrame({"coast": (town % 2) ^ (RNG(1).random(9000) < 0.01), "town": town})
-    fitted, restored = (
-        Protected(real, {"coast": CATEGORY, "town": CATEGORY}, Method(name="boosted"), Synthesis()) for _ in range(2)
-    )
-    fitted.fit(stream(1))
+    dataset = Dataset.flat(real, {"coast": CATEGORY, "town": CATEGORY})
+    fitted, restored = (synthesis_method(Method(name="boosted"), Synthesis()) for _ in range(2))
+    fitted.fit(dataset, stream(1))
     fitted.save(tmp_path)
-    restored.restore(tmp_path)
-    made = fitted.sample(9000, stream(2)).stacked
-    assert made.equals(restored.sample(9000, stream(2)).stacked)
+    restored.restore(dataset, tmp_path)
+    made = fitted.generate(stream(2), Population.of_size(9000)).stacked
+    assert made.equals(restored.generate(stream(2), Population.of_size(9000)).stacked)
     assert made["town"].n_unique() > 440
     assert (made["town"] % 2 == made["coast"]).mean() > 0.9
 
 
 def test_learning_from_a_sample_is_noted(monkeypatch):
-    real, method = pl.DataFrame({"x": RNG(0).integers(9, size=500)}), Method(name="boosted")
-    assert not Protected(real, {"x": NUMBER}, method, Synthesis()).notes
+    real = pl.DataFrame({"x": RNG(0).integers(9, size=500)})
+    assert not synthesize_table(real, {"x": NUMBER}, Synthesis(), 1, None)[1]
     monkeypatch.setattr(sequence, "MOST_ROWS", 200)
-    [note] = Protected(real, {"x": NUMBER}, method, Synthesis()).notes
+    [note] = synthesize_table(real, {"x": NUMBER}, Synthesis(), 1, None)[1]
     assert "200 of the 500" in note
 
 
