@@ -1,61 +1,75 @@
 """May this table enter? A Pandera schema derived from the spec's columns, its findings put without any cell value."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import pandera.polars as pa
 import polars as pl
 from pandera.config import ValidationDepth, config_context
-from pandera.errors import SchemaErrors
+from pandera.engines.polars_engine import DataType
+from pandera.errors import SchemaErrorReason, SchemaErrors
 
 from ...core.columns import Columns
 from ...core.errors import ROWS_LISTED, name_rows
 from ..rules.edits import find_edits
-from ..spec.columns import Column
+from ..spec.columns import Column, ColumnType
 
 ROWS_AT_ONCE = 1_000_000
+"""Pandera keeps every failing row, so a slice bounds its memory."""
 
 
-def pandera_schema(columns: Columns, types: pl.Schema) -> pa.DataFrameSchema:
-    """The schema of a table with these types. Columns go by position, so that no name needs escaping."""
-    return pa.DataFrameSchema(
-        {
-            str(position): pa.Column(
-                checks=[_check(rule, holds) for rule, holds in _rules(name, columns[name], types)],
-                nullable=True,
-                title=name,
-            )
-            for position, name in enumerate(types)
-        },
-        strict=True,
-    )
+@dataclass(frozen=True)
+class SpecType(DataType):
+    """A spec's type stands for a family of dtypes, since typed files and other programs bring their own."""
+
+    name: ColumnType
+    type = pl.Object  # Pandera wants one dtype, but asks `check`
+
+    def check(self, pandera_dtype: Any, data_container: Any = None) -> bool:
+        return not self.misfits(data_container.lazyframe.collect().to_series()).any()
+
+    def misfits(self, cells: pl.Series) -> pl.Series:
+        """Any single value can be a level. Text may stand for a number, if it reads as one."""
+        is_text, is_wrong = cells.dtype in (pl.String, pl.Categorical, pl.Enum), cells.dtype.is_nested()
+        if self.name in ("integer", "number"):
+            is_wrong |= cells.dtype.is_temporal()
+            is_wrong = cells.cast(pl.String).cast(pl.Float64, strict=False).is_null() if is_text else is_wrong
+        elif self.name not in ("category", "text"):
+            is_wrong |= is_text
+        return cells.is_not_null() & is_wrong
 
 
 def violations(table: pl.DataFrame, columns: Columns) -> list[str]:
-    """Every cell outside its codebook or bounds, by column, rows, rule and remedy."""
+    """Every cell outside its type, codebook or bounds, by column, rows, rule and remedy."""
     counts: dict[tuple[int, str, str], int] = defaultdict(int)
     rows: dict[tuple[int, str, str], list[int]] = defaultdict(list)
-    offset = 0
-    for part in table.iter_slices(ROWS_AT_ONCE):
-        for position, rule, failed in _failures(part, pandera_schema(columns, part.schema)):
+    types = table.schema
+    schema = _schema(columns, {name: _rules(name, columns[name], types) for name in types})
+    for number, part in enumerate(table.iter_slices(ROWS_AT_ONCE)):
+        for position, rule, failed in _failures(part, schema):
             key = position, part.columns[position], rule
             counts[key] += len(failed)
-            rows[key] += (failed.head(ROWS_LISTED) + offset).to_list()
-        offset += part.height
+            rows[key] += (failed.head(ROWS_LISTED) + number * ROWS_AT_ONCE).to_list()
     return [f"{key[1]}, {name_rows(rows[key], counts[key])}: {key[2]}" for key in sorted(counts)]
 
 
 def broken_edits(table: pl.DataFrame, columns: Columns) -> Iterator[tuple[str, list[int]]]:
     """Each edit rule that some row breaks, with those rows."""
     edits = find_edits(columns, table.schema)
-    checks = {
-        name: [_check(edit.name, ~edit.broken) for edit in edits if edit.column == name] for name in table.columns
-    }
-    schema = pa.DataFrameSchema(
-        {str(j): pa.Column(checks=checks[name], nullable=True) for j, name in enumerate(checks)}
-    )
-    for position, rule, failed in _failures(table, schema):
+    rules = {name: [(edit.name, ~edit.broken) for edit in edits if edit.column == name] for name in table.columns}
+    for position, rule, failed in _failures(table, _schema({}, rules)):
         yield f"{table.columns[position]}, {rule}", failed.to_list()
+
+
+def _schema(typed: Columns, rules: Mapping[str, Iterable[tuple[str, pl.Expr]]]) -> pa.DataFrameSchema:
+    """Columns go by position, so that no name needs escaping."""
+    columns = [
+        pa.Column(SpecType(typed[name].type) if typed else None, [_check(*rule) for rule in own], nullable=True)
+        for name, own in rules.items()
+    ]
+    return pa.DataFrameSchema({str(position): column for position, column in enumerate(columns)}, strict=True)
 
 
 def _failures(part: pl.DataFrame, schema: pa.DataFrameSchema) -> Iterator[tuple[int, str, pl.Series]]:
@@ -68,7 +82,12 @@ def _failures(part: pl.DataFrame, schema: pa.DataFrameSchema) -> Iterator[tuple[
         ):
             schema.validate(numbered, lazy=True)
     except SchemaErrors as findings:
-        for error in findings.schema_errors:
+        errors, wrong_type = findings.schema_errors, SchemaErrorReason.WRONG_DATATYPE
+        mistyped = {one.schema.name: one.schema.dtype for one in errors if one.reason_code == wrong_type}
+        for name, declared in mistyped.items():
+            rule = f"not of type {declared.name}. Convert the column, or correct its `type`."
+            yield int(name), rule, declared.misfits(numbered[name]).arg_true()
+        for error in (one for one in errors if one.schema.name not in mistyped):
             if error.check is None or error.check_output is None:
                 raise  # a check that could not run must not pass for one that held
             yield int(error.schema.name), str(error.check.error), (~error.check_output.to_series()).arg_true()
