@@ -1,10 +1,11 @@
-"""The internal report of a run that a break in the data has stopped. It is confidential."""
+"""The internal report of a run that drift in the data has stopped. It is confidential."""
 
 from ..measures.drift.comparison import EditionChanges
 from ..measures.drift.profile import Outline
 from .pages import render
 
 MOST_LEVELS = 12
+"""Those whose shares changed most. A longer table would hide them."""
 
 
 def edition_report(

@@ -1,10 +1,12 @@
-"""Great Expectations compares the edition with the last accepted one, and profiles it for the candidate's checks."""
+"""Each edition gets a profile and an expectation suite, and is validated against those of the last accepted one."""
 
 from pathlib import Path
 
 from ..measures.drift.comparison import EditionChanges, compare
 from ..measures.drift.profile import Outline
+from ..measures.drift.suite import edition_suite
 from ..schemas.validation import expectations
+from ..schemas.validation.suites import Suite
 from ..storage.vault.artifacts import Artifact, note_use, read_record, write_record
 from ..storage.vault.editions import last_accepted
 from ..storage.vault.versions import read_version
@@ -17,7 +19,8 @@ def profile(run: Run, version: Path, valid: Artifact) -> Artifact:
     def build(folder: Path) -> None:
         table = read_version(version)
         write_record(folder, expectations.profile(table, run.spec.columns))
-        write_record(folder, Outline.of(table, run.spec.columns))
+        write_record(folder, now := Outline.of(table, run.spec.columns))
+        write_record(folder, edition_suite(now))
 
     return run.stored("profile", [version.name, valid], build)
 
@@ -26,8 +29,11 @@ def profile(run: Run, version: Path, valid: Artifact) -> Artifact:
 def compare_editions(run: Run, version: Path, edition: Edition, profiled: Artifact) -> EditionChanges:
     note_use(run.home, run.name, version)
     write_record(run.folder, now := profiled.record(Outline))
+    write_record(run.folder, profiled.record(Suite))
     baseline = last_accepted(run.home, run.spec.name)
     if baseline is None or baseline.data == edition.digest:
         return EditionChanges()
-    before = read_record(run.home.run_folder(baseline.run), Outline)
-    return compare(before, now, read_version(version), run.spec.columns, run.spec.editions)
+    before = read_record(folder := run.home.run_folder(baseline.run), Outline)
+    # The runs of synthgate 0.1.0 kept the profile alone.
+    suite = read_record(folder, Suite) if (folder / Suite.file_name).exists() else edition_suite(before)
+    return compare(suite, before, now, read_version(version), run.spec.columns, run.spec.editions)

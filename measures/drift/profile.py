@@ -1,4 +1,4 @@
-"""What is kept of an edition, so that the next can be compared with it. It names levels, so it stays in the vault."""
+"""The data profile of an edition: its counts and percentiles. It names levels, so it stays in the vault."""
 
 from typing import Self
 
@@ -14,7 +14,7 @@ from ...schemas.spec.columns import Column
 PERCENTILES = np.arange(101) / 100
 
 
-class ColumnOutline(BaseModel):
+class ColumnProfile(BaseModel):
     reading: str
     """How the spec read the column. A change in that is not a change in the data."""
     filled: int
@@ -25,23 +25,27 @@ class ColumnOutline(BaseModel):
     percentiles: list[float] = []
     """Of those amounts."""
     usual_sizes: tuple[float, float] = (0, 0)
-    """A generous range for them, without their signs."""
+    """From half the 2nd percentile of their magnitudes to twice the 98th: no outlier sets it, and inflation fits."""
     unusual: int = 0
     """How many lie outside it."""
+
+    @property
+    def is_number(self) -> bool:
+        return self.reading.startswith("('number',")
 
     @classmethod
     def of(cls, series: pl.Series, column: Column) -> Self:
         reading = repr(("number" if column.is_number else column.type, column.empty, column.special_codes))
-        outline = cls(reading=reading, filled=series.count())
+        profile = cls(reading=reading, filled=series.count())
         if column.type == "category":
-            outline.levels = dict(sorted(as_code(series).drop_nulls().rename("level").value_counts().iter_rows()))
+            profile.levels = dict(sorted(as_code(series).drop_nulls().rename("level").value_counts().iter_rows()))
         elif column.is_number and len(found := amounts(series, column).drop_nulls()):
-            outline.amounts = len(found)
-            outline.percentiles = np.quantile(found.to_numpy(), PERCENTILES, method="nearest").tolist()
+            profile.amounts = len(found)
+            profile.percentiles = np.quantile(found.to_numpy(), PERCENTILES, method="nearest").tolist()
             low, high = np.quantile(found.abs().to_numpy(), [0.02, 0.98], method="nearest").tolist()
-            outline.usual_sizes = (low / 2, high * 2)
-            outline.unusual = len(found) - int(found.abs().is_between(*outline.usual_sizes).sum())
-        return outline
+            profile.usual_sizes = (low / 2, high * 2)
+            profile.unusual = len(found) - int(found.abs().is_between(*profile.usual_sizes).sum())
+        return profile
 
 
 class Outline(Record):
@@ -50,13 +54,13 @@ class Outline(Record):
     format_version: int = 1
     rows: int
     order: list[str]
-    columns: dict[str, ColumnOutline]
+    columns: dict[str, ColumnProfile]
 
     @classmethod
     def of(cls, table: pl.DataFrame, columns: Columns) -> Self:
         used = [name for name in modelled(columns) if name in table.columns]
-        outlines = {name: ColumnOutline.of(table[name], columns[name]) for name in used}
-        return cls(rows=table.height, order=table.columns, columns=outlines)
+        profiles = {name: ColumnProfile.of(table[name], columns[name]) for name in used}
+        return cls(rows=table.height, order=table.columns, columns=profiles)
 
 
 def amounts(series: pl.Series, column: Column) -> pl.Series:

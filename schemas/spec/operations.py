@@ -61,6 +61,6 @@ class Editions(Section):
     shift: float = Field(default=0.15, gt=0, le=1)
     """The share of rows that may move past a quartile, or into other levels."""
     inflation: float = Field(default=0.1, ge=0, le=10)
-    """The relative change in a quartile that is no break, as far as it stays under the interquartile range."""
+    """The relative change in a quartile that is not drift, as far as it stays under the interquartile range."""
     may_change: list[str] = []
     """Columns that differ in every edition, such as the wave."""

@@ -1,17 +1,19 @@
-"""The expectations that a spec implies. They profile the input, and hold a candidate to that profile."""
+"""The expectations that a spec implies: of the input, those that Pandera leaves open, and of a candidate, all."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
 from ...core.columns import Columns
 from ...core.record import Record
 from ..spec.columns import Column
-from .suites import Expectation, validate
+from .suites import Expectation, unmet
 
 MOST_ROWS = 200_000
+"""Great Expectations needs a pandas copy. A sample of this size has a standard error of at most 0.0012 in a share."""
 FILLED_TOLERANCE = 0.1
-FILLED = "as many empty cells as the input"
+"""Wide, to catch a column that was emptied or filled by a fault. Smaller differences are for the utility measures."""
 
 
 class Profile(Record):
@@ -25,18 +27,19 @@ class Profile(Record):
 
 
 def profile(table: pl.DataFrame, columns: Columns, baseline: Profile | None = None) -> Profile:
-    """With a `baseline`, the table is also expected to look like it, and is excused what the baseline did not meet."""
-    expected = {
-        (series.name, says): expectation
-        for series in sampled(table)
-        for says, expectation in _expected(columns[series.name], series, baseline)
-    }
-    results = dict(zip(expected, validate(list(expected.values())), strict=True))
-    unmet = {f"{name}: {says}" for (name, says), result in results.items() if not result.is_met}
+    """Without a `baseline` the table is the input. With one it is a candidate, excused what the input did not meet."""
+    sample = sampled(table)
+    expected = [
+        Expectation(type=f"expect_column_{kind}", kwargs={"column": series.name, **limits}, meta={"test": says})
+        for series in sample
+        for says, kind, limits in _expected(columns[series.name], series, baseline)
+    ]
+    batch = pl.DataFrame([_plain(series, columns[series.name]) for series in sample])
+    failed = {"{}: {}".format(*one.key) for one in unmet(expected, batch)} if expected else set()
     return Profile(
-        filled={name: results[name, FILLED].observed or 0.0 for name in table.columns},
-        checked=len(results),
-        unmet=sorted(unmet - set(baseline.unmet if baseline else [])),
+        filled={series.name: series.count() / len(series) for series in sample},
+        checked=len(expected),
+        unmet=sorted(failed - set(baseline.unmet if baseline else [])),
     )
 
 
@@ -44,26 +47,24 @@ def sampled(table: pl.DataFrame) -> pl.DataFrame:
     return table.sample(MOST_ROWS, seed=0) if table.height > MOST_ROWS else table
 
 
-def _expected(column: Column, series: pl.Series, baseline: Profile | None) -> Iterator[tuple[str, Expectation]]:
-    cells, filled = _plain(series, column), baseline.filled.get(series.name) if baseline else None
-    low, high = 0.0, 1.0
+def _expected(column: Column, series: pl.Series, baseline: Profile | None) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    filled = baseline.filled.get(series.name) if baseline else None
+    if column.role == "identifier" and filled is None:
+        yield "a different value on every row", "values_to_be_unique", {}
+    if column.role == "weight" and column.is_number:
+        yield "no negative weight", "values_to_be_between", {"min_value": 0}
+    if baseline is None or (column.identifies and series.dtype.is_numeric()):  # numbered afresh in a candidate
+        return
     if filled is not None and not column.identifies:
-        low = max(0.0, filled - FILLED_TOLERANCE)
         high = 1.0 if column.nonresponse else min(1.0, filled + FILLED_TOLERANCE)
-    between = {"min_value": low, "max_value": high}
-    yield FILLED, Expectation("ExpectColumnProportionOfNonNullValuesToBeBetween", cells, between)
+        between = {"min_value": max(0.0, filled - FILLED_TOLERANCE), "max_value": high}
+        yield "as many empty cells as the input", "proportion_of_non_null_values_to_be_between", between
     if column.levels is not None:
         levels = pl.Series(column.levels, dtype=pl.String)
         listed = levels.cast(pl.Float64, strict=False).drop_nulls() if series.dtype.is_numeric() else levels
-        codebook = {"value_set": listed.to_list()}
-        yield "only the levels of its codebook", Expectation("ExpectColumnValuesToBeInSet", cells, codebook)
+        yield "only the levels of its codebook", "values_to_be_in_set", {"value_set": listed.to_list()}
     if column.min is not None or column.max is not None:
-        bounds = {"min_value": column.min, "max_value": column.max}
-        yield "within its bounds", Expectation("ExpectColumnValuesToBeBetween", cells, bounds)
-    if column.role == "identifier" and filled is None:
-        yield "a different value on every row", Expectation("ExpectColumnValuesToBeUnique", cells, {})
-    if column.role == "weight" and column.is_number:
-        yield "no negative weight", Expectation("ExpectColumnValuesToBeBetween", cells, {"min_value": 0})
+        yield "within its bounds", "values_to_be_between", {"min_value": column.min, "max_value": column.max}
 
 
 def _plain(series: pl.Series, column: Column) -> pl.Series:

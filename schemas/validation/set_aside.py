@@ -11,13 +11,13 @@ from ...core.units import number_households
 from ..rules.edits import find_edits
 
 
-class Sorted(NamedTuple):
+class Screened(NamedTuple):
     sound: np.ndarray
     """Which rows stay."""
     notes: list[str]
 
 
-def set_aside(table: pl.DataFrame, columns: Columns, most: float) -> Sorted:
+def set_aside(table: pl.DataFrame, columns: Columns, most: float) -> Screened:
     """A household goes as a whole. More than the share `most` is an error: then the rule or the file is wrong."""
     broken, places = np.zeros(table.height, dtype=bool), []
     if find_edits(columns, table.schema):
@@ -27,7 +27,7 @@ def set_aside(table: pl.DataFrame, columns: Columns, most: float) -> Sorted:
             broken[rows] = True
             places.append(f"{name}: broken on {name_rows(rows)}")
     if not broken.any():
-        return Sorted(~broken, [])
+        return Screened(~broken, [])
     if (households := number_households(table, columns)) is not None:
         broken = np.isin(households, households[broken])
     count = f"{broken.sum():,} of {table.height:,} rows ({broken.mean():.1%})"
@@ -41,4 +41,4 @@ def set_aside(table: pl.DataFrame, columns: Columns, most: float) -> Sorted:
                 f"At most {most:.1%} may be. Check the units, the rows and the rules, or raise policy.most_set_aside."
             )
         raise InputError(*(f"{place}." for place in places), f"{count} would be set aside. {advice}")
-    return Sorted(~broken, [f"{count} of the source broke an edit rule and were set aside. {'; '.join(places)}."])
+    return Screened(~broken, [f"{count} of the source broke an edit rule and were set aside. {'; '.join(places)}."])

@@ -1,4 +1,4 @@
-"""Which edition a new one is compared with, and how a real break becomes the new baseline."""
+"""Which edition a new one is compared with, and how one that has really drifted becomes the new baseline."""
 
 from ...core.errors import InputError
 from .arrival import mark_seen
@@ -21,7 +21,7 @@ def accept(home: Home, run: str, reason: str, by: str) -> Entry:
     with home.lock("release"):
         own = entries_of(home, run)
         if "stopped" not in own:
-            raise InputError(f"Run {run} was not stopped by a break in the data. The gate's verdict cannot be waived.")
+            raise InputError(f"Run {run} was not stopped by drift in the data. The gate's verdict cannot be waived.")
         if "accepted" in own:
             raise InputError(f"The edition of run {run} is already accepted. Run the spec again.")
         stopped, entries = own["stopped"], read_ledger(home)

@@ -5,6 +5,7 @@ import shutil
 import tarfile
 from pathlib import Path
 
+import polars as pl
 import pytest
 import yaml
 from pydantic import create_model
@@ -91,3 +92,11 @@ def test_its_data_is_found_unchanged(first_home, run):
 )
 def test_a_new_file_is_judged_with_its_releases(run, name, changes, check, verdict):
     assert {found["name"]: found["verdict"] for found in run(name, **changes)["checks"]}[check] == verdict
+
+
+def test_a_new_edition_is_compared_with_its_last_which_kept_no_suite(first_home, run):
+    source = first_home.root.parent / "synthetic.csv"
+    pl.read_csv(source, infer_schema=False).with_columns(pl.col("income") + "000").write_csv(source)
+    outcome = run("synthetic")
+    assert [found["name"] for found in outcome["checks"]] == ["edition:income"]
+    assert [file.parent.name for file in first_home.vault.glob("runs/*/expectation-suite.json")] == [outcome["run"]]
