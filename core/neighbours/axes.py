@@ -1,4 +1,4 @@
-"""Where a cell lies in the space of the neighbour search, and how near it can be to any cell in a box of rows.
+"""Where a cell lies in the space of the neighbour search, and a lower bound on its distance to a bounding box.
 
 A different level costs 1 in squared distance, and so does a blank where the query has a value. A number is placed
 mostly by its rank, so that dense ranges are told apart, and partly by its size, so that a far outlier stays far.
@@ -14,10 +14,15 @@ from ..encoding import Field, Indices, Mask, Vector
 Points = NDArray[np.float32]
 
 WIDEST_CATEGORY = 16
+"""Axes for one category. The cost of a search grows with the number of axes."""
 FARTHEST_SIZE = 50
+"""In standard deviations. A wilder value would swamp the other fields in single precision."""
 MOST_KNOTS = 50_000
-MOST_BOXED_LEVELS = 128
-NOWHERE = 1e4
+"""Keeps the table of ranks small, for an error in rank of at most its reciprocal."""
+MOST_SLOTS = 128
+"""CategoryAxes that a bounding box tells apart: as many as the k-d tree has keys for a number."""
+FAR = 1e4
+"""Beyond any real distance. Infinity would make NaN when it is multiplied by zero."""
 
 
 class Weights(NamedTuple):
@@ -31,8 +36,8 @@ class Weights(NamedTuple):
     """In standard deviations."""
 
 
-class Levels:
-    """One axis per level. Many levels share a few axes, each level in a random direction."""
+class CategoryAxes:
+    """One-hot coding, or for many levels a random projection of it."""
 
     def __init__(self, field: Field) -> None:
         count = (field.levels or 0) + 2  # an unseen level, and the blank
@@ -43,38 +48,34 @@ class Levels:
             corners /= np.linalg.norm(corners, axis=1, keepdims=True)
         self._corners = (corners / np.sqrt(2)).astype(np.float32)
         self.width = self._corners.shape[1]
-        slots = np.roll(self._corners, 1, axis=0)[: self.slot_count(field)]
-        self._gaps = np.square(slots[:, None] - slots).sum(axis=2)
-        self._gaps[0] = 0  # a query's blank is ignored
-        if count > MOST_BOXED_LEVELS:
-            self._gaps[-1] = self._gaps[:, -1] = 0
-
-    @staticmethod
-    def slot_count(field: Field) -> int:
-        return min((field.levels or 0) + 2, MOST_BOXED_LEVELS)
+        slots = np.roll(self._corners, 1, axis=0)[:MOST_SLOTS]
+        self._distances = np.square(slots[:, None] - slots).sum(axis=2)
+        self._distances[0] = 0  # a query's blank is ignored
+        if count > MOST_SLOTS:
+            self._distances[-1] = self._distances[:, -1] = 0
 
     @staticmethod
     def slots(values: Vector) -> Indices:
         """The blank comes first, and the rarest levels share the last."""
-        return np.minimum(_codes(values) + 1, MOST_BOXED_LEVELS - 1)
+        return np.minimum(_codes(values) + 1, MOST_SLOTS - 1)
 
     @classmethod
-    def boxes(cls, values: Vector, field: Field, sizes: Indices) -> Mask:
-        """(boxes, slots): what each run of values holds."""
-        held = np.zeros((len(sizes), cls.slot_count(field)), dtype=bool)
+    def bounding_boxes(cls, values: Vector, field: Field, sizes: Indices) -> Mask:
+        """(leaves, slots): the levels that each leaf holds. `values` are in runs of these `sizes`, one run a leaf."""
+        held = np.zeros((len(sizes), min((field.levels or 0) + 2, MOST_SLOTS)), dtype=bool)
         held[np.arange(len(sizes)).repeat(sizes), cls.slots(values)] = True
         return held
 
     def place(self, values: Vector) -> Points:
         return self._corners.take(_codes(values), axis=0)
 
-    def add_gaps(self, gaps: Points, values: Vector, boxes: np.ndarray) -> None:
-        """`gaps` is (boxes, values): the least squared distances."""
-        if (least := np.where(boxes[:, None], self._gaps, np.float32(NOWHERE)).min(axis=2)).any():
-            gaps += least.take(self.slots(values), axis=1)
+    def add_lower_bounds(self, bounds: Points, values: Vector, boxes: np.ndarray) -> None:
+        """`bounds` is (boxes, values). Each gains the least squared distance in this field."""
+        if (least := np.where(boxes[:, None], self._distances, np.float32(FAR)).min(axis=2)).any():
+            bounds += least.take(self.slots(values), axis=1)
 
 
-class Amounts:
+class NumberAxes:
     """One axis for the amount, one for a blank and one for each special code."""
 
     def __init__(self, values: Vector, field: Field, weights: Weights) -> None:
@@ -92,8 +93,8 @@ class Amounts:
         self._mean, self._deviation = amounts.mean(), amounts.std() or 1.0
 
     @staticmethod
-    def boxes(values: Vector, field: Field, sizes: Indices) -> np.ndarray:
-        """(boxes, 3): each run's least and greatest amount, and whether it holds anything but amounts."""
+    def bounding_boxes(values: Vector, field: Field, sizes: Indices) -> np.ndarray:
+        """(leaves, 3): each leaf's least and greatest amount, and whether it holds anything but amounts."""
         is_amount, starts = field.is_amount(values), np.cumsum(sizes) - sizes
         amounts = np.where(is_amount, values, np.nan)
         ends = [extreme.reduceat(amounts, starts) for extreme in (np.fmin, np.fmax)]
@@ -106,10 +107,9 @@ class Amounts:
         points[:, 1:] = np.transpose(flags)
         return points
 
-    def add_gaps(self, gaps: Points, values: Vector, boxes: np.ndarray) -> None:
-        """`gaps` is (boxes, values): the least squared distances."""
+    def add_lower_bounds(self, bounds: Points, values: Vector, boxes: np.ndarray) -> None:
         is_amount, ends = self._field.is_amount(values), self._position(boxes[:, :2])
-        positions, ends = np.where(is_amount, self._position(values), 0), np.where(np.isnan(ends), NOWHERE, ends)
+        positions, ends = np.where(is_amount, self._position(values), 0), np.where(np.isnan(ends), FAR, ends)
         least = np.maximum(positions, ends[:, :1])
         np.minimum(least, ends[:, 1:], out=least)
         least -= positions
@@ -118,7 +118,7 @@ class Amounts:
             np.minimum(least, np.where(boxes[:, 2:], 1, np.inf).astype(np.float32), out=least)
         if not is_amount.all():
             least *= is_amount.astype(np.float32)
-        gaps += least
+        bounds += least
 
     def _position(self, values: np.ndarray) -> Points:
         size = np.clip((values - self._mean) / self._deviation, -FARTHEST_SIZE, FARTHEST_SIZE)

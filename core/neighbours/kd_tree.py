@@ -1,6 +1,7 @@
-"""Rows sorted onto shelves, and each shelf into boxes of like rows, so that a search can pass over most of them.
+"""A k-d tree (Bentley 1975) with bounding boxes, so that a search can prune most of the rows.
 
-It is a k-d tree of which two levels are kept. How the rows are divided decides the speed of a search, never its result.
+Two levels are kept, subtrees and their leaves, so that each is searched in a few array operations. How the rows are
+split decides the speed of a search, never its result.
 """
 
 from collections.abc import Sequence
@@ -10,60 +11,58 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..encoding import Field, Indices, Mask, Matrix, Vector
-from .axes import Amounts, Levels
+from .axes import CategoryAxes, NumberAxes
 
-SHELF_ROWS = 65_536
-SHELF_CELLS = 3_000_000
-BOX_ROWS = 1_024
+SUBTREE_ROWS, SUBTREE_CELLS = 65_536, 3_000_000
+"""These bound the memory of a search, which holds one subtree at a time, and as many queries."""
+LEAF_ROWS = 1_024
+"""Large, as a leaf is searched by one matrix product."""
 SAMPLE = 256
-"""Rows that decide where a group is divided."""
+"""Rows that choose a split. A rough one serves."""
 RANKS = 127
-GAP_PER_RANK = 0.9 / RANKS
+DISTANCE_PER_RANK = 0.9 / RANKS
+"""A number is split on a rank that fits a byte. Its whole range counts for a little less than a change of level."""
 
 
-def rows_on_a_shelf(fields: int) -> int:
-    """A search holds one shelf at a time, and as many queries."""
-    return min(SHELF_ROWS, SHELF_CELLS // max(fields, 1))
+def rows_in_a_subtree(fields: int) -> int:
+    return min(SUBTREE_ROWS, SUBTREE_CELLS // max(fields, 1))
 
 
-class Shelf(NamedTuple):
+class Subtree(NamedTuple):
     rows: Indices
-    """Box after box, and within a box in their own order."""
+    """Leaf after leaf, and within a leaf in their own order."""
     sizes: Indices
     boxes: list[np.ndarray]
-    """For each field, what each box holds."""
+    """For each field, the bounding box of each leaf."""
 
 
 class Shelves:
     def __init__(self, rows: Matrix, fields: Sequence[Field]) -> None:
         self.rows = rows
-        kinds = [Levels if field.is_category else Amounts for field in fields]
+        kinds = [CategoryAxes if field.is_category else NumberAxes for field in fields]
         is_number = np.array([not field.is_category for field in fields])
         keys = np.empty(rows.shape[::-1], dtype=np.uint8)
         for j, field in enumerate(fields):
-            keys[j] = Levels.slots(rows[:, j]) if field.is_category else _ranks(rows[:, j], field)
+            keys[j] = CategoryAxes.slots(rows[:, j]) if field.is_category else _ranks(rows[:, j], field)
 
-        def described(members: Indices, sizes: Indices) -> list[np.ndarray]:
+        self.subtrees: list[Subtree] = []
+        for members in _split(keys, is_number, rows_in_a_subtree(len(fields))):
+            leaves = _split(keys[:, members], is_number, LEAF_ROWS)
+            members, sizes = members[np.concatenate(leaves)], np.array([len(leaf) for leaf in leaves])
             columns = zip(kinds, rows[members].T.copy(), fields, strict=True)
-            return [kind.boxes(values, field, sizes) for kind, values, field in columns]
-
-        self.shelves: list[Shelf] = []
-        outlines = []
-        for members in _divide(keys, is_number, rows_on_a_shelf(len(fields))):
-            groups = _divide(keys[:, members], is_number, BOX_ROWS)
-            members, sizes = members[np.concatenate(groups)], np.array([len(group) for group in groups])
-            self.shelves.append(Shelf(members, sizes, described(members, sizes)))
-            outlines.append([_together(boxes) for boxes in self.shelves[-1].boxes])
-        self.outlines = [np.array(shelves) for shelves in zip(*outlines, strict=True)]
-        """For each field, what each shelf holds."""
+            boxes = [kind.bounding_boxes(values, field, sizes) for kind, values, field in columns]
+            self.subtrees.append(Subtree(members, sizes, boxes))
+        by_field = zip(*(subtree.boxes for subtree in self.subtrees), strict=True)
+        self.boxes = [np.array([_enclosing(leaves) for leaves in boxes]) for boxes in by_field]
+        """For each field, the bounding box of each subtree."""
 
     @property
     def order(self) -> Indices:
         """Like rows together. Many queries are answered much faster in this order."""
-        return np.concatenate([shelf.rows for shelf in self.shelves])
+        return np.concatenate([subtree.rows for subtree in self.subtrees])
 
 
-def _together(boxes: np.ndarray) -> np.ndarray:
+def _enclosing(boxes: np.ndarray) -> np.ndarray:
     if boxes.dtype == bool:
         return np.logical_or.reduce(boxes)
     return np.r_[np.fmin.reduce(boxes[:, 0]), np.fmax.reduce(boxes[:, 1:])]
@@ -81,14 +80,14 @@ def _ranks(values: Vector, field: Field) -> Indices:
     return middles[np.searchsorted(knots, values)] * is_amount
 
 
-def _divide(keys: NDArray[np.uint8], is_number: Mask, most: int) -> list[Indices]:
+def _split(keys: NDArray[np.uint8], is_number: Mask, most: int) -> list[Indices]:
     """`keys` is (fields, rows)."""
     waiting, groups = [np.arange(keys.shape[1])] if keys.shape[1] else [], []
     while waiting:
         if len(members := waiting.pop()) <= most:
             groups.append(members)
             continue
-        j, last = _best_cut(keys[:, members[:: max(1, len(members) // SAMPLE)]], is_number)
+        j, last = _best_split(keys[:, members[:: max(1, len(members) // SAMPLE)]], is_number)
         below = keys[j, members] <= last
         if below.all() or not below.any():
             below = np.arange(len(members)) < len(members) // 2
@@ -96,16 +95,16 @@ def _divide(keys: NDArray[np.uint8], is_number: Mask, most: int) -> list[Indices
     return groups
 
 
-def _best_cut(keys: NDArray[np.uint8], is_number: Mask) -> tuple[int, int]:
+def _best_split(keys: NDArray[np.uint8], is_number: Mask) -> tuple[int, int]:
     """The field and the last key of the lower side that put the most distance between the most pairs of rows."""
     (fields, rows), slots = keys.shape, np.arange(RANKS + 1)
     counts = np.bincount((keys + len(slots) * np.arange(fields)[:, None]).ravel(), minlength=fields * len(slots))
     counts = counts.reshape(fields, -1)
     below = counts.cumsum(axis=1)
     gains = (below * (rows - below)).astype(float)
-    # Amounts on two sides of a cut may still lie close together.
+    # NumberAxes on two sides of a split may still lie close together.
     sums, lower = (counts[is_number] * slots).cumsum(axis=1), below[is_number] - counts[is_number, :1]
     apart = (sums[:, -1:] - sums) / np.maximum(lower[:, -1:] - lower, 1) - sums / np.maximum(lower, 1)
-    gains[is_number] *= np.where(lower > 0, np.square(apart * GAP_PER_RANK), 1)
+    gains[is_number] *= np.where(lower > 0, np.square(apart * DISTANCE_PER_RANK), 1)
     # A query that is blank in the field has to look on both sides.
     return divmod(int((gains * np.square(rows - counts[:, :1])).argmax()), len(slots))

@@ -1,4 +1,4 @@
-"""The one neighbour search, on encoded rows. It is exact: it passes over a box of rows only if none can be near enough.
+"""Exact k-nearest-neighbour search on encoded rows, by branch and bound over a k-d tree.
 
 A query is compared on the cells that it has: its empty cells are ignored. So filling in a record's blanks cannot hide
 a copy of it, and blanking a query's column is how a caller says that the column is unknown.
@@ -11,16 +11,18 @@ import numpy as np
 
 from ..encoding import Field, Indices, Mask, Matrix, Vector
 from ..parallel import in_parallel, threads
-from .axes import Amounts, Levels, Points, Weights
-from .kd_tree import Shelf, Shelves, rows_on_a_shelf
+from .axes import CategoryAxes, NumberAxes, Points, Weights
+from .kd_tree import Shelves, Subtree, rows_in_a_subtree
 
 FEWEST_QUERIES = 256
-QUERIES_AT_ONCE = 1_024
-ROWS_IN_CACHE = 4_096
+"""For a thread of their own, since each thread lays out the references again."""
+QUERIES_AT_ONCE, ROWS_IN_CACHE = 1_024, 4_096
+"""These keep the working arrays to a few megabytes."""
 ROUNDING = 1e-5
 """More than single precision loses of a squared distance, as a share of the numbers involved."""
 
 BLEND = Weights(rank=1.6, size=0.12)
+"""The two quartiles then lie 0.8 apart by rank, nearly as far as two levels. Size matters in the tails alone."""
 
 
 class Neighbours(NamedTuple):
@@ -35,7 +37,7 @@ class Space:
         """`rows` set the scale of each number."""
         self._fields = fields
         self._axes = [
-            Levels(field) if field.is_category else Amounts(values, field, weights)
+            CategoryAxes(field) if field.is_category else NumberAxes(values, field, weights)
             for values, field in zip(rows.T, fields, strict=True)
         ]
         self._widths = np.array([axis.width for axis in self._axes])
@@ -52,7 +54,7 @@ class Space:
         within: Vector | float = np.inf,
         enough: Vector | float = -1.0,
     ) -> Neighbours:
-        """The k nearest references to each query. References that serve several searches can be shelved once.
+        """The k nearest references to each query. References that serve several searches can be given as a tree.
 
         `skip` gives each query an owner whose references it passes over, or -1. `owners` gives each reference's
         owner; by default it is the reference's own index.
@@ -60,24 +62,24 @@ class Space:
         Two settings save time. Nothing beyond `within` is sought, and a query is settled by any k references as near
         as `enough`. A distance outside these two is only an upper bound.
         """
-        shelves = references if isinstance(references, Shelves) else Shelves(references, self._fields)
+        tree = references if isinstance(references, Shelves) else Shelves(references, self._fields)
         found = Neighbours(np.full((len(queries), k), np.inf), np.zeros((len(queries), k), dtype=np.intp))
         limits = np.broadcast_to(within, len(queries)), np.broadcast_to(enough, len(queries))
-        search = _Search(self, queries, shelves, found, skip, owners, *limits)
+        search = _Search(self, queries, tree, found, skip, owners, *limits)
         batches = max(
-            -(-len(queries) // rows_on_a_shelf(len(self._fields))), min(threads(), len(queries) // FEWEST_QUERIES)
+            -(-len(queries) // rows_in_a_subtree(len(self._fields))), min(threads(), len(queries) // FEWEST_QUERIES)
         )
-        if batches and shelves.shelves:
+        if batches and tree.subtrees:
             in_parallel(search.run, np.array_split(np.arange(len(queries)), batches))
         return found
 
-    def gaps(self, queries: Matrix, boxes: list[np.ndarray]) -> Points:
-        """(boxes, queries): no row in the box is nearer than this, in squared distance."""
-        gaps = np.zeros((len(boxes[0]), len(queries)), dtype=np.float32)
-        for part in _parts(len(queries)) if len(gaps) > 1 else []:
+    def lower_bounds(self, queries: Matrix, boxes: list[np.ndarray]) -> Points:
+        """(boxes, queries): no row in the bounding box is nearer than this, in squared distance."""
+        bounds = np.zeros((len(boxes[0]), len(queries)), dtype=np.float32)
+        for part in _parts(len(queries)) if len(bounds) > 1 else []:
             for axis, values, held in zip(self._axes, queries[part].T.copy(), boxes, strict=True):
-                axis.add_gaps(gaps[:, part], values, held)
-        return gaps
+                axis.add_lower_bounds(bounds[:, part], values, held)
+        return bounds
 
     def as_references(self, rows: Matrix) -> Points:
         """Laid out so that one matrix product with the queries ranks them.
@@ -120,7 +122,7 @@ class _Queries(NamedTuple):
 class _Search(NamedTuple):
     space: Space
     queries: Matrix
-    shelves: Shelves
+    tree: Shelves
     found: Neighbours
     skip: Indices | None
     owners: Indices | None
@@ -128,55 +130,52 @@ class _Search(NamedTuple):
     enough: Vector
 
     def run(self, asked: Indices) -> None:
-        for shelf, places in self._visits(asked, self.space.gaps(self.queries[asked], self.shelves.outlines)):
-            self._search_shelf(self.shelves.shelves[shelf], asked[places])
+        for subtree, places in self._visits(asked, self.space.lower_bounds(self.queries[asked], self.tree.boxes)):
+            self._search_subtree(self.tree.subtrees[subtree], asked[places])
 
-    def _reach(self, asked: Indices) -> Vector:
+    def _squared_radius(self, asked: Indices) -> Vector:
         """The squared distance within which a reference still matters."""
         last = self.found.distances[asked, -1]
         is_settled = (last <= self.enough[asked]) & (last < np.inf)
         return np.where(is_settled, -np.inf, np.square(np.minimum(last, self.within[asked])) * (1 + ROUNDING))
 
-    def _visits(self, asked: Indices, gaps: Points) -> Iterator[tuple[int, Indices]]:
-        """Each box with the queries that must look in it. The likeliest comes first, and so rules out most others."""
-        everyone, likeliest = np.arange(len(asked)), gaps.argmin(axis=0)
-        hopeful = np.flatnonzero(gaps[likeliest, everyone] <= self._reach(asked))
-        order = hopeful[np.argsort(likeliest[hopeful], kind="stable")]
-        boxes, starts = np.unique(likeliest[order], return_index=True)
-        yield from zip(boxes, np.split(order, starts[1:]), strict=False)
-        gaps[likeliest, everyone] = np.nan
-        is_open = gaps <= self._reach(asked).astype(np.float32)
-        for box in np.flatnonzero(is_open.any(axis=1)):
-            places = np.flatnonzero(is_open[box])
-            if len(places := places[gaps[box, places] <= self._reach(asked[places])]):
-                yield int(box), places
+    def _visits(self, asked: Indices, bounds: Points) -> Iterator[tuple[int, Indices]]:
+        """Each node with the queries that must look in it. The nearest comes first, and so prunes most others."""
+        everyone, closest = np.arange(len(asked)), bounds.argmin(axis=0)
+        in_range = np.flatnonzero(bounds[closest, everyone] <= self._squared_radius(asked))
+        order = in_range[np.argsort(closest[in_range], kind="stable")]
+        nodes, starts = np.unique(closest[order], return_index=True)
+        yield from zip(nodes, np.split(order, starts[1:]), strict=False)
+        bounds[closest, everyone] = np.nan
+        is_open = bounds <= self._squared_radius(asked).astype(np.float32)
+        for node in np.flatnonzero(is_open.any(axis=1)):
+            places = np.flatnonzero(is_open[node])
+            if len(places := places[bounds[node, places] <= self._squared_radius(asked[places])]):
+                yield int(node), places
 
-    def _search_shelf(self, shelf: Shelf, asked: Indices) -> None:
+    def _search_subtree(self, subtree: Subtree, asked: Indices) -> None:
         rows = self.queries[asked]
-        gaps = self.space.gaps(rows, shelf.boxes)
-        is_needed = (gaps <= self._reach(asked).astype(np.float32)).any(axis=1)
+        bounds = self.space.lower_bounds(rows, subtree.boxes)
+        is_needed = (bounds <= self._squared_radius(asked).astype(np.float32)).any(axis=1)
         if not is_needed.any():
             return
-        members, sizes = shelf.rows[is_needed.repeat(shelf.sizes)], shelf.sizes[is_needed]
-        queries, points, ends = (
-            self.space.as_queries(rows),
-            self.space.as_references(self.shelves.rows[members]),
-            np.cumsum(sizes),
-        )
-        for box, places in self._visits(asked, gaps[is_needed]):
-            inside = slice(ends[box] - sizes[box], ends[box])
+        members, sizes = subtree.rows[is_needed.repeat(subtree.sizes)], subtree.sizes[is_needed]
+        queries, ends = self.space.as_queries(rows), np.cumsum(sizes)
+        points = self.space.as_references(self.tree.rows[members])
+        for leaf, places in self._visits(asked, bounds[is_needed]):
+            inside = slice(ends[leaf] - sizes[leaf], ends[leaf])
             for start in range(0, len(places), QUERIES_AT_ONCE):
                 part = places[start : start + QUERIES_AT_ONCE]
-                self._search_box(points[inside], members[inside], queries, part, asked[part])
+                self._search_leaf(points[inside], members[inside], queries, part, asked[part])
 
-    def _search_box(self, points: Points, members: Indices, queries: _Queries, places: Indices, asked: Indices) -> None:
+    def _search_leaf(self, points: Points, rows: Indices, queries: _Queries, places: Indices, asked: Indices) -> None:
         scores = queries.factors[places] @ points.T
-        hopeful = np.flatnonzero(scores.min(axis=1) + queries.own[places] <= self._reach(asked))
-        if not len(hopeful):
+        in_range = np.flatnonzero(scores.min(axis=1) + queries.own[places] <= self._squared_radius(asked))
+        if not len(in_range):
             return
-        scores, places, asked, rows = scores[hopeful], places[hopeful], asked[hopeful], np.arange(len(hopeful))
+        scores, places, asked, each = scores[in_range], places[in_range], asked[in_range], np.arange(len(in_range))
         if self.skip is not None:
-            scores[self.skip[asked, None] == (members if self.owners is None else self.owners[members])] = np.inf
+            scores[self.skip[asked, None] == (rows if self.owners is None else self.owners[rows])] = np.inf
         counted, k = queries.counted[places], self.found.distances.shape[1]
         placed = queries.factors[places, : counted.shape[1]] / -2
         distances, indices = (np.tile(side[asked], 2) for side in self.found)
@@ -185,7 +184,7 @@ class _Search(NamedTuple):
             # The product loses small distances to rounding, so the winners are measured again.
             apart = (placed - points[best, : counted.shape[1]]) * counted
             exact = np.sqrt(np.einsum("ij,ij->i", apart, apart))
-            distances[:, place], indices[:, place] = np.where(scores[rows, best] < np.inf, exact, np.inf), members[best]
-            scores[rows, best] = np.inf
-        kept = rows[:, None], np.lexsort((indices, distances))[:, :k]
+            distances[:, place], indices[:, place] = np.where(scores[each, best] < np.inf, exact, np.inf), rows[best]
+            scores[each, best] = np.inf
+        kept = each[:, None], np.lexsort((indices, distances))[:, :k]
         self.found.distances[asked], self.found.indices[asked] = distances[kept], indices[kept]

@@ -36,20 +36,25 @@ def for_rows(before: int, now: int, limits: Editions) -> Tolerance:
 
 
 def for_shares(old: ColumnProfile, new: ColumnProfile, before: int, now: int, limits: Editions) -> Iterator[Tolerance]:
-    """Of empty cells among all rows, and of zeros and special codes. The suite counts the cells that are neither."""
-    kinds = [("empty_share", "empty", "cells_remain", "filled", (before, now), (old.filled, new.filled))]
+    """`before` and `now` are numbers of rows. The suite counts the cells that are left once some are blanked."""
+
+    def blanked(test: str, what: str, was: int, count: int, among: int) -> Tolerance:
+        left, room = among / now - was / before, limits.empty_share + sampling_error(was / before, before, now)
+        problem = f"{count / now:.0%} of its cells are {what}, against {was / before:.0%}"
+        return Tolerance(test, problem, {"min_value": left - room, "max_value": left + room})
+
+    def remain(test: str, what: str, was: int, count: int) -> Iterator[Tolerance]:
+        """A column that few rows fill can be wiped out with little change in its shares."""
+        if min(was, was / before * now) >= FEWEST_EXPECTED:
+            problem = f"{count / now:.1%} of its cells are {what}, against {was / before:.1%}"
+            yield Tolerance(test, problem, {"min_value": was / before / 4})
+
+    yield blanked("empty_share", "empty", before - old.filled, now - new.filled, among=now)
+    yield from remain("cells_remain", "filled", old.filled, new.filled)
     if old.is_number:
-        names = "coded_share", "zero or a special code", "amounts_remain", "amounts other than zero"
-        kinds.append((*names, (old.filled, new.filled), (old.amounts, new.amounts)))
-    for test, blank, remain, kept, (old_all, new_all), (old_kept, new_kept) in kinds:
-        share = (old_all - old_kept) / before
-        expected, room = new_all / now - share, limits.empty_share + sampling_error(share, before, now)
-        problem = f"{(new_all - new_kept) / now:.0%} of its cells are {blank}, against {share:.0%}"
-        yield Tolerance(test, problem, {"min_value": expected - room, "max_value": expected + room})
-        # A column that few rows fill can be wiped out with little change in that share.
-        if min(old_kept, old_kept / before * now) >= FEWEST_EXPECTED:
-            problem = f"{new_kept / now:.1%} of its cells are {kept}, against {old_kept / before:.1%}"
-            yield Tolerance(remain, problem, {"min_value": old_kept / before / 4})
+        was, count = old.filled - old.amounts, new.filled - new.amounts
+        yield blanked("coded_share", "zero or a special code", was, count, among=new.filled)
+        yield from remain("amounts_remain", "amounts other than zero", old.amounts, new.amounts)
 
 
 def for_levels(old: ColumnProfile, new: ColumnProfile, limits: Editions) -> Iterator[Tolerance]:

@@ -7,6 +7,7 @@ from .parser import Token, tokenize
 
 FUNCTIONS = {"log", "C"}
 MOST_CROSSED = 4
+"""The number of terms doubles with each column that is crossed."""
 USAGE = (
     "write a formula as y ~ a + b, with a:b or a * b for interactions, log(a), C(a), and `backticks` round odd names"
 )

@@ -19,6 +19,7 @@ from .expressions import COMPARISONS, CONDITIONS, FUNCTIONS, Node, Reader, Token
 
 LONGEST_RULE = 20_000
 DEEPEST_NESTING = 30
+"""Both are far beyond a rule that a person writes. The parser recurses, and must stay within Python's limit."""
 KEYWORDS = {"and", "or", "not", "in", "is", "empty", "if", "then", "within"}
 BARE_NAME = r"[^\W\d][\w.]*"
 TOKEN = re.compile(

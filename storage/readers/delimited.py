@@ -1,6 +1,6 @@
 """CSV, TSV and their kin, with every cell as text.
 
-Python's strict parser decides what a file means and names the line at fault. A stretch that is provably regular, which
+Python's strict parser decides what a file means and names the line at fault. A chunk that is provably regular, which
 is nearly all of any large file, goes to Polars instead: it is far faster, but pads short lines in silence.
 """
 
@@ -27,9 +27,10 @@ from .records import MOST_NOTES, NOTE, below_header
 from .resemblance import Row
 
 DELIMITERS = "\t;,|"
-STRETCH = 8 << 20
-"""Characters parsed at once."""
-CAREFUL_CELLS = 1_000_000
+CHUNK = 8 << 20
+"""Characters parsed at once, so that memory does not grow with the file."""
+CELLS_AT_ONCE = 1_000_000
+"""The strict parser holds each cell as a Python object, which takes far more memory."""
 MAYBE_SHIFTED = "a separator is missing. Every named column has a cell, but check that the cells have not shifted."
 DOS_END_OF_FILE = "\x1a"
 QUOTE, NEWLINE = ord('"'), ord("\n")
@@ -115,20 +116,20 @@ class _Body:
             with suppress(csv.Error):
                 list(islice(above, self._header.rows_above_records))
             self._lines_read = above.line_num
-            while stretch := text.read(STRETCH) + next(lines, ""):
-                if (cells := self._quickly(stretch.encode())) is not None:
+            while chunk := text.read(CHUNK) + next(lines, ""):
+                if (cells := self._quickly(chunk.encode())) is not None:
                     yield cells
                 else:
-                    yield from self._carefully(stretch, lines)
+                    yield from self._carefully(chunk, lines)
 
-    def _quickly(self, stretch: bytes) -> pl.DataFrame | None:
+    def _quickly(self, chunk: bytes) -> pl.DataFrame | None:
         """None unless every quote opens or closes a cell and every line has all its cells."""
         is_plain = self._width > 1 and self._delimiter.isascii() and self._delimiter != " "
-        if not is_plain or stretch.startswith(codecs.BOM_UTF8):
+        if not is_plain or chunk.startswith(codecs.BOM_UTF8):
             return None
-        characters, delimiter = np.frombuffer(stretch, np.uint8), ord(self._delimiter)
+        characters, delimiter = np.frombuffer(chunk, np.uint8), ord(self._delimiter)
         separates = characters == delimiter
-        if b'"' in stretch:
+        if b'"' in chunk:
             is_quote = characters == QUOTE
             quotes = np.flatnonzero(is_quote)
             before, after = quotes[::2] - 1, quotes[1::2] + 1
@@ -139,7 +140,7 @@ class _Body:
                 return None
             separates &= ~np.logical_xor.accumulate(is_quote)
         try:
-            cells = pl.read_csv(stretch, has_header=False, separator=self._delimiter, schema=self._schema)
+            cells = pl.read_csv(chunk, has_header=False, separator=self._delimiter, schema=self._schema)
         except pl.exceptions.PolarsError:
             return None
         # Polars refuses a long line, so the right number in all means that none is short.
@@ -148,9 +149,9 @@ class _Body:
         self._lines_read += int(np.count_nonzero(characters == NEWLINE))
         return cells
 
-    def _carefully(self, stretch: str, later: Iterator[str]) -> Iterator[pl.DataFrame]:
-        """Reads the stretch, and beyond it as far as its last record reaches."""
-        own = io.StringIO(stretch)
+    def _carefully(self, chunk: str, later: Iterator[str]) -> Iterator[pl.DataFrame]:
+        """Reads the chunk, and beyond it as far as its last record reaches."""
+        own = io.StringIO(chunk)
         line = ""
 
         def lines() -> Iterator[str]:
@@ -161,7 +162,7 @@ class _Body:
         parser, rows, start = _parser(lines(), self._delimiter, strict=True), [], self._lines_read
         follows_blank = False
         try:
-            while own.tell() < len(stretch):
+            while own.tell() < len(chunk):
                 row = next(parser)
                 cells: list[str | None] = [cell or None for cell in row]
                 is_blank = row == [DOS_END_OF_FILE] or not any(cell.strip() for cell in row)
@@ -179,7 +180,7 @@ class _Body:
                     self._pass_notes(row, parser, follows_blank)
                     break
                 follows_blank, self._lines_read = is_blank, start + parser.line_num
-                if len(rows) * self._width > CAREFUL_CELLS:
+                if len(rows) * self._width > CELLS_AT_ONCE:
                     yield pl.DataFrame(rows, self._schema, orient="row")
                     rows = []
         except csv.Error as error:

@@ -22,6 +22,7 @@ DATA_SHEET, LABEL_SHEET = "Data", "Labels"
 LABEL_HEADER = ("column", "code", "label")
 """The sheets of a workbook that we wrote."""
 FREE_CELLS = 15_000_000
+"""The library lays out a sheet's whole rectangle. Up to this size that is harmless, however empty it is."""
 
 
 def read_excel(path: Path, source: Source, expected: Collection[str]) -> RawTable:

@@ -15,6 +15,7 @@ from .packed import open_text, settle_encoding
 from .raw import RawTable, check_width
 
 CELLS_AT_ONCE = 2_000_000
+"""So that memory does not grow with the file."""
 
 Layout = dict[str, Position]
 Described = dict[str, dict[str, Any]]

@@ -16,7 +16,9 @@ from .raw import check_width
 from .resemblance import FIGURE, NO_ANSWER, ColumnSample, Row, Sign, is_word, is_years, sample_columns, weigh
 
 ROWS_SAMPLED = 300
+"""Enough to get past any titles, and to show what each column's values look like."""
 MOST_HEADER_ROWS = 5
+"""Each further row that may be taken for names is a record that might be published."""
 SURE_OF_LABELS = 8
 """The evidence that a second header row needs if a cell of it may identify somebody. Few files have such a row."""
 

@@ -25,6 +25,7 @@ PACKAGES: dict[str | None, tuple[str, Any, dict[str, bool]]] = {
 }
 CODE_OF_TAG = {tag: code for code, tag in TAGGED_MISSING.items()}
 XPORT_RECORD = 80
+"""Bytes, fixed by the format."""
 WIDEST_RANGE_OF_CODES = 20
 """A range such as 90 to 99 is a short way to list codes. One such as 1000 and above holds amounts."""
 

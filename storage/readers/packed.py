@@ -21,6 +21,7 @@ from .raw import check_unpacked, damaged
 log = logging.getLogger(__name__)
 
 SAMPLE_BYTES = 1 << 17
+"""Many lines for the guess at the encoding, whose cost grows with them."""
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "cp1252"]
 """Those that can be told apart reliably. Any other is named in the spec."""
 

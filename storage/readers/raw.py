@@ -10,6 +10,7 @@ import polars as pl
 from ...core.errors import InputError
 from ...schemas.spec.source import Source
 
+# Far beyond any survey file, so that a damaged or mistaken one is refused before it fills the memory.
 MOST_COLUMNS = 10_000
 MOST_LEVELS = 200_000
 LONGEST_CELL = 100_000
@@ -19,6 +20,7 @@ MOST_UNPACKED_BYTES = 64 << 30
 MOST_EXPANSION = 300
 """Unpacked over packed size. Sorted census records stay well below it; gzip itself stops near 1,000."""
 FREE_EXPANSION_BYTES = 32 << 20
+"""So small a file is harmless, however well it was packed."""
 
 
 @dataclass

@@ -12,7 +12,9 @@ from .raw import RawTable
 from .resemblance import is_word
 
 ROWS_HELD_BACK = 200
+"""The last rows read may turn out to be a footer, so more than MOST_NOTES wait for the next batch."""
 MOST_NOTES = 50
+"""More lines than this under a table are taken for damaged records, not for a footer."""
 NOTE = re.compile(r"(?i)[#*※（(`]|注|資料|出典|(?:sources?|notes?|quelle|fuente)\b")
 TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|sum|summe|gesamt|insgesamt|合計|総計|総数|計):?")
 

@@ -44,6 +44,7 @@ class Sign(Enum):
 
 FOR_NAMES = {Sign.KNOWN_NAME: 5, Sign.WORD_OVER_FIGURES: 2, Sign.OTHER_SHAPE: 1, Sign.NEW_LEVEL: 0.5}
 FOR_RECORD = {Sign.SAME_PATTERN: 2, Sign.VALUE: 2}
+"""The weights are judgements, not estimates: the less likely a sign is in the other kind of row, the more it counts."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Evidence:
         return self.for_record >= max(2 * self.for_names, 1) and not self.signs[Sign.KNOWN_NAME]
 
 
-class Shape(NamedTuple):
+class CellShape(NamedTuple):
     script: str
     capitals: tuple[bool, bool, bool]
     """The first word's initial, the last word's, and every letter."""
@@ -81,7 +82,7 @@ class Shape(NamedTuple):
     marks: frozenset[str]
 
     @classmethod
-    def of(cls, cell: str) -> "Shape":
+    def of(cls, cell: str) -> "CellShape":
         words = cell.split()
         script = unicodedata.name(next(filter(str.isalpha, cell), "0"), "").partition(" ")[0]
         return cls(
@@ -120,7 +121,7 @@ class ColumnSample:
             return Sign.OTHER_SHAPE if self._words else Sign.WORD_OVER_FIGURES
         if any(cell.casefold() == value.casefold() for value in self.counts):
             return Sign.SAME_SHAPE
-        if (shape := Shape.of(cell)) not in self._shapes:
+        if (shape := CellShape.of(cell)) not in self._shapes:
             return Sign.OTHER_SHAPE
         if not self._is_open:
             return Sign.NEW_LEVEL
@@ -141,8 +142,8 @@ class ColumnSample:
         return sum(count == 1 for count in self.counts.values()) > MOST_SINGLETONS * self.counts.total()
 
     @cached_property
-    def _shapes(self) -> Counter[Shape]:
-        return Counter(map(Shape.of, self._values))
+    def _shapes(self) -> Counter[CellShape]:
+        return Counter(map(CellShape.of, self._values))
 
     @cached_property
     def _stems(self) -> set[str]:

@@ -19,6 +19,7 @@ from ..portable import portable_names
 from .raw import LONGEST_CELL, MOST_LEVELS, RawTable
 
 MOST_NAMES_LISTED = 20
+"""A wrong file would otherwise bury the other problems under its columns."""
 
 
 class TypedReading:

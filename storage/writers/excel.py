@@ -14,9 +14,10 @@ from ...schemas.spec.columns import Column
 from ..readers.excel import DATA_SHEET, LABEL_HEADER, LABEL_SHEET
 
 MOST_ROWS, LONGEST_TEXT = 1_048_575, 32_767
+"""Excel's own limits, less the header's row."""
 FIRST_DAY = date(1900, 3, 1)
 """Excel's calendar is wrong before this day, so earlier dates are written as text."""
-MOMENT_FORMATS = {"date": "yyyy-mm-dd", "datetime": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss"}
+TEMPORAL_FORMATS = {"date": "yyyy-mm-dd", "datetime": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss"}
 
 
 class _Exact(float):
@@ -84,7 +85,7 @@ def _storable(series: pl.Series) -> pl.Series:
 def _number_format(column: Column) -> str:
     if column.type == "integer" or column.decimals is not None:
         return f"{0:.{column.decimals or 0}f}"
-    return MOMENT_FORMATS.get(column.type, "General")
+    return TEMPORAL_FORMATS.get(column.type, "General")
 
 
 def _labels(columns: Columns) -> Iterator[tuple[str, str | None, str]]:

@@ -20,6 +20,7 @@ from .excel import write_excel
 from .labelled import write_spss, write_stata
 
 ROWS_AT_ONCE = 250_000
+"""Bounds the memory of writing. It is also a Parquet row group, so a change alters the bytes."""
 
 Writer = Callable[[pl.DataFrame, Path, Columns, str | None], None]
 

@@ -15,7 +15,9 @@ from ..portable import portable_names
 SPSS_STAMP_AT, SPSS_STAMP, STATA_STAMP = 92, b"01 Jan 7000:00:00", b"01 Jan 1970 00:00"
 """Both formats record when they were written. A fixed time keeps the bytes the same from run to run."""
 MOST_MISSING_CODES = 3
+"""SPSS's limit for one variable."""
 STATA_LONG = 2_147_483_620
+"""The largest value of Stata's `long`. Those above it are its missing values."""
 
 
 def write_spss(table: pl.DataFrame, path: Path, columns: Columns, label: str | None) -> None:

@@ -163,10 +163,10 @@ def test_times(tmp_path, cell, value):
     assert read(tmp_path, f"n,at\n1,{cell}\n2,{cell}\n").table["at"].to_list() == [value] * 2
 
 
-@pytest.mark.parametrize("stretch", [20_000, delimited.STRETCH])
+@pytest.mark.parametrize("chunk", [20_000, delimited.CHUNK])
 @pytest.mark.parametrize(("late", "first", "last"), [("01", "0", "01"), ("1.6", 0.0, 1.6), ("?", 0, None)])
-def test_a_spelling_that_first_shows_after_row_30_000_is_not_misread(tmp_path, monkeypatch, stretch, late, first, last):
-    monkeypatch.setattr(delimited, "STRETCH", stretch)
+def test_a_spelling_that_first_shows_after_row_30_000_is_not_misread(tmp_path, monkeypatch, chunk, late, first, last):
+    monkeypatch.setattr(delimited, "CHUNK", chunk)
     content = "cell,other\n" + "".join(f"{row % 50},x\n" for row in range(31_000)) + f"{late},x\n"
     cells = read(tmp_path, content).table["cell"]
     assert (len(cells), cells[0], cells[-1]) == (31_001, first, last)
@@ -229,5 +229,5 @@ def test_random_tables_in_random_dialects_read_back_unchanged(tmp_path_factory, 
     writer.writerows([*map(spell, row, table.dtypes), *padding] for row in table.rows())
     content = text.getvalue().replace("\r\n", line_end).encode(pick("utf-8", "utf-8-sig", "utf-16"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "STRETCH", pick(30, delimited.STRETCH))
+        patch.setattr(delimited, "CHUNK", pick(30, delimited.CHUNK))
         assert_frame_equal(read(tmp_path_factory.mktemp("dialect"), content).table, table, check_exact=True)
