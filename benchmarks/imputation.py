@@ -23,8 +23,9 @@ from synthgate.measures.combining import pool
 from synthgate.measures.utility.imputation import score_imputer
 from synthgate.models.imputation.amputation import inject
 from synthgate.models.imputation.tables import impute_multiple
+from synthgate.schemas.imputer_trial import AmputedData, ImputedValues
 from synthgate.schemas.spec.columns import Column
-from synthgate.schemas.spec.imputation import Attempt, Injection, Puzzle
+from synthgate.schemas.spec.imputation import Injection
 from synthgate.schemas.spec.section import Method
 
 COLUMNS = dict.fromkeys("xzy", Column(type="number", nonresponse=True))
@@ -43,7 +44,8 @@ def accuracy(folder: Path, options: list[str]) -> dict[str, object]:
         for name in ("truth", "masked", "filled")
     )
     hidden, fields = np.isnan(masked), [Field(str(j)) for j in range(truth.shape[1])]
-    score = score_imputer(Puzzle(truth, fields, hidden, hidden, "mcar", 0), Attempt(Method(name=""), filled, filled))
+    amputed = AmputedData(truth, fields, hidden, hidden, "mcar", 0)
+    score = score_imputer(amputed, ImputedValues(Method(name=""), filled, filled))
     true, found = (np.corrcoef(rows.T)[np.triu_indices(len(fields), 1)] for rows in (truth, filled))
     return {
         "folder": folder.name,

@@ -1,19 +1,11 @@
 """Sano and Minami's experiment, then the same measures for the tuned VAE and the default synthesizer."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from ..core.errors import safe_errors
 from ..schemas.spec.section import Method
 from ..studies.vae.stages import Study, measure, read_numbers, report, synthesize
 from ..tasks.lifecycle import current_run, vault_flow
-
-
-class Cell(NamedTuple):
-    label: str
-    latent: int | None
-    method: dict[str, Any]
-    outputs: list[str]
 
 
 @vault_flow("study-vae")
@@ -29,20 +21,15 @@ def study_vae(
         vault, _ = current_run(home)
         numbers = read_numbers(data, regression)
         vae = {"name": "vae"} | ({"max_steps": max_steps} if max_steps else {})
-        paper = [
-            Cell("paper VAE", k, vae | {"preset": "paper", "latent": k}, ["reconstructed", "generated"])
-            for k in latents
+        paper = vae | {"preset": "paper"}
+        variants = [  # the label, the paper's k, the method and its outputs
+            *(("paper VAE", k, paper | {"latent": k}, ["reconstructed", "generated"]) for k in latents),
+            ("tuned VAE", None, vae | {"output": "reconstructed"}, ["reconstructed"]),
+            ("tuned VAE", None, vae, ["generated", "calibrated"]),
+            ("boosted", None, {"name": "boosted"}, ["generated", "calibrated"]),
         ]
-        cells = [
-            *paper,
-            Cell("tuned VAE", None, vae | {"output": "reconstructed"}, ["reconstructed"]),
-            Cell("tuned VAE", None, vae, ["generated", "calibrated"]),
-            Cell("boosted", None, {"name": "boosted"}, ["generated", "calibrated"]),
-        ]
-        files = synthesize.each((vault, numbers, Method.model_validate(c.method), c.outputs, seed) for c in cells)
-        measured = measure.each((numbers, made, c.label, c.latent) for c, made in zip(cells, files, strict=True))
-        results = [result for cell in measured for result in cell]
-        results.sort(
-            key=lambda result: (result["k"] is None, result["k"] is not None and result["output"] == "generated")
-        )
+        files = synthesize.each((vault, numbers, Method.model_validate(m), wanted, seed) for *_, m, wanted in variants)
+        measured = measure.each((numbers, made, label, k) for (label, k, *_), made in zip(variants, files, strict=True))
+        results = [result for each in measured for result in each]
+        results.sort(key=lambda result: 2 if result["k"] is None else result["output"] == "generated")  # as in Table 2
         return report(vault, numbers, results)

@@ -8,7 +8,7 @@ from ..core.columns import Columns
 from ..core.encoding import Encoding
 from ..measures.gate.catalogue import FIGURES
 from ..measures.gate.verdict import Assessment
-from ..schemas.spec.imputation import ImputerTrial
+from ..schemas.imputer_trial import ImputerTrial
 from ..schemas.validation.expectations import Profile
 from . import charts
 from .pages import render

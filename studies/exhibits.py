@@ -1,4 +1,4 @@
-"""A study's results: tables in the terminal, a page with their charts, and every figure as JSON."""
+"""What the studies share: tables for the terminal, a page with charts, and every figure as JSON."""
 
 import json
 from collections.abc import Sequence
@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import altair as alt
 from markupsafe import Markup
 from rich.console import Console
 from rich.table import Table
 
-from ..reports.pages import render
+from ..reports.pages import REAL, SYNTHETIC, render
+from ..storage.vault.home import Home
+from ..tasks.lifecycle import run_name
 
 Results = list[dict[str, Any]]
 
@@ -40,11 +43,6 @@ class Study:
     def as_json(self) -> str:
         return json.dumps({"report": str(self.report), "results": self.results}, indent=1)
 
-    def write(self) -> None:
-        self.folder.mkdir(parents=True)
-        (self.folder / "results.json").write_text(self.as_json(), encoding="utf-8")
-        self.report.write_text(render("study.html", study=self), encoding="utf-8")
-
     def show(self) -> None:
         console = Console(markup=False, highlight=False, emoji=False, width=200)
         console.print(self.title, self.introduction, sep="\n", soft_wrap=True)
@@ -57,10 +55,27 @@ class Study:
             console.print(f"\n{exhibit.title}", style="bold")
             console.print(exhibit.note, soft_wrap=True)
             console.print(table)
-        console.print(
-            f"\nNothing was released. The report, which is as confidential as the data: {self.report}", soft_wrap=True
-        )
+        closing = f"\nNothing was released. The report, which is as confidential as the data: {self.report}"
+        console.print(closing, soft_wrap=True)
+
+
+def write_study(home: Home, name: str, title: str, opening: str, exhibits: list[Exhibit], results: Results) -> Study:
+    study = Study(title, opening, exhibits, results, home.vault / "studies" / run_name(name))
+    study.folder.mkdir(parents=True)
+    (study.folder / "results.json").write_text(study.as_json(), encoding="utf-8")
+    study.report.write_text(render("study.html", study=study), encoding="utf-8")
+    return study
 
 
 def figure(value: float | None, digits: int = 3) -> str:
     return "–" if value is None else f"{value:,.{digits}f}"
+
+
+def beside(ours: float | None, published: float | None) -> str:
+    return figure(ours) + ("" if published is None else f" [{published:.3f}]")
+
+
+def dot_plot(points: Results, width: int, x: alt.X, y: alt.Y) -> alt.Chart:
+    """Each point is `by` "ours" or "published"."""
+    colour = alt.Color("by:N", scale=alt.Scale(domain=["ours", "published"], range=[SYNTHETIC, REAL]))
+    return alt.Chart(alt.Data(values=points), width=width).mark_point(filled=True, size=70).encode(x, y, colour)

@@ -6,7 +6,7 @@ from ..measures.drift.comparison import EditionChanges
 from ..measures.gate.outcome import choose
 from ..measures.gate.verdict import Assessment
 from ..models.imputation.completer import unfilled
-from ..schemas.spec.imputation import ImputerTrial
+from ..schemas.imputer_trial import ImputerTrial
 from ..schemas.validation.expectations import Profile
 from ..storage.vault.artifacts import Artifact, write_record
 from ..storage.vault.candidates import Origin, read_candidate

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..models.imputation.tables import complete
 from ..reports.progress import progress_bar
-from ..schemas.spec.imputation import ImputerTrial
+from ..schemas.imputer_trial import ImputerTrial
 from ..storage.vault.artifacts import Artifact
 from .stage import Run, stage
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from ..models.imputation.tables import impute_multiple
 from ..reports.progress import progress_bar
-from ..schemas.spec.imputation import ImputerTrial
+from ..schemas.imputer_trial import ImputerTrial
 from ..storage.vault.artifacts import Artifact
 from .stage import Run, stage
 

@@ -1,6 +1,6 @@
-"""How well a main-effects logistic regression tells real rows from synthetic ones, and its pMSE.
+"""Propensity-score utility (Woo et al. 2009; Snoke et al. 2018): a main-effects logistic regression and its pMSE.
 
-Sano and Minami read a score near 0.5 as low risk. A verbatim copy scores exactly that, so here it is a measure of
+Sano and Minami read an accuracy near 0.5 as low risk. A verbatim copy scores exactly that, so here it measures
 utility: it is reported, and never clears a release.
 """
 
@@ -14,9 +14,9 @@ from sklearn.linear_model import LogisticRegression
 from ...core.encoding import Field, Indices, Mask, Matrix, Vector
 from .sample import Sample
 
-MOST_ROWS = 10_000
-MOST_INDICATORS = 160
-FOLDS = 3
+MOST_ROWS = 10_000  # on each side, which bounds the time
+MOST_INDICATORS = 160  # a Newton step costs the square of the columns
+FOLDS = 3  # few, since each is another fit
 
 
 def discrimination(
@@ -34,7 +34,7 @@ def discrimination(
     if not len(real) or not len(synthetic):
         return {}
     rng = np.random.default_rng(0)
-    samples = [_at_most(Sample.of(*part), MOST_ROWS) for part in ((real, real_units), (synthetic, synthetic_units))]
+    samples = [_subsample(Sample.of(*part)) for part in ((real, real_units), (synthetic, synthetic_units))]
     real, synthetic = (sample.rows for sample in samples)
     design = _design(np.vstack([real, synthetic]), fields)
     count, df = design.shape
@@ -43,17 +43,17 @@ def discrimination(
     propensity = _propensity(design, is_real, design)
     pmse = float(np.mean((propensity - share) ** 2))
     # The threshold is the real share: the paper's 0.5 for files of equal length.
-    called_real = propensity > share - 1e-9
-    hits = float((called_real & is_real).sum())
+    predicted_real = propensity > share - 1e-9
+    true_positives = float((predicted_real & is_real).sum())
     scores = {
-        "accuracy": float(np.mean(called_real == is_real)),
-        "recall": hits / len(real),
-        "f": 2 * hits / float(len(real) + called_real.sum()),
+        "accuracy": float(np.mean(predicted_real == is_real)),
+        "recall": true_positives / len(real),
+        "f": 2 * true_positives / float(len(real) + predicted_real.sum()),
         "pmse": pmse,
         "df": float(df),
     }
-    if called_real.any():
-        scores["precision"] = hits / float(called_real.sum())
+    if predicted_real.any():
+        scores["precision"] = true_positives / float(predicted_real.sum())
     if df:
         scores["s_pmse"] = pmse / (df * (1 - share) * share**2 / count)
     units = [np.unique(sample.units, return_inverse=True)[1] for sample in samples]
@@ -61,25 +61,15 @@ def discrimination(
         folds = np.concatenate([rng.permutation(part.max() + 1)[part] % FOLDS for part in units])
         for fold in range(FOLDS):
             held = folds == fold
-            called_real[held] = _propensity(design[~held], is_real[~held], design[held]) > share - 1e-9
-        scores["accuracy_cv"] = float(np.mean(called_real == is_real))
+            predicted_real[held] = _propensity(design[~held], is_real[~held], design[held]) > share - 1e-9
+        scores["accuracy_cv"] = float(np.mean(predicted_real == is_real))
     return scores
 
 
-def unscaled_accuracy(real: Matrix, synthetic: Matrix) -> float:
-    """The accuracy of scikit-learn's default fit on raw values, which on skewed data stops far short of its optimum.
-
-    It is no measure of a file. It lands where the paper's Table 3 does, and so may explain that table.
-    """
-    rows, is_real = np.nan_to_num(np.vstack([real, synthetic])), np.arange(len(real) + len(synthetic)) < len(real)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return float(LogisticRegression().fit(rows, is_real).score(rows, is_real))
-
-
-def _at_most(sample: Sample, count: int) -> Sample:
-    if len(sample.rows) <= count:
+def _subsample(sample: Sample) -> Sample:
+    if len(sample.rows) <= MOST_ROWS:
         return sample
-    chosen = np.random.default_rng(0).choice(len(sample.rows), count, replace=False)
+    chosen = np.random.default_rng(0).choice(len(sample.rows), MOST_ROWS, replace=False)
     return Sample(sample.rows[chosen], sample.units[chosen])
 
 
@@ -106,7 +96,7 @@ def _design(rows: Matrix, fields: Sequence[Field]) -> Matrix:
 def _propensity(design: Matrix, is_real: Mask, scored: Matrix) -> Vector:
     if not design.shape[1]:
         return np.full(len(scored), is_real.mean())
-    # The faint penalty keeps the fit finite where a level occurs in one file only.
+    # A weak ridge penalty keeps the fit finite where a level occurs in one file only.
     # Scaling the inputs sets its strength, for which scikit-learn's versions have different parameters.
     design, scored = design * 1e5**0.5, scored * 1e5**0.5
     model = LogisticRegression(solver="newton-cholesky", tol=1e-8, max_iter=25)

@@ -37,12 +37,12 @@ def _means(amounts: Matrix) -> Vector:
 
 def _correlations(amounts: Matrix) -> Matrix:
     """Pearson's, each over the rows that have both cells."""
-    known = (~np.isnan(amounts)).astype(float)
+    observed = (~np.isnan(amounts)).astype(float)
     centred = np.nan_to_num(amounts - _means(amounts))
-    counts, sums, squares = known.T @ known, centred.T @ known, np.square(centred).T @ known
-    spread = squares - sums**2 / counts
-    spread[spread <= 1e-10 * squares] = np.nan  # constant, but for rounding
-    return (centred.T @ centred - sums * sums.T / counts) / np.sqrt(spread * spread.T)
+    counts, sums, squares = observed.T @ observed, centred.T @ observed, np.square(centred).T @ observed
+    variation = squares - sums**2 / counts
+    variation[variation <= 1e-10 * squares] = np.nan  # constant, but for rounding
+    return (centred.T @ centred - sums * sums.T / counts) / np.sqrt(variation * variation.T)
 
 
 def _summary(name: str, terms: Vector) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""The one wrapper that every imputer runs in: which blanks are holes, and what any method's values must obey."""
+"""The wrapper that every imputer runs in: which blanks are nonresponse, and which rules imputations must meet."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,14 +19,13 @@ from ..imputers import find_imputer
 from ..imputers.base import Aim, rows_to_learn_from
 from ..masking.steps import blank
 
-REDRAWS = 5
-LAST_RESORTS = 50
-CHUNK = 50_000
-MOST_CELLS = 10_000_000
-"""Of the table that any method is shown."""
+REDRAWS = 5  # from the model; a row that contradicts its skips this often is unlikely to stop
+MARGINAL_REDRAWS = 50  # then the skips' filter columns are drawn from their margins, which is cheap
+CHUNK = 50_000  # rows imputed at once, which bounds the memory
+MOST_CELLS = 10_000_000  # of the table that any method learns from, which bounds its time
 
 
-def find_holes(table: pl.DataFrame, columns: Columns) -> dict[str, Mask]:
+def find_missing(table: pl.DataFrame, columns: Columns) -> dict[str, Mask]:
     """For each column declared as nonresponse, its blanks other than skips."""
     skips = skipped(table, columns)
     names = [name for name in modelled(columns) if columns[name].nonresponse and name in table.columns]
@@ -34,7 +33,7 @@ def find_holes(table: pl.DataFrame, columns: Columns) -> dict[str, Mask]:
 
 
 def unfilled(completed: pl.DataFrame, columns: Columns) -> list[str]:
-    left = {name: int(holes.sum()) for name, holes in find_holes(completed, columns).items() if holes.any()}
+    left = {name: int(missing.sum()) for name, missing in find_missing(completed, columns).items() if missing.any()}
     return [f"{name}: {count:,} cells stay empty, as no value met the edit rules." for name, count in left.items()]
 
 
@@ -46,18 +45,18 @@ def answers(series: pl.Series, column: Column) -> Mask:
     return np.isfinite(amounts) & ~np.isin(amounts, column.special_codes)
 
 
-def encode_with_holes(table: pl.DataFrame, columns: Columns, encoding: Encoding) -> tuple[Matrix, Mask]:
-    """The rows as an imputer sees them. Special codes and unseen levels are blank there, but are not holes."""
-    rows, holes = encoding.encode(table), find_holes(table, columns)
-    marked = np.zeros(rows.shape, dtype=bool)
+def encode_with_mask(table: pl.DataFrame, columns: Columns, encoding: Encoding) -> tuple[Matrix, Mask]:
+    """The rows as an imputer sees them. Special codes and unseen levels are blank there, but are not imputed."""
+    rows, missing = encoding.encode(table), find_missing(table, columns)
+    mask = np.zeros(rows.shape, dtype=bool)
     for j, field in enumerate(encoding.fields):
         usable = field.is_amount(rows[:, j]) if field.levels is None else rows[:, j] < field.levels
         rows[~(usable & np.isfinite(rows[:, j])), j] = np.nan
-        marked[:, j] = holes.get(field.name, False)
-    return rows, marked
+        mask[:, j] = missing.get(field.name, False)
+    return rows, mask
 
 
-class Completer:
+class TableImputer:
     """An imputer fitted to one table. It fills the nonresponse of any table with the same columns."""
 
     def __init__(
@@ -84,43 +83,41 @@ class Completer:
         self._encoding = Encoding(fields, encoding.levels)
         known = np.array([answers(training[name], columns[name]) for name in answered]).T
         learnt = training[rows_to_learn_from(known, MOST_CELLS // len(answered), rng)]
-        self._training, holes = encode_with_holes(learnt, columns, self._encoding)
+        self._training, missing = encode_with_mask(learnt, columns, self._encoding)
         targets = [j for j, name in enumerate(encoding.names) if name in wanted]
         self._imputer = kind(fields, settings, targets, aim)
-        self._imputer.fit(self._training, holes, rng, progress)
+        self._imputer.fit(self._training, missing, rng, progress)
 
     def fill(self, table: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
         chunks = []
         for chunk in table.iter_slices(CHUNK):
-            filled = self._meet_rules(chunk, self._fill_chunk(chunk, rng), rng)
+            filled = self._apply_edits(chunk, self._fill_chunk(chunk, rng), rng)
             chunks.append(pl.DataFrame([series for series in filled if series.name in self._wanted]))
         return table.with_columns(pl.concat(chunks, rechunk=True)) if chunks else table
 
     def _fill_chunk(self, table: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
         """An imputed age must not turn an observed income into a skip. Rows where that happens are drawn again."""
-        rows, holes = encode_with_holes(table, self._columns, self._encoding)
-        holes &= [name in self._wanted for name in self._encoding.names]
-        values, pending = rows.copy(), holes.sum(axis=1) > 0
-        has_skips = bool(self._rule_fields())
-        for attempt in range(REDRAWS + LAST_RESORTS):
+        rows, missing = encode_with_mask(table, self._columns, self._encoding)
+        missing &= [name in self._wanted for name in self._encoding.names]
+        values, pending = rows.copy(), missing.sum(axis=1) > 0
+        filters = self._filter_fields()
+        for redraw in range(REDRAWS + MARGINAL_REDRAWS):
             if not pending.any():
                 break
-            if attempt < (1 if self._imputer.aim == "point" else REDRAWS):
-                values[pending] = self._imputer.fill(rows[pending], holes[pending], rng)
+            if redraw < (1 if self._imputer.aim == "point" else REDRAWS):
+                values[pending] = self._imputer.fill(rows[pending], missing[pending], rng)
             else:
-                for j in self._rule_fields():
+                for j in filters:
                     known = self._training[~np.isnan(self._training[:, j]), j]
                     values[pending, j] = rng.choice(known, pending.sum())
             tried = table.filter(pending)
-            pending[pending] = has_skips and self._contradictions(
-                tried, self._write(tried, values[pending], holes[pending])
-            )
+            pending[pending] = bool(filters) and self._breaks_skips(tried, values[pending], missing[pending])
         # No value fits what these rows have answered, so the cells that decide their skips stay blank.
         if pending.any():
-            holes[np.flatnonzero(pending)[:, None], self._rule_fields()] = False
-        return self._write(table, values, holes)
+            missing[np.flatnonzero(pending)[:, None], filters] = False
+        return self._write(table, values, missing)
 
-    def _meet_rules(self, table: pl.DataFrame, filled: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
+    def _apply_edits(self, table: pl.DataFrame, filled: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
         """Only imputed cells give way to the edit rules. Where none can meet them, they stay blank."""
         if self._repair is None:
             return filled
@@ -135,34 +132,34 @@ class Completer:
             filled = filled.with_columns(blank(filled[name], free[name] & broken) for name in names)
         return filled
 
-    def _write(self, table: pl.DataFrame, values: Matrix, holes: Mask) -> pl.DataFrame:
-        """Observed cells never pass through the encoding. A hole that turns out to be a skip stays blank."""
-        holes = holes.copy()
-        places = np.flatnonzero(holes.any(axis=0)).tolist()
-        decoded = self._encoding.only(places).decode(np.where(holes, values, np.nan)[:, places])
+    def _write(self, table: pl.DataFrame, values: Matrix, missing: Mask) -> pl.DataFrame:
+        """Observed cells never pass through the encoding. A missing cell that turns out to be a skip stays blank."""
+        missing = missing.copy()
+        places = np.flatnonzero(missing.any(axis=0)).tolist()
+        decoded = self._encoding.only(places).decode(np.where(missing, values, np.nan)[:, places])
         while True:
             filled = table.with_columns(
-                new.zip_with(pl.Series(holes[:, j]), table[new.name]) for new, j in zip(decoded, places, strict=True)
+                new.zip_with(pl.Series(missing[:, j]), table[new.name]) for new, j in zip(decoded, places, strict=True)
             )
-            skips, before = skipped(filled, self._columns), holes.sum()
+            skips, before = skipped(filled, self._columns), missing.sum()
             for j, name in enumerate(self._encoding.names):
                 if name in skips:
-                    holes[:, j] &= ~skips[name].to_numpy()
-            if holes.sum() == before:
+                    missing[:, j] &= ~skips[name].to_numpy()
+            if missing.sum() == before:
                 return filled
 
-    def _contradictions(self, table: pl.DataFrame, filled: pl.DataFrame) -> Mask:
+    def _breaks_skips(self, table: pl.DataFrame, values: Matrix, missing: Mask) -> Mask:
         before, broken = skipped(table, self._columns), np.zeros(table.height, dtype=bool)
-        for name, rows in skipped(filled, self._columns).items():
+        for name, rows in skipped(self._write(table, values, missing), self._columns).items():
             broken |= (rows & ~before[name] & table[name].is_not_null()).to_numpy()
         return broken
 
-    def _rule_fields(self) -> list[int]:
+    def _filter_fields(self) -> list[int]:
         rules = [column.skip_rule for column in self._columns.values()]
         named = {name for rule in rules if rule for name in rule.columns}
         return [j for j, name in enumerate(self._encoding.names) if name in named]
 
 
 def _unrounded(field: Field, columns: Columns) -> Field:
-    """A best guess is a mean, and rounding it adds error. It keeps only a precision that the column's type demands."""
+    """A prediction is a mean, and rounding adds error. It keeps only a precision that the column's type demands."""
     return replace(field, decimals=None) if columns[field.name].is_number else field

@@ -1,4 +1,4 @@
-"""Imputation on tables: once, as best guesses, or several times over for Rubin's rules."""
+"""Imputation on tables: point predictions, single imputation, or multiple imputation for Rubin's rules."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,7 +13,7 @@ from ...core.streams import seed_or_random, stream
 from ...core.units import number_units
 from ...schemas.spec.section import Method
 from ..imputers import IMPUTERS, find_imputer
-from .completer import Completer, answers, find_holes
+from .completer import TableImputer, answers, find_missing
 
 Named = str | dict[str, Any] | Method
 """A method as a spec gives it: `"boosted"`, or `{"name": "knn", "neighbours": 10}`."""
@@ -36,54 +36,51 @@ def complete(
 ) -> list[pl.DataFrame]:
     """`training` and each other table, with draws in place of nonresponse. Only `training` is learnt from."""
     tables = [training, *others]
-    if not (wanted := _with_holes(tables, columns)):
+    if not (wanted := _incomplete_columns(tables, columns)):
         return tables
-    model = Completer(training, columns, method, rng, wanted=wanted, progress=progress)
+    model = TableImputer(training, columns, method, rng, wanted=wanted, progress=progress)
     return [model.fill(table, child) for table, child in zip(tables, rng.spawn(len(tables)), strict=True)]
 
 
 def impute(
     table: pl.DataFrame,
-    columns: Columns | None = None,
+    columns: Columns,
     method: Named = "boosted",
     point: bool = False,
     seed: int | None = None,
     progress: Progress = quietly,
 ) -> pl.DataFrame:
-    """The table with draws, or with best guesses if `point`, in place of its nonresponse. It is still confidential.
-
-    Without `columns` they are drafted, and every blank but a skip counts as nonresponse.
-    """
-    table, columns, method, rng = _prepare(table, columns, method, seed)
-    if not (wanted := _with_holes([table], columns)):
+    """The table with draws, or with predictions if `point`, in place of its nonresponse. It is still confidential."""
+    table, method, rng = _prepare(table, method, seed)
+    if not (wanted := _incomplete_columns([table], columns)):
         return table
     aim = "point" if point else "draw"
-    return Completer(table, columns, method, rng, wanted=wanted, aim=aim, progress=progress).fill(table, rng)
+    return TableImputer(table, columns, method, rng, wanted=wanted, aim=aim, progress=progress).fill(table, rng)
 
 
 def impute_multiple(
     table: pl.DataFrame,
     draws: int,
-    columns: Columns | None = None,
+    columns: Columns,
     method: Named = "boosted",
     seed: int | None = None,
     progress: Progress = quietly,
 ) -> list[pl.DataFrame]:
-    """Proper multiple imputation. Analyse each table, and combine the results with `measures.combining.pool`.
+    """Proper multiple imputation (Rubin 1987). Analyse each table, and combine with `measures.combining.pool`.
 
     The tables must differ by the model's own uncertainty too, so each has a model fitted on a random half of the
     units. A half-sample estimate varies as much as a bootstrap one, and has no duplicate rows for a model to memorise.
     """
-    table, columns, method, rng = _prepare(table, columns, method, seed)
+    table, method, rng = _prepare(table, method, seed)
     if draws < 2:
         raise InputError("Multiple imputation needs at least 2 draws.")
     if not find_imputer(method)[0].can_draw:
         raise InputError(f"{method.name} cannot draw, so its intervals would be too narrow. Use boosted.")
-    if not (wanted := _with_holes([table], columns)):
+    if not (wanted := _incomplete_columns([table], columns)):
         return [table] * draws
     completed = []
-    for half, child in zip(_halves(table, columns, wanted, rng), rng.spawn(draws), strict=False):
-        completed.append(Completer(half, columns, method, child, wanted=wanted, aim="proper").fill(table, child))
+    for half, child in zip(_half_samples(table, columns, wanted, rng), rng.spawn(draws), strict=False):
+        completed.append(TableImputer(half, columns, method, child, wanted=wanted, aim="proper").fill(table, child))
         progress(len(completed), draws)
     return completed
 
@@ -94,23 +91,16 @@ def as_nonresponse(table: pl.DataFrame, columns: Columns) -> Columns:
     return {name: column.model_copy(update={"nonresponse": name in usable}) for name, column in columns.items()}
 
 
-def _prepare(
-    table: pl.DataFrame, columns: Columns | None, method: Named, seed: int | None
-) -> tuple[pl.DataFrame, Columns, Method, np.random.Generator]:
-    from ...schemas.drafting import draft_columns
-
-    method = Method.model_validate(method)
-    check_methods([method])
-    rng = stream(seed_or_random(seed), "impute")
-    table = table.fill_nan(None)
-    return table, columns or as_nonresponse(table, draft_columns(table)), method, rng
+def _prepare(table: pl.DataFrame, method: Named, seed: int | None) -> tuple[pl.DataFrame, Method, np.random.Generator]:
+    check_methods([method := Method.model_validate(method)])
+    return table.fill_nan(None), method, stream(seed_or_random(seed), "impute")
 
 
-def _with_holes(tables: list[pl.DataFrame], columns: Columns) -> list[str]:
-    return sorted({name for table in tables for name, rows in find_holes(table, columns).items() if rows.any()})
+def _incomplete_columns(tables: list[pl.DataFrame], columns: Columns) -> list[str]:
+    return sorted({name for table in tables for name, rows in find_missing(table, columns).items() if rows.any()})
 
 
-def _halves(
+def _half_samples(
     table: pl.DataFrame, columns: Columns, wanted: list[str], rng: np.random.Generator
 ) -> Iterator[pl.DataFrame]:
     units = number_units(table, columns)

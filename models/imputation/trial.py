@@ -1,6 +1,6 @@
-"""The set-up of the flow's test of its imputers: hide known cells in a sample, and let each method fill them.
+"""The flow's comparison of imputers: ampute a sample, and let each method impute it.
 
-Injected holes exist only in a puzzle's matrices, so they cannot reach a candidate.
+Amputed cells exist only in these matrices, so they cannot reach a candidate.
 """
 
 import numpy as np
@@ -9,15 +9,16 @@ import polars as pl
 from ...core.columns import Columns
 from ...core.encoding import Encoding, Matrix
 from ...core.parallel import Progress, quietly
-from ...schemas.spec.imputation import Attempt, Imputation, Puzzle, Trial, TrialRun
+from ...schemas.imputer_trial import AmputedData, ImputedValues, TrialRun
+from ...schemas.spec.imputation import Imputation, Trial
 from ...schemas.spec.section import Method
 from ..imputers import find_imputer
 from ..imputers.base import Aim
-from .amputation import hide
-from .completer import encode_with_holes, find_holes
+from .amputation import ampute
+from .completer import encode_with_mask, find_missing
 
-FEWEST_KNOWN = 10
-FLOOR = Method(name="mean")
+FEWEST_KNOWN = 10  # a column with fewer observed cells has none to spare
+BASELINE = Method(name="mean")
 
 
 def run_trial(
@@ -27,49 +28,50 @@ def run_trial(
     rng: np.random.Generator,
     progress: Progress = quietly,
 ) -> TrialRun:
-    """Every listed method, and the column mean, on the same hidden cells. `measures.imputation` judges the result."""
-    puzzle, attempts = set_puzzle(training, columns, imputation.trial, rng), []
-    methods = imputation.methods + ([] if FLOOR in imputation.methods else [FLOOR])
-    if puzzle is None:
+    """Every listed method, and the column mean, on the same hidden cells. `judge_trial` scores the result."""
+    if (amputed := ampute_sample(training, columns, imputation.trial, rng)) is None:
         return TrialRun(imputation.methods, None, [])
+    methods, imputations = imputation.methods + ([] if BASELINE in imputation.methods else [BASELINE]), []
     for method in methods:
-        guesses, draws = (solve(puzzle, method, aim, rng.spawn(1)[0]) for aim in ("point", "draw"))
-        attempts.append(Attempt(method, guesses, draws))
-        progress(len(attempts), len(methods))
-    return TrialRun(imputation.methods, puzzle, attempts)
+        predictions, draws = (impute_amputed(amputed, method, aim, rng.spawn(1)[0]) for aim in ("point", "draw"))
+        imputations.append(ImputedValues(method, predictions, draws))
+        progress(len(imputations), len(methods))
+    return TrialRun(imputation.methods, amputed, imputations)
 
 
-def solve(puzzle: Puzzle, method: Method, aim: Aim, rng: np.random.Generator) -> Matrix:
+def impute_amputed(amputed: AmputedData, method: Method, aim: Aim, rng: np.random.Generator) -> Matrix:
     """The method's values for the hidden cells, whose truth it is not shown."""
     kind, settings = find_imputer(method)
-    rows = np.where(puzzle.hidden, np.nan, puzzle.truth)
-    targets = puzzle.hidden.any(axis=0)
-    holes = (puzzle.holes | puzzle.hidden) & targets
-    imputer = kind(puzzle.fields, settings, np.flatnonzero(targets).tolist(), aim)
-    imputer.fit(rows, holes, rng)
-    return imputer.fill(rows, holes, rng)
+    rows = np.where(amputed.cells, np.nan, amputed.truth)
+    targets = amputed.cells.any(axis=0)
+    missing = (amputed.missing | amputed.cells) & targets
+    imputer = kind(amputed.fields, settings, np.flatnonzero(targets).tolist(), aim)
+    imputer.fit(rows, missing, rng)
+    return imputer.fill(rows, missing, rng)
 
 
-def set_puzzle(training: pl.DataFrame, columns: Columns, trial: Trial, rng: np.random.Generator) -> Puzzle | None:
+def ampute_sample(
+    training: pl.DataFrame, columns: Columns, trial: Trial, rng: np.random.Generator
+) -> AmputedData | None:
     """None where no column has enough values to spare some."""
     order = rng.permutation(training.height)
     # A few incomplete rows of each column are always taken, so that rare nonresponse is replayed too.
-    incomplete = [order[rows[order]][:FEWEST_KNOWN] for rows in find_holes(training, columns).values()]
+    incomplete = [order[rows[order]][:FEWEST_KNOWN] for rows in find_missing(training, columns).values()]
     sample = training[np.unique(np.concatenate([order[: trial.most_rows], *incomplete]))]
     encoding = Encoding.fit(sample, columns)
-    rows, holes = encode_with_holes(sample, columns, encoding)
+    rows, missing = encode_with_mask(sample, columns, encoding)
     known = (~np.isnan(rows)).sum(axis=0)
     usable = np.flatnonzero(known >= FEWEST_KNOWN)
     if not len(usable):
         return None
-    rows, holes, fields = rows[:, usable], holes[:, usable], [encoding.fields[j] for j in usable]
+    rows, missing, fields = rows[:, usable], missing[:, usable], [encoding.fields[j] for j in usable]
     if not trial.columns and not trial.patterns:
         # The columns that most need an imputer come first.
-        order = np.lexsort((rng.random(len(fields)), -holes.sum(axis=0)))
-        if holes.any() and trial.mechanism in (None, "replay"):
-            order = order[: holes.any(axis=0).sum()]
+        order = np.lexsort((rng.random(len(fields)), -missing.sum(axis=0)))
+        if missing.any() and trial.mechanism in (None, "replay"):
+            order = order[: missing.any(axis=0).sum()]
         names = [fields[j].name for j in order if fields[j].name not in trial.drivers]
         trial = trial.model_copy(update={"columns": names[: trial.most_columns]})
-    hidden = hide(rows, holes, fields, trial, rng)
-    hidden.cells[:, (np.isnan(rows) | hidden.cells).all(axis=0)] = False  # a column must keep something to learn from
-    return Puzzle(rows, fields, holes, *hidden) if hidden.cells.any() else None
+    amputed = ampute(rows, missing, fields, trial, rng)
+    amputed.cells[:, (np.isnan(rows) | amputed.cells).all(axis=0)] = False  # a column needs something to learn from
+    return amputed if amputed.cells.any() else None

@@ -11,9 +11,9 @@ def find_imputer(method: Method) -> tuple[type[Imputer], Section]:
     """The method's class, and its settings checked."""
     match method.name:
         case "boosted":
-            from .boosted import Boosted as found
+            from .boosted import BoostedImputer as found
         case "transformer":
-            from .transformer import Transformer as found
+            from .transformer import TransformerImputer as found
         case "gain":
             from .gain import Gain as found
         case "missforest":

@@ -1,18 +1,18 @@
-"""How far to move from one estimate towards another, judged on held-out cells."""
+"""The weight of one prediction in a blend with another, fitted on held-out cells (stacking)."""
 
 import numpy as np
 
 from ...core.encoding import Vector
 
 
-def best_share(errors: Vector, steps: Vector, prior: float, doubt: float = 0.2) -> float:
-    """The least-squares share of `steps` that explains `errors`, shrunk to `prior` where the evidence is thin.
+def blend_weight(errors: Vector, steps: Vector, prior: float, prior_sd: float = 0.2) -> float:
+    """The least-squares coefficient of `errors` on `steps`, shrunk to a normal prior and kept in [0, 1].
 
-    `doubt` is the prior's standard deviation. The evidence is weighed by a sandwich variance, because a few large
-    cells of a skewed column can carry the whole fit.
+    Its variance is the sandwich estimate (White 1980), because a few large cells of a skewed column can carry the whole
+    fit. By default the prior's 95% interval about 0.5 spans most of [0, 1].
     """
-    if not (size := steps @ steps):
+    if not (sum_of_squares := steps @ steps):
         return prior
-    variance = np.square(steps * (errors - prior * steps)).sum() / size**2
-    trust = doubt**2 / (doubt**2 + variance)
-    return float(np.clip(prior + trust * (steps @ errors / size - prior), 0, 1))
+    variance = np.square(steps * (errors - prior * steps)).sum() / sum_of_squares**2
+    credibility = prior_sd**2 / (prior_sd**2 + variance)
+    return float(np.clip(prior + credibility * (steps @ errors / sum_of_squares - prior), 0, 1))

@@ -1,7 +1,7 @@
-"""The default imputer: LightGBM for each column, started from a Gaussian conditional mean.
+"""The default imputer: gradient-boosted trees for each column, started from a Gaussian conditional mean.
 
-Best guesses read each row's observed cells only, and then get a second pass from similar rows. Draws go column by
-column, each given those drawn before it, so that the holes of one row agree with each other.
+Point predictions read each row's observed cells only, and are then refined by nearest neighbours. Draws are sequential
+regression imputation in one pass: each column given those drawn before it, so that a row's imputations agree.
 """
 
 import numpy as np
@@ -11,80 +11,79 @@ from ...core.encoding import Indices, Mask, Matrix
 from ...core.parallel import Progress, in_parallel, quietly
 from ...schemas.spec.section import Section
 from .base import Imputer
-from .column_models import Inputs, Levels, Numbers
+from .column_models import CategoryModel, Inputs, NumberModel
 from .gaussian import Gaussian
-from .second_pass import HeldOut, SecondPass
+from .refinement import NeighbourRefinement
 
-CLEAR_EXCESS = 3
-"""In standard errors."""
-UNKNOWN_RATE = 0.1
-MOST_INDICATORS = 32
-FEWEST_HOLDERS = 10
+SIGNIFICANT_EXCESS = 3  # standard errors, so that a chance difference in missingness hides nothing
+DEFAULT_MASK_RATE = 0.1  # hidden in training where a column is complete: another table may lack any cell
+MOST_INDICATORS = 32  # the Gaussian's time grows with the cube of its columns
+FEWEST_IN_LEVEL = 10  # a rarer level's covariances are mostly noise
 
 
-class Boosted(Imputer):
+class BoostedImputer(Imputer):
     class Settings(Section):
         most_rows: int = Field(default=30_000, ge=100)
         """Each column's model trains on a sample of at most this size."""
         temper: float = Field(default=0, ge=0, le=1)
-        """Moves a single draw towards the best guesses. Errors shrink, but so do variances, and correlations grow."""
+        """Moves a single draw towards the predictions. Errors shrink, but so do variances, and correlations grow."""
 
-    def fit(self, rows: Matrix, holes: Mask, rng: np.random.Generator, progress: Progress = quietly) -> None:
+    def fit(self, rows: Matrix, missing: Mask, rng: np.random.Generator, progress: Progress = quietly) -> None:
         self._numbers = [j for j, field in enumerate(self.fields) if not field.is_category]
         self._indicators = self._choose_indicators(rows)
         self._gaussian = Gaussian(self._linear(rows), rng)
-        self._order = sorted(self.targets, key=lambda j: holes[:, j].sum())
-        self._models: dict[int, Numbers | Levels] = {}
-        self._second_pass = None
+        self._order = sorted(self.targets, key=lambda j: missing[:, j].sum())
+        self._models: dict[int, NumberModel | CategoryModel] = {}
+        self._refinement = None
         streams = dict(zip(self._order, rng.spawn(len(self._order)), strict=True))
         if self.aim == "point":
-            trained = in_parallel(lambda j: self._fit_column(rows, holes, j, streams[j]), self._order, progress)
-            self._fit_second_pass(rows, holes, dict(zip(self._order, trained, strict=True)), rng)
+            trained = in_parallel(lambda j: self._fit_column(rows, missing, j, streams[j]), self._order, progress)
+            self._fit_refinement(rows, missing, dict(zip(self._order, trained, strict=True)), rng)
             return
         rows = rows.copy()
         for done, j in enumerate(self._order, start=1):
-            self._fit_column(rows, holes, j, streams[j])
-            if holes[:, j].any() and done < len(self._order):
-                rows[holes[:, j], j] = self._models[j].draw(self._inputs(rows[holes[:, j]], j), streams[j])
+            self._fit_column(rows, missing, j, streams[j])
+            if missing[:, j].any() and done < len(self._order):
+                rows[missing[:, j], j] = self._models[j].draw(self._inputs(rows[missing[:, j]], j), streams[j])
             progress(done, len(self._order))
 
-    def fill(self, rows: Matrix, holes: Mask, rng: np.random.Generator) -> Matrix:
+    def fill(self, rows: Matrix, missing: Mask, rng: np.random.Generator) -> Matrix:
         filled = rows.copy()
         for j in self._order:
-            if not (asked := holes[:, j]).any():
+            if not (asked := missing[:, j]).any():
                 continue
             model, inputs = self._models[j], self._inputs((rows if self.aim == "point" else filled)[asked], j)
             if self.aim == "point":
-                filled[asked, j] = model.guess(inputs)
-            elif self.aim == "draw" and isinstance(model, Numbers):
+                filled[asked, j] = model.predict(inputs)
+            elif self.aim == "draw" and isinstance(model, NumberModel):
                 filled[asked, j] = model.draw(inputs, rng, balanced=True, temper=self.settings.temper)
             else:
                 filled[asked, j] = model.draw(inputs, rng)
-        return self._second_pass.improve(rows, filled) if self._second_pass else filled
+        return self._refinement.refine(rows, filled) if self._refinement else filled
 
-    def _fit_column(self, rows: Matrix, holes: Mask, j: int, rng: np.random.Generator) -> Indices:
+    def _fit_column(self, rows: Matrix, missing: Mask, j: int, rng: np.random.Generator) -> Indices:
         """Returns the rows that it trained on, in their order."""
         known = rng.permutation(np.flatnonzero(~np.isnan(rows[:, j])))[: self.settings.most_rows]
-        shown = np.where(self._as_blank_as(rows[holes[:, j]], rows[known], rng), np.nan, rows[known])
+        shown = np.where(self._training_mask(rows[missing[:, j]], rows[known], rng), np.nan, rows[known])
         inputs, values = self._inputs(shown, j, known), rows[known, j]
         if self.fields[j].is_category:
-            self._models[j] = Levels(inputs, values, j, self.fields, rng)
+            self._models[j] = CategoryModel(inputs, values, j, self.fields, rng)
         else:
-            self._models[j] = Numbers(inputs, values, j, self.fields, self.aim == "point", rng)
+            self._models[j] = NumberModel(inputs, values, j, self.fields, self.aim == "point", rng)
         return known
 
-    def _as_blank_as(self, recipients: Matrix, donors: Matrix, rng: np.random.Generator) -> Mask:
+    def _training_mask(self, recipients: Matrix, donors: Matrix, rng: np.random.Generator) -> Mask:
         """Cells to hide in training, where recipients lack them more often than donors do.
 
         People skip whole blocks of questions. A model must not lean on an answer that its recipients never gave.
         """
         if not len(recipients):
-            return (rng.random(donors.shape) < UNKNOWN_RATE) & np.isin(np.arange(donors.shape[1]), self.targets)
-        theirs, ours = np.isnan(recipients).mean(axis=0), np.isnan(donors).mean(axis=0)
-        is_clear = theirs - ours > CLEAR_EXCESS * np.sqrt(ours * (1 - ours) / len(recipients))
-        chance = is_clear * (theirs - ours) / np.maximum(theirs * (1 - ours), 1e-12)
+            return (rng.random(donors.shape) < DEFAULT_MASK_RATE) & np.isin(np.arange(donors.shape[1]), self.targets)
+        target, rate = np.isnan(recipients).mean(axis=0), np.isnan(donors).mean(axis=0)
+        is_excess = target - rate > SIGNIFICANT_EXCESS * np.sqrt(rate * (1 - rate) / len(recipients))
+        probability = is_excess * (target - rate) / np.maximum(target * (1 - rate), 1e-12)
         patterns = np.isnan(recipients)[rng.integers(len(recipients), size=len(donors))]
-        return patterns & (rng.random((len(donors), 1)) < chance)
+        return patterns & (rng.random((len(donors), 1)) < probability)
 
     def _inputs(self, rows: Matrix, j: int, positions: Indices | None = None) -> Inputs:
         raw = rows.copy()
@@ -102,22 +101,20 @@ class Boosted(Imputer):
             if field.is_category
             for counts in [np.bincount(rows[~np.isnan(rows[:, j]), j].astype(np.intp))]
             for level, count in enumerate(counts)
-            if count >= FEWEST_HOLDERS and level != counts.argmax()
+            if count >= FEWEST_IN_LEVEL and level != counts.argmax()
         }
         return sorted(sizes, key=lambda pair: -sizes[pair])[:MOST_INDICATORS]
 
     def _linear(self, rows: Matrix) -> Matrix:
-        marks = (np.where(np.isnan(rows[:, j]), np.nan, rows[:, j] == level) for j, level in self._indicators)
-        return np.column_stack([rows[:, self._numbers], *marks])
+        indicators = (np.where(np.isnan(rows[:, j]), np.nan, rows[:, j] == level) for j, level in self._indicators)
+        return np.column_stack([rows[:, self._numbers], *indicators])
 
-    def _fit_second_pass(
-        self, rows: Matrix, holes: Mask, trained: dict[int, Indices], rng: np.random.Generator
-    ) -> None:
+    def _fit_refinement(self, rows: Matrix, missing: Mask, used: dict[int, Indices], rng: np.random.Generator) -> None:
         held_out = {
-            j: HeldOut(trained[j][: len(model.unseen)], model.unseen)
+            j: (used[j][: len(model.out_of_fold)], model.out_of_fold)
             for j, model in sorted(self._models.items())
-            if isinstance(model, Numbers) and len(model.unseen)
+            if isinstance(model, NumberModel) and len(model.out_of_fold)
         }
         if held_out:
-            second_pass = SecondPass(rows, self.fill(rows, holes, rng), self.fields, held_out, rng)
-            self._second_pass = second_pass if second_pass.helps else None
+            refinement = NeighbourRefinement(rows, self.fill(rows, missing, rng), self.fields, held_out, rng)
+            self._refinement = refinement if refinement.helps else None

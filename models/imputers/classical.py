@@ -1,4 +1,4 @@
-"""Three baselines from scikit-learn: nearest neighbours, chained regressions and chained random forests.
+"""Three baselines from scikit-learn: k nearest neighbours, chained equations (MICE) and missForest.
 
 Troyanskaya et al. (2001); van Buuren and Groothuis-Oudshoorn (2011); Stekhoven and Bühlmann (2012).
 """
@@ -16,50 +16,50 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer  # pyright: ignore[reportAttributeAccessIssue]
 from sklearn.linear_model import BayesianRidge, LogisticRegression
 from sklearn.metrics.pairwise import nan_euclidean_distances
+from sklearn.utils import gen_batches
 
 from ...core.encoding import Mask, Matrix
 from ...core.parallel import Progress
 from ...schemas.spec.section import Section
-from .guesser import Guesser
+from .point import PointImputer
 
-PAIRS_AT_ONCE = 2_000_000
-MOST_CELLS = 1_000_000
-MOST_PREDICTORS = 100
-MOST_LEAVES = 12_000_000
-"""In all of missForest's trees for numbers: under 2 GB."""
+PAIRS_AT_ONCE = 2_000_000  # distances held in memory
+MOST_CELLS = 1_000_000  # these methods' time grows faster than the rows
+MOST_PREDICTORS = 100  # or a sweep would take time with the cube of the columns
+MOST_LEAVES = 12_000_000  # in all of missForest's trees for numbers: under 2 GB
 
 
-class Knn(Guesser):
+class Knn(PointImputer):
     most_cells = MOST_CELLS
 
     class Settings(Section):
         neighbours: int = Field(default=5, ge=1)
 
-    def learn(self, dense: Matrix, holes: Mask, rng: np.random.Generator, progress: Progress) -> None:
+    def learn(self, dense: Matrix, missing: Mask, rng: np.random.Generator, progress: Progress) -> None:
         self._references, self._means = dense, np.nanmean(dense, axis=0)
 
-    def guess(self, dense: Matrix, rng: np.random.Generator) -> Matrix:
-        size = 1 + PAIRS_AT_ONCE // len(self._references)
-        return np.vstack([self._guess_part(dense[start : start + size]) for start in range(0, len(dense), size)])
+    def predict(self, dense: Matrix, rng: np.random.Generator) -> Matrix:
+        chunks = gen_batches(len(dense), 1 + PAIRS_AT_ONCE // len(self._references))
+        return np.vstack([self._predict_chunk(dense[chunk]) for chunk in chunks])
 
-    def _guess_part(self, dense: Matrix) -> Matrix:
+    def _predict_chunk(self, dense: Matrix) -> Matrix:
         """As scikit-learn's KNNImputer, which however searches again for each one-hot column of a category."""
-        distances, guessed = nan_euclidean_distances(dense, self._references), dense.copy()
+        distances, predicted = nan_euclidean_distances(dense, self._references), dense.copy()
         distances[np.isnan(distances)] = np.inf  # no cell in common
         for j in self.targets:
-            block = np.flatnonzero(self.scaling.owner == j)
+            block = np.flatnonzero(self.encoding.owner == j)
             asked = np.flatnonzero(np.isnan(dense[:, block[0]]))
             donors = np.flatnonzero(~np.isnan(self._references[:, block[0]]))
-            apart, k = distances[asked].take(donors, axis=1), min(self.settings.neighbours, len(donors))
-            nearest = np.argpartition(apart, k - 1, axis=1)[:, :k]
-            counts = np.isfinite(np.take_along_axis(apart, nearest, axis=1))[..., None]
+            to_donors, k = distances[asked].take(donors, axis=1), min(self.settings.neighbours, len(donors))
+            nearest = np.argpartition(to_donors, k - 1, axis=1)[:, :k]
+            counts = np.isfinite(np.take_along_axis(to_donors, nearest, axis=1))[..., None]
             sums, found = (self._references[:, block][donors[nearest]] * counts).sum(axis=1), counts.sum(axis=1)
-            guessed[asked[:, None], block] = np.where(found, sums / np.maximum(found, 1), self._means[block])
-        return guessed
+            predicted[asked[:, None], block] = np.where(found, sums / np.maximum(found, 1), self._means[block])
+        return predicted
 
 
-class _Chained(Guesser):
-    """Numbers go round the chain, and a classifier then gives each category its chances.
+class _Chained(PointImputer):
+    """Chained equations for the numbers, and then a classifier for each category.
 
     Inside the chain, a category's one-hot columns would predict each other and never leave their starting values.
     """
@@ -70,34 +70,32 @@ class _Chained(Guesser):
     def estimators(self, seed: int) -> tuple[Any, Any]:
         """A regressor and a classifier."""
 
-    def learn(self, dense: Matrix, holes: Mask, rng: np.random.Generator, progress: Progress) -> None:
-        seed, owner = int(rng.integers(2**31)), self.scaling.owner
+    def learn(self, dense: Matrix, missing: Mask, rng: np.random.Generator, progress: Progress) -> None:
+        seed, owner = int(rng.integers(2**31)), self.encoding.owner
         regressor, classifier = self.estimators(seed)
-        is_class = np.isin(owner, list(self.scaling.classes))
-        self._shares = np.where(is_class, np.nanmean(dense, axis=0), np.nan)
-        # A column that is complete here still needs a model if another table has holes in it.
-        skip = bool(np.isnan(dense[:, np.isin(owner, self.targets) & ~is_class]).any(axis=0).all())
+        is_number = self.encoding.is_number
+        self._shares = np.where(is_number, np.nan, np.nanmean(dense, axis=0))
+        # A column that is complete here still needs a model if another table has blanks in it.
+        skip = bool(np.isnan(dense[:, np.isin(owner, self.targets) & is_number]).any(axis=0).all())
         self._chain = IterativeImputer(regressor, max_iter=self.settings.sweeps, skip_complete=skip, random_state=seed)
-        if len(owner) > MOST_PREDICTORS:  # or a sweep would take time with the cube of the columns
+        if len(owner) > MOST_PREDICTORS:
             self._chain.set_params(n_nearest_features=MOST_PREDICTORS)
         self._classifiers = {}
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # the number of sweeps is a setting, not a failure
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the sweeps are a setting
             filled = np.asarray(self._chain.fit_transform(np.where(np.isnan(dense), self._shares, dense)))
-            for j in sorted(self.scaling.classes.keys() & self.targets):
+            for j in sorted(self.encoding.classes.keys() & self.targets):
                 known = ~np.isnan(dense[:, owner == j][:, 0])
                 if len(np.unique(labels := dense[known][:, owner == j].argmax(axis=1))) > 1:
                     self._classifiers[j] = cast(Any, clone(classifier)).fit(filled[known] * (owner != j), labels)
 
-    def guess(self, dense: Matrix, rng: np.random.Generator) -> Matrix:
-        filled, owner = self._chain.transform(np.where(np.isnan(dense), self._shares, dense)), self.scaling.owner
-        guessed = filled.copy()
+    def predict(self, dense: Matrix, rng: np.random.Generator) -> Matrix:
+        filled, owner = self._chain.transform(np.where(np.isnan(dense), self._shares, dense)), self.encoding.owner
+        predicted = filled.copy()
         for j, classifier in self._classifiers.items():
-            guessed[:, owner == j] = 0  # the sample that a long table gives may lack a rare level
-            guessed[:, np.flatnonzero(owner == j)[classifier.classes_]] = classifier.predict_proba(
-                filled * (owner != j)
-            )
-        return guessed
+            predicted[:, owner == j] = 0  # the sample that a long table gives may lack a rare level
+            seen = np.flatnonzero(owner == j)[classifier.classes_]
+            predicted[:, seen] = classifier.predict_proba(filled * (owner != j))
+        return predicted
 
 
 class Mice(_Chained):
@@ -116,12 +114,7 @@ class MissForest(_Chained):
         """Every sweep's forests are kept. Grown in full, they take 15 GB on 30,000 rows of 23 columns."""
 
     def estimators(self, seed: int) -> tuple[Any, Any]:
-        trees = self.settings.sweeps * self.settings.trees * max(1, len(self.fields) - len(self.scaling.classes))
-        shared: dict[str, Any] = {
-            "max_features": "sqrt",
-            "max_leaf_nodes": min(self.settings.most_leaves, max(2, MOST_LEAVES // trees)),
-            "random_state": seed,
-        }
-        return RandomForestRegressor(self.settings.trees, **shared), RandomForestClassifier(
-            self.settings.trees, **shared
-        )
+        trees = self.settings.sweeps * self.settings.trees * max(1, len(self.fields) - len(self.encoding.classes))
+        leaves = min(self.settings.most_leaves, max(2, MOST_LEAVES // trees))
+        forest = dict[str, Any](n_estimators=self.settings.trees, max_features="sqrt", max_leaf_nodes=leaves)
+        return RandomForestRegressor(**forest, random_state=seed), RandomForestClassifier(**forest, random_state=seed)

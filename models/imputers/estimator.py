@@ -14,7 +14,7 @@ from ...core.streams import seed_or_random, stream
 from ...schemas.frames import as_polars, like
 from ...schemas.spec.columns import Column
 from ...schemas.spec.section import Method
-from ..imputation.completer import Completer
+from ..imputation.completer import TableImputer
 from ..imputation.tables import Named, as_nonresponse
 
 
@@ -22,7 +22,7 @@ class ImputingTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
     """Takes a NumPy array, or a pandas or Polars frame, and returns the same kind with its blanks filled.
 
     Without `columns`, every blank is filled, and every column that does not hold numbers or dates is a category.
-    `point` gives best guesses, which suit prediction; `point=False` gives draws.
+    `point` gives conditional means and modes, which suit prediction; `point=False` gives draws.
     """
 
     def __init__(
@@ -45,13 +45,13 @@ class ImputingTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         self.seed_ = seed_or_random(self.random_state)
         method, rng = Method.model_validate(self.method), stream(self.seed_, "fit")
         aim = "point" if self.point else "draw"
-        self.completer_ = Completer(table, columns, method, rng, wanted=wanted, aim=aim) if wanted else None
+        self.imputer_ = TableImputer(table, columns, method, rng, wanted=wanted, aim=aim) if wanted else None
         return self
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
         table = self._table(X, reset=False)
-        filled = self.completer_.fill(table, stream(self.seed_, "fill")) if self.completer_ else table
+        filled = self.imputer_.fill(table, stream(self.seed_, "fill")) if self.imputer_ else table
         is_frame = isinstance(X, pd.DataFrame | pl.DataFrame)
         return like(X, filled, same_rows=True) if is_frame else filled.to_numpy(writable=True)
 

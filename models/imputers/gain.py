@@ -12,13 +12,13 @@ from torch.nn import functional
 from ...core.encoding import Mask, Matrix
 from ...core.parallel import Progress
 from ...schemas.spec.section import Section
-from ..neural.training import Schedule, as_tensor, seeded, train
-from .guesser import Guesser
+from ..neural.training import TrainingPlan, as_tensor, seeded, train
+from .point import PointImputer
 
-NOISE = 0.01
+NOISE = 0.01  # the generator sees a blank as uniform noise up to this, as in the authors' code
 
 
-class Gain(Guesser):
+class Gain(PointImputer):
     class Settings(Section):
         steps: int = Field(default=10_000, ge=1)
         batch_size: int = Field(default=128, ge=1)
@@ -26,12 +26,12 @@ class Gain(Guesser):
         alpha: float = Field(default=100, ge=0)
         """The weight of the error on known cells."""
 
-    def learn(self, dense: Matrix, holes: Mask, rng: np.random.Generator, progress: Progress) -> None:
+    def learn(self, dense: Matrix, missing: Mask, rng: np.random.Generator, progress: Progress) -> None:
         with seeded(rng) as device:
             self._generator, discriminator = _network(dense.shape[1]).to(device), _network(dense.shape[1]).to(device)
             data, known = as_tensor(np.nan_to_num(dense), device), as_tensor(~np.isnan(dense), device)
 
-            def judge(x: Tensor, m: Tensor, generated: Tensor) -> Tensor:
+            def discriminate(x: Tensor, m: Tensor, generated: Tensor) -> Tensor:
                 hint = m * (torch.rand_like(m) < self.settings.hint_rate)
                 return discriminator(torch.cat([m * x + (1 - m) * generated, hint], dim=1))
 
@@ -39,19 +39,19 @@ class Gain(Guesser):
                 x, m = data[batch], known[batch]
                 with torch.no_grad():
                     generated = self._generate(x, m)
-                return functional.binary_cross_entropy_with_logits(judge(x, m, generated), m)
+                return functional.binary_cross_entropy_with_logits(discriminate(x, m, generated), m)
 
             def generator_loss(batch: Tensor, step: int) -> Tensor:
                 x, m = data[batch], known[batch]
                 generated = self._generate(x, m)
-                fooling = -((1 - m) * functional.logsigmoid(judge(x, m, generated))).mean()
-                return fooling + self.settings.alpha * (m * (x - generated)).square().sum() / m.sum().clamp(min=1)
+                adversarial = -((1 - m) * functional.logsigmoid(discriminate(x, m, generated))).mean()
+                return adversarial + self.settings.alpha * (m * (x - generated)).square().sum() / m.sum().clamp(min=1)
 
             losses = {discriminator: discriminator_loss, self._generator: generator_loss}
-            schedule = Schedule(self.settings.steps, self.settings.batch_size)
-            train(nn.ModuleList(losses), losses, len(data), schedule, progress=progress)
+            plan = TrainingPlan(self.settings.steps, self.settings.batch_size)
+            train(nn.ModuleList(losses), losses, len(data), plan, progress=progress)
 
-    def guess(self, dense: Matrix, rng: np.random.Generator) -> Matrix:
+    def predict(self, dense: Matrix, rng: np.random.Generator) -> Matrix:
         with seeded(rng) as device, torch.no_grad():
             generated = self._generate(as_tensor(np.nan_to_num(dense), device), as_tensor(~np.isnan(dense), device))
         return generated.cpu().double().numpy()

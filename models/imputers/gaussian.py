@@ -1,5 +1,7 @@
-"""A multivariate normal, fitted to incomplete rows by EM. Its conditional means carry the linear relations,
-such as totals and near-copies, that trees can only approach in steps."""
+"""A multivariate normal, fitted to incomplete rows by the EM algorithm (Dempster, Laird and Rubin 1977).
+
+Its conditional means carry linear relations, such as totals and near-copies, that trees only approach in steps.
+"""
 
 from collections.abc import Iterator
 
@@ -7,29 +9,28 @@ import numpy as np
 
 from ...core.encoding import Indices, Mask, Matrix
 
-ROUNDS = 12
-MOST_ROWS = 10_000
-PRIOR_ROWS = 0.5
-"""The weight of a prior of unrelated columns, which keeps the covariance invertible."""
-FOLDS = 5
-SHORT = 40
-"""Rows for each column."""
-BLOCK_CELLS = 2_000_000
+EM_ITERATIONS = 12  # EM need not converge, since trees correct what is left
+MOST_ROWS = 10_000  # bounds the time: a covariance matrix gains little from more
+PRIOR_ROWS = 0.5  # the weight of a ridge prior, which keeps the covariance invertible
+FOLDS = 5  # for cross-fitting: each costs a fit, and sees four fifths of the rows
+CROSS_FIT_BELOW = 40  # rows for each column; with more, in-sample errors are close to out-of-sample ones
+BLOCK_CELLS = 2_000_000  # solved at once, which bounds the memory
 
 
 class Gaussian:
     def __init__(self, rows: Matrix, rng: np.random.Generator) -> None:
         self._whole = _Normal(rows, rng)
         self._fold = rng.permutation(len(rows)) % FOLDS
-        parts = [rows[self._fold != fold] for fold in range(FOLDS)] if len(rows) < SHORT * rows.shape[1] else []
+        folds = FOLDS if len(rows) < CROSS_FIT_BELOW * rows.shape[1] else 0
+        parts = [rows[self._fold != fold] for fold in range(folds)]
         can_split = all((~np.isnan(part)).any(axis=0).all() for part in parts)
         self._without_fold = [_Normal(part, rng) for part in parts if can_split]
 
     def fill(self, rows: Matrix, positions: Indices | None = None) -> Matrix:
         """Each blank becomes its mean, given the rest of its row.
 
-        Give the `positions` of training rows. In a short, wide table they are then filled by a fit that has not seen
-        them, whose errors are as large as they will be in a hole.
+        Give the `positions` of training rows. In a short, wide table they are then cross-fitted, so that their errors
+        are as large as those of a missing cell.
         """
         if positions is None or not self._without_fold:
             return self._whole.fill(rows)
@@ -46,26 +47,26 @@ class _Normal:
         sample = (rows[rng.permutation(len(rows))[:MOST_ROWS]] - self._centre) / self._scale
         count, width = sample.shape
         self._mean, self._precision = np.zeros(width), np.eye(width)
-        for _ in range(ROUNDS):
-            filled = self._expect(sample)
+        for _ in range(EM_ITERATIONS):
+            filled = self._conditional_mean(sample)
             self._mean = filled.mean(axis=0)
-            scatter = (filled - self._mean).T @ (filled - self._mean) + self._doubt(np.isnan(sample))
+            scatter = (filled - self._mean).T @ (filled - self._mean) + self._conditional_covariance(np.isnan(sample))
             self._precision = np.linalg.inv((scatter + PRIOR_ROWS * np.eye(width)) / (count + PRIOR_ROWS))
 
     def fill(self, rows: Matrix) -> Matrix:
-        filled = self._expect((rows - self._centre) / self._scale) * self._scale + self._centre
+        filled = self._conditional_mean((rows - self._centre) / self._scale) * self._scale + self._centre
         return np.where(np.isnan(rows), filled, rows)
 
-    def _expect(self, rows: Matrix) -> Matrix:
+    def _conditional_mean(self, rows: Matrix) -> Matrix:
         # With precision K, blanks m and known cells o: x_m = -inv(K_mm) K_mo x_o, about the mean.
         centred = np.nan_to_num(rows - self._mean)
-        pull = centred @ self._precision
+        weighted = centred @ self._precision
         for which, blanks in _blocks(np.isnan(rows)):
             block = self._precision[blanks[:, :, None], blanks[:, None, :]]
-            centred[which, blanks] = -np.linalg.solve(block, pull[which, blanks, None])[..., 0]
+            centred[which, blanks] = -np.linalg.solve(block, weighted[which, blanks, None])[..., 0]
         return centred + self._mean
 
-    def _doubt(self, unknown: Mask) -> Matrix:
+    def _conditional_covariance(self, unknown: Mask) -> Matrix:
         """The conditional covariance of the blanks, inv(K_mm), summed over rows."""
         width = unknown.shape[1]
         total = np.zeros(width * width)

@@ -16,9 +16,8 @@ def _uniform(*shape: int, fan_in: int) -> nn.Parameter:
 class FeatureTokenizer(nn.Module):
     """Each token reads its own cell alone (Gorishniy, Rubachev, Khrulkov and Babenko, 2021)."""
 
-    def __init__(self, owner: Tensor, width: int) -> None:
+    def __init__(self, owner: Tensor, fields: int, width: int) -> None:
         super().__init__()
-        fields = int(owner.max()) + 1
         self.membership = nn.Buffer(functional.one_hot(owner).T.float())
         self.weight = _uniform(len(owner), width, fan_in=width)
         self.blank, self.bias = _uniform(fields, width, fan_in=width), _uniform(fields, width, fan_in=width)
@@ -33,9 +32,8 @@ class FeatureTokenizer(nn.Module):
 class GlobalTokenizer(nn.Module):
     """The paper's Global Input Tokenizer: F feed-forward networks, each reading the whole corrupted row."""
 
-    def __init__(self, owner: Tensor, width: int) -> None:
+    def __init__(self, owner: Tensor, fields: int, width: int) -> None:
         super().__init__()
-        fields = int(owner.max()) + 1
         self.first = nn.Linear(len(owner) + fields, fields * width)
         self.second, self.bias = _uniform(fields, width, width, fan_in=width), _uniform(fields, width, fan_in=width)
 
@@ -47,10 +45,9 @@ class GlobalTokenizer(nn.Module):
 class LightTokenizer(nn.Module):
     """One network reads the whole row, and each field gates its summary. The size is linear in F, not quadratic."""
 
-    def __init__(self, owner: Tensor, width: int) -> None:
+    def __init__(self, owner: Tensor, fields: int, width: int) -> None:
         super().__init__()
-        fields = int(owner.max()) + 1
-        self.own = FeatureTokenizer(owner, width)
+        self.own = FeatureTokenizer(owner, fields, width)
         self.summary = nn.Sequential(nn.Linear(len(owner) + fields, 8 * width), nn.GELU(), nn.Linear(8 * width, width))
         self.gate = nn.Parameter(torch.randn(fields, width))
 
@@ -61,23 +58,14 @@ class LightTokenizer(nn.Module):
 TOKENIZERS = {"global": GlobalTokenizer, "feature": FeatureTokenizer, "light": LightTokenizer}
 
 
-class Block(nn.Module):
-    """A pre-norm encoder layer."""
-
-    def __init__(self, width: int, heads: int) -> None:
-        super().__init__()
-        self.heads = heads
-        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-        self.merge = nn.Linear(width, width)
-        self.feed = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
-        )
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        query, key, value = self.project(tokens).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(query, key, value)
-        tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
-        return tokens + self.feed(tokens)
+def _encoder_layer(width: int, heads: int) -> nn.Module:
+    """Pre-norm (Xiong et al. 2020), without dropout. Attention is initialised like any other linear layer."""
+    with torch.random.fork_rng():  # these first weights are replaced, so they use up no draws
+        layer = nn.TransformerEncoderLayer(width, heads, 2 * width, 0.0, "gelu", batch_first=True, norm_first=True)
+    layer.self_attn.in_proj_weight, layer.self_attn.in_proj_bias = nn.Linear(width, 3 * width).parameters()
+    for linear in (layer.self_attn.out_proj, layer.linear1, layer.linear2):
+        linear.reset_parameters()
+    return layer
 
 
 class MaskedTransformer(nn.Module):
@@ -85,8 +73,8 @@ class MaskedTransformer(nn.Module):
         """`owner` (W) is the field behind each dense column."""
         super().__init__()
         self.owner = nn.Buffer(owner)
-        self.tokenizer = TOKENIZERS[tokenizer](owner, width)
-        self.encoder = nn.Sequential(*(Block(width, heads) for _ in range(layers)))
+        self.tokenizer = TOKENIZERS[tokenizer](owner, int(owner.max()) + 1, width)
+        self.encoder = nn.Sequential(*(_encoder_layer(width, heads) for _ in range(layers)))
         self.head, self.bias = nn.Parameter(torch.zeros(len(owner), width)), nn.Parameter(torch.zeros(len(owner)))
 
     def forward(self, x: Tensor, blank: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 Each cell has an outcome: a level, a blank, a special code, or "an amount". Outcomes are one-hot, so they are never
 scaled or averaged. Amounts are min-max scaled, as in the papers, or turned into normal scores, and then heaps such as
-zero are outcomes too. A column that follows from another is looked up, and the network never sees it.
+zero are outcomes too. A functionally dependent column is looked up, and the network never sees it.
 """
 
 import math
@@ -22,16 +22,16 @@ from .training import as_tensor
 
 Scaling = Literal["min_max", "normal"]
 
-AMOUNT = np.inf
-WIDEST_BLOCK = 64
-FEW_VALUES = 12
-LEAST_HEAP = 25
+AMOUNT = np.inf  # the outcome of a cell that holds an amount: no real value can equal it
+WIDEST_BLOCK = 64  # bounds the network's width on a column with thousands of levels
+FEW_VALUES = 12  # so few distinct values, such as months or a rating scale, are better learnt as levels
+LEAST_HEAP = 25  # rows: a rarer outcome has too few examples to learn from
 KNOTS = ndtr(np.linspace(-3.7, 3.7, 149))
 """The ranks at which a network's amounts are matched to the real ones, closest together in the tails."""
 
 
 class Coding(Fitted):
-    """One column."""
+    """How one column becomes features."""
 
     outcomes: Array
     """Commonest first."""
@@ -52,7 +52,7 @@ class Coding(Fitted):
 
     @property
     def blocks(self) -> tuple[int, ...]:
-        """The widths of its one-hot blocks. Many outcomes are spelt in digits: 5,000 levels take 3 blocks of 18."""
+        """The widths of its one-hot blocks. Many outcomes are written in digits: 5,000 levels take 3 blocks of 18."""
         digits = math.ceil(math.log(len(self.outcomes), WIDEST_BLOCK))
         return (math.ceil(len(self.outcomes) ** (1 / digits)),) * digits if digits else ()
 
@@ -118,7 +118,7 @@ class Features(Fitted):
         return rows
 
     def match_amounts(self, batches: Iterable[Matrix]) -> None:
-        """From now on, amounts that are distributed as in these vectors decode to the real distributions."""
+        """Quantile mapping: from now on, amounts distributed as in these vectors decode to the real distributions."""
         numbers = self.numbers
         amounts = [
             np.where(self._outcomes(part)[:, numbers] == AMOUNT, part[:, : len(numbers)], np.nan) for part in batches
@@ -135,15 +135,15 @@ class Features(Fitted):
     def _outcomes(self, vectors: Matrix) -> Matrix:
         rows, choices = np.zeros((len(vectors), len(self.codings) + len(self.recodes))), iter(self.choices(vectors))
         for j, coding in self.codings.items():
-            spelt = np.zeros(len(vectors), dtype=np.intp)
+            index = np.zeros(len(vectors), dtype=np.intp)
             for width in coding.blocks:
-                spelt = spelt * width + next(choices)
-            rows[:, j] = coding.outcomes[spelt % len(coding.outcomes)]
+                index = index * width + next(choices)
+            rows[:, j] = coding.outcomes[index % len(coding.outcomes)]
         return rows
 
 
-class Examples:
-    """Rows on the device. One-hot blocks are only spelt out batch by batch, which bounds the memory."""
+class FeatureDataset:
+    """Rows on the device. One-hot blocks are only expanded batch by batch, which bounds the memory."""
 
     def __init__(self, rows: Matrix, features: Features, device: torch.device) -> None:
         spans, is_amount, digits = [], [], []
@@ -153,12 +153,11 @@ class Examples:
             if len(coding.amounts):
                 is_amount.append(coding.outcomes[outcomes] == AMOUNT)
                 spans.append(np.where(is_amount[-1], coding.span_of(rows[:, j], features.scaling), 0))
-        self._low, self._high = as_tensor(
-            np.reshape(spans, (len(spans), 2, len(rows))).transpose(1, 2, 0).copy(), device
-        )
+        bounds = np.reshape(spans, (len(spans), 2, len(rows))).transpose(1, 2, 0)
+        self._low, self._high = as_tensor(bounds.copy(), device)
         self.is_amount = as_tensor(np.reshape(is_amount, (len(spans), len(rows))).T.copy(), device).bool()
         starts = np.cumsum([0, *features.blocks])[:-1]
-        self._hot = torch.tensor(np.reshape(digits, (len(starts), len(rows))).T + starts, device=device).long()
+        self._ones = torch.tensor(np.reshape(digits, (len(starts), len(rows))).T + starts, device=device).long()
         self._scaling, self._indicators = features.scaling, sum(features.blocks)
 
     def __len__(self) -> int:
@@ -171,10 +170,11 @@ class Examples:
             share = torch.rand_like(amounts)
             ranks = torch.where(self.is_amount[batch], amounts.lerp(self._high[batch], share), share)
             amounts = math.sqrt(2) * (2 * ranks.clamp(1e-6, 1 - 1e-6) - 1).erfinv()
-        return torch.cat([amounts, amounts.new_zeros(len(batch), self._indicators).scatter_(1, self._hot[batch], 1)], 1)
+        one_hot = amounts.new_zeros(len(batch), self._indicators).scatter_(1, self._ones[batch], 1)
+        return torch.cat([amounts, one_hot], dim=1)
 
 
-def log_shares(logits: Tensor, blocks: list[int]) -> Tensor:
+def block_log_softmax(logits: Tensor, blocks: list[int]) -> Tensor:
     """A log-softmax within each block."""
     if not blocks:
         return logits

@@ -1,4 +1,4 @@
-"""From noise at t = 1 back to rows, and the exact log-likelihood, which is the same journey the other way."""
+"""Samplers for a score-based model, and its exact log-likelihood (Song et al. 2021)."""
 
 import math
 from collections.abc import Callable
@@ -14,12 +14,12 @@ from .training import diverged
 
 Predictor = Literal["euler", "reverse", "ancestral"]
 
-SIGNAL_TO_NOISE = 0.16
-MOST_SOLVER_STEPS = 2_000
+SIGNAL_TO_NOISE = 0.16  # of a Langevin corrector step, as in Song et al.
+MOST_SOLVER_STEPS = 2_000  # a diverged network makes the ODE stiff, and the solver would never finish
 
 
 def probability_flow(sde: Sde, score: Score, x: Tensor, steps: int) -> Tensor:
-    """The paper's default: adaptive RK45, then one reverse-diffusion step, of 1/`steps`, without noise."""
+    """The probability-flow ODE by adaptive RK45, then one reverse-diffusion step, of 1/`steps`, without noise."""
     x = _solve(lambda x, t: sde.flow(score, x, t), x, 1, sde.last_time, tolerance=1e-5)
     return _predict(sde, score, x, _times(x, sde.last_time), steps, "reverse")[0]
 
@@ -36,7 +36,7 @@ def predictor_corrector(sde: Sde, score: Score, x: Tensor, steps: int, predictor
 
 
 def multistep(sde: Sde, score: Score, x: Tensor, steps: int) -> Tensor:
-    """The same ODE in second-order steps of one network call each: Lu et al.'s DPM-Solver++(2M).
+    """The same ODE in second-order steps of one network call each: DPM-Solver++(2M) (Lu et al. 2022).
 
     It works on y = x / a, whose noise level is sigma = s / a, and integrates the linear part exactly.
     """
@@ -51,8 +51,8 @@ def multistep(sde: Sde, score: Score, x: Tensor, steps: int) -> Tensor:
     y = x / a[0]
     earlier = denoised = denoise(y, 0)
     for i in range(steps - 1):
-        aim = denoised + 0.5 * h[i] / h[max(i - 1, 0)] * (denoised - earlier)
-        y = aim + (-h[i]).exp() * (y - aim)
+        target = denoised + 0.5 * h[i] / h[max(i - 1, 0)] * (denoised - earlier)
+        y = target + (-h[i]).exp() * (y - target)
         earlier, denoised = denoised, denoise(y, i + 1)
     return denoised
 
@@ -65,7 +65,7 @@ def log_likelihood(sde: Sde, score: Score, x: Tensor, probes: Tensor | None = No
     width = x.shape[1]
     directions = torch.eye(width, device=x.device)[:, None].expand(-1, len(x), -1) if probes is None else probes
 
-    def change(state: Tensor, t: Tensor) -> Tensor:
+    def derivative(state: Tensor, t: Tensor) -> Tensor:
         with torch.enable_grad():
             position = state[:, :width].detach().requires_grad_()
             flow = sde.flow(score, position, t)
@@ -73,7 +73,7 @@ def log_likelihood(sde: Sde, score: Score, x: Tensor, probes: Tensor | None = No
         divergence = torch.stack(terms).sum(0) / (1 if probes is None else len(probes))
         return torch.column_stack([flow.detach(), divergence])
 
-    end = _solve(change, torch.column_stack([x, x.new_zeros(len(x))]), FIRST_TIME, 1, tolerance)
+    end = _solve(derivative, torch.column_stack([x, x.new_zeros(len(x))]), FIRST_TIME, 1, tolerance)
     variance = sde.prior_deviation**2
     return end[:, width] - 0.5 * (end[:, :width].square().sum(1) / variance + width * math.log(2 * math.pi * variance))
 
@@ -81,32 +81,32 @@ def log_likelihood(sde: Sde, score: Score, x: Tensor, probes: Tensor | None = No
 def _predict(sde: Sde, score: Score, x: Tensor, t: Tensor, steps: int, predictor: Predictor) -> tuple[Tensor, Tensor]:
     """The mean and the variance of x one step earlier."""
     f, g2 = Sde.discrete(sde, t, steps) if predictor == "euler" else sde.discrete(t, steps)
-    pull = g2 * score(x, t)
+    g2_score = g2 * score(x, t)
     if predictor != "ancestral":
-        return x - f * x + pull, g2
+        return x - f * x + g2_score, g2
     if isinstance(sde, VarianceExploding):
-        return x + pull, g2 * (1 - g2 / sde.sigma(t) ** 2).clamp(min=0)
-    return (x + pull) / (1 + f), g2
+        return x + g2_score, g2 * (1 - g2 / sde.sigma(t) ** 2).clamp(min=0)
+    return (x + g2_score) / (1 + f), g2
 
 
 def _langevin(sde: Sde, score: Score, x: Tensor, t: Tensor, steps: int) -> Tensor:
     gradient, z = score(x, t), torch.randn_like(x)
-    kept = 1 + 2 * sde.coefficients(t)[0] / steps  # 1 for VE, or else 1 - b_i
-    h = 2 * kept * (SIGNAL_TO_NOISE * z.norm(dim=1).mean() / gradient.norm(dim=1).mean()) ** 2
+    alpha = 1 + 2 * sde.coefficients(t)[0] / steps  # 1 for VE, or else 1 - b_i
+    h = 2 * alpha * (SIGNAL_TO_NOISE * z.norm(dim=1).mean() / gradient.norm(dim=1).mean()) ** 2
     return x + h * gradient + (2 * h).sqrt() * z
 
 
-def _solve(change: Callable[[Tensor, Tensor], Tensor], x: Tensor, start: float, end: float, tolerance: float) -> Tensor:
+def _solve(ode: Callable[[Tensor, Tensor], Tensor], x: Tensor, start: float, end: float, tolerance: float) -> Tensor:
     def as_state(flat: np.ndarray) -> Tensor:
         return torch.from_numpy(flat.reshape(x.shape)).to(x)
 
-    def flat_change(time: float, flat: np.ndarray) -> np.ndarray:
-        slope = change(as_state(flat), _times(x, time))
-        if not slope.isfinite().all():
+    def flat_derivative(time: float, flat: np.ndarray) -> np.ndarray:
+        dx_dt = ode(as_state(flat), _times(x, time))
+        if not dx_dt.isfinite().all():
             raise diverged("while its ODE was solved")
-        return slope.double().cpu().numpy().ravel()
+        return dx_dt.double().cpu().numpy().ravel()
 
-    solver = RK45(flat_change, start, x.double().cpu().numpy().ravel(), end, rtol=tolerance, atol=tolerance)
+    solver = RK45(flat_derivative, start, x.double().cpu().numpy().ravel(), end, rtol=tolerance, atol=tolerance)
     for _ in range(MOST_SOLVER_STEPS):
         if solver.status == "running":
             solver.step()

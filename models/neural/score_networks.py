@@ -1,4 +1,4 @@
-"""Networks that give the score of noisy features: STaSy's own, and a denoiser that knows each feature's type."""
+"""Score networks: STaSy's own, and a denoiser that knows each feature's type."""
 
 import math
 from collections.abc import Sequence
@@ -7,17 +7,15 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from .features import log_shares
+from .features import block_log_softmax
 from .sde import Sde, VarianceExploding
 
 Layer = Literal["concat", "squash", "concatsquash"]
 
-TIME_LABELS = 49
-"""The paper's layers read a VP time as a position on its grid of 50 steps."""
-FREQUENCIES = 8
-ONE_HOT_SCALE = 2.0
-LEAST_LOG_SHARE = -30
-"""Smaller shares would be subnormal numbers, on which a processor is very slow."""
+TIME_LABELS = 49  # the paper's layers read a VP time as a position on its grid of 50 steps
+FREQUENCIES = 8  # Fourier features of the log noise level, so that the network can tell close levels apart
+ONE_HOT_SCALE = 2.0  # one-hot entries vary less than normal scores, so noise would erase them sooner
+LEAST_LOG_PROBABILITY = -30  # smaller ones lead to subnormal numbers, on which a processor is very slow
 
 
 class ScoreNetwork(nn.Module):
@@ -31,7 +29,7 @@ class ScoreNetwork(nn.Module):
         self.register_buffer("tilt", torch.zeros(sum(blocks)))
 
     def adapt(self, vectors: Tensor) -> None:
-        """Looks at a sample of the features before training."""
+        """Data-dependent initialisation, from a sample of the features."""
 
     def embed(self, vectors: Tensor) -> Tensor:
         """Features as the points that are diffused."""
@@ -46,7 +44,7 @@ class ScoreNetwork(nn.Module):
         return (s * self(a * x_0 + s * z, t) + z).square().mean(dim=1)
 
 
-class TimedLayer(nn.Module):
+class TimeConditionedLayer(nn.Module):
     def __init__(self, kind: Layer, inputs: int, outputs: int) -> None:
         super().__init__()
         self.linear = nn.Linear(inputs, outputs)
@@ -62,12 +60,14 @@ class TimedLayer(nn.Module):
 
 
 class PaperNetwork(ScoreNetwork):
-    """Each layer's output is put beside its input, so the network widens as it goes."""
+    """Densely connected: each layer's output is concatenated with its input, so the network widens as it goes."""
 
     def __init__(self, sde: Sde, numbers: int, blocks: list[int], hidden: Sequence[int], layer: Layer) -> None:
         super().__init__(sde, blocks)
         width = numbers + sum(blocks)
-        self.layers = nn.ModuleList(TimedLayer(layer, width + sum(hidden[:i]), size) for i, size in enumerate(hidden))
+        self.layers = nn.ModuleList(
+            TimeConditionedLayer(layer, width + sum(hidden[:i]), size) for i, size in enumerate(hidden)
+        )
         self.out = nn.Linear(width + sum(hidden), width)
 
     def forward(self, x: Tensor, t: Tensor) -> Tensor:
@@ -82,7 +82,7 @@ class Denoiser(ScoreNetwork):
     """Predicts the clean row, from which the score follows by Tweedie's formula.
 
     It starts from the exact answer for correlated normal scores and independent categories, and learns what is left:
-    amounts are whitened and preconditioned as in Karras et al., and a block's logits are added to its own evidence.
+    amounts are whitened and preconditioned (Karras et al. 2022), and a block's logits add to its log posterior.
     """
 
     whitening: Tensor
@@ -113,41 +113,41 @@ class Denoiser(ScoreNetwork):
         self.base_rates.copy_((vectors[:, self._numbers :].mean(dim=0) + 1e-5).log())
 
     def embed(self, vectors: Tensor) -> Tensor:
-        amounts, hot = self._split(vectors)
-        return torch.cat([amounts @ self.whitening, ONE_HOT_SCALE * hot], dim=1)
+        amounts, one_hot = self._split(vectors)
+        return torch.cat([amounts @ self.whitening, ONE_HOT_SCALE * one_hot], dim=1)
 
     def extract(self, points: Tensor) -> Tensor:
-        amounts, hot = self._split(points)
-        return torch.cat([amounts @ self.colouring, hot / ONE_HOT_SCALE], dim=1)
+        amounts, one_hot = self._split(points)
+        return torch.cat([amounts @ self.colouring, one_hot / ONE_HOT_SCALE], dim=1)
 
     def forward(self, x: Tensor, t: Tensor) -> Tensor:
         a, s = self.sde.marginal(t)
-        amounts, shares = self._denoise(x / a, s / a)
-        return (a * torch.cat([amounts, ONE_HOT_SCALE * shares.exp()], dim=1) - x) / s**2
+        amounts, log_p = self._denoise(x / a, s / a)
+        return (a * torch.cat([amounts, ONE_HOT_SCALE * log_p.exp()], dim=1) - x) / s**2
 
     def losses(self, x_0: Tensor, t: Tensor) -> Tensor:
         """Squared error for amounts and cross-entropy for blocks. Both are least at the true score."""
         a, s = self.sde.marginal(t)
         sigma = s / a
-        amounts, shares = self._denoise(x_0 + sigma * torch.randn_like(x_0), sigma)
-        true_amounts, hot = self._split(x_0)
+        amounts, log_p = self._denoise(x_0 + sigma * torch.randn_like(x_0), sigma)
+        true_amounts, one_hot = self._split(x_0)
         squares = ((amounts - true_amounts).square() * (1 + sigma**-2)).sum(dim=1)
-        return (squares - (hot * shares).sum(dim=1) * (2 / ONE_HOT_SCALE)) / (self._numbers + len(self._blocks))
+        return (squares - (one_hot * log_p).sum(dim=1) * (2 / ONE_HOT_SCALE)) / (self._numbers + len(self._blocks))
 
     def _denoise(self, y: Tensor, sigma: Tensor) -> tuple[Tensor, Tensor]:
-        """The expected amounts and the blocks' log shares, given y = x_0 + sigma z."""
-        amounts, hot = self._split(y)
-        evidence, shrink = self.base_rates + ONE_HOT_SCALE * hot / sigma**2, (1 + sigma**2).rsqrt()
+        """The expected amounts and the blocks' log probabilities, given y = x_0 + sigma z."""
+        amounts, one_hot = self._split(y)
+        posterior, c_in = self.base_rates + ONE_HOT_SCALE * one_hot / sigma**2, (1 + sigma**2).rsqrt()
         phases = sigma.log() * torch.arange(1, FREQUENCIES + 1, device=y.device) * (math.pi / 10)
-        likely = ONE_HOT_SCALE * self._log_shares(evidence).exp()
-        h = self.into(torch.cat([amounts * shrink, likely, phases.sin(), phases.cos()], dim=1))
+        expected = ONE_HOT_SCALE * self._log_probabilities(posterior).exp()
+        h = self.into(torch.cat([amounts * c_in, expected, phases.sin(), phases.cos()], dim=1))
         for layer in self.layers:
             h = h + layer(h)
         correction, logits = self._split(self.out(h).float())
-        return shrink * (shrink * amounts + sigma * correction), self._log_shares(evidence + logits + self.tilt)
+        return c_in * (c_in * amounts + sigma * correction), self._log_probabilities(posterior + logits + self.tilt)
 
-    def _log_shares(self, logits: Tensor) -> Tensor:
-        return log_shares(logits, self._blocks).clamp(min=LEAST_LOG_SHARE)
+    def _log_probabilities(self, logits: Tensor) -> Tensor:
+        return block_log_softmax(logits, self._blocks).clamp(min=LEAST_LOG_PROBABILITY)
 
     def _split(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         return vectors[:, : self._numbers], vectors[:, self._numbers :]

@@ -1,4 +1,4 @@
-"""Song et al.'s three ways of adding noise: dx = f(t) x dt + g(t) dw on t in [0, 1], so that x_t = a(t) x_0 + s(t) z.
+"""Forward SDEs (Song et al. 2021): dx = f(t) x dt + g(t) dw on t in [0, 1], so that x_t = a(t) x_0 + s(t) z.
 
 A time t is (rows, 1), and so is everything that depends on it.
 """
@@ -15,12 +15,12 @@ from torch import Tensor
 Score = Callable[[Tensor, Tensor], Tensor]
 """From x and t to the gradient of ln p_t at x."""
 
-FIRST_TIME = 1e-5
+FIRST_TIME = 1e-5  # as in Song et al.: at t = 0 the score is unbounded
 
 
 class Sde(ABC):
     last_time: ClassVar[float] = 1e-3
-    """Where sampling stops."""
+    """Where sampling stops. Nearer to 0, the variance-preserving SDEs are numerically unstable."""
 
     @abstractmethod
     def coefficients(self, t: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""STaSy's self-paced learning: easy rows first, and every row by the end."""
+"""Self-paced learning (Kumar, Packer and Koller 2010) as in STaSy: rows with a low loss first, and all by the end."""
 
 import math
 

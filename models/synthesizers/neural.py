@@ -15,13 +15,13 @@ from torch import Tensor, nn
 from ...core.encoding import Matrix
 from ...core.parallel import Progress, quietly
 from ...schemas.spec.section import Section
-from ..neural.features import Examples, Features, Scaling
-from ..neural.training import Schedule, choose_device, diverged, hold_out, seeded
+from ..neural.features import FeatureDataset, Features, Scaling
+from ..neural.training import TrainingPlan, choose_device, diverged, hold_out, seeded
 from ..neural.weights import load_weights, save_weights
 from .base import Synthesizer
 
-BLOCK = 2_048
-MOST_MATCHED = 40_000
+CHUNK = 2_048  # rows in one pass through a network, which bounds the memory
+MOST_MATCHED = 40_000  # rows drawn to match margins, which bounds the time
 Network = TypeVar("Network", bound=nn.Module)
 
 
@@ -47,14 +47,14 @@ class NeuralSettings(Section):
     def _from_preset(cls, content: Any) -> Any:
         return cls.PAPER | content if isinstance(content, dict) and content.get("preset") == "paper" else content
 
-    def schedule(self, rows: int) -> Schedule:
+    def plan(self, rows: int) -> TrainingPlan:
         steps = min(self.max_steps, self.epochs * math.ceil(rows / self.batch_size))
-        check_every = int(np.clip(steps // 40, 1, 500))
-        return Schedule(steps, self.batch_size, self.learning_rate, check_every=check_every, patience=8)
+        validate_every = int(np.clip(steps // 40, 1, 500))
+        return TrainingPlan(steps, self.batch_size, self.learning_rate, validate_every=validate_every, patience=8)
 
 
 class NeuralSynthesizer(Synthesizer, Generic[Network]):
-    """Its network has a buffer `tilt`, which it adds to its one-hot blocks' logits if it has such logits."""
+    """Its network has a buffer `tilt` for exponential tilting: an offset to the one-hot logits, if it has any."""
 
     TILT_STEPS: ClassVar[tuple[float, ...]]
     """For each round of matching, the part of a share's error that is corrected."""
@@ -66,7 +66,7 @@ class NeuralSynthesizer(Synthesizer, Generic[Network]):
     def _build(self) -> Network: ...
 
     @abstractmethod
-    def _train(self, examples: Examples, training: Tensor, held_out: Tensor, progress: Progress) -> None: ...
+    def _train(self, dataset: FeatureDataset, training: Tensor, held_out: Tensor, progress: Progress) -> None: ...
 
     @abstractmethod
     def _draw(self, count: int) -> Tensor:
@@ -78,10 +78,10 @@ class NeuralSynthesizer(Synthesizer, Generic[Network]):
             return
         with seeded(rng) as device:
             self.network = self._build().to(device)
-            examples = Examples(rows, self.features, device)
-            self._train(examples, *hold_out(len(rows), self.settings.held_out, rng, self.units), progress)
+            dataset = FeatureDataset(rows, self.features, device)
+            self._train(dataset, *hold_out(len(rows), self.settings.held_out, rng, self.units), progress)
             if self.settings.match_margins:
-                self._match_margins(examples)
+                self._match_margins(dataset)
 
     def sample(self, count: int, rng: np.random.Generator, given: Matrix | None = None) -> Matrix:
         return self._rows(lambda batch: self._draw(len(batch)), count, rng)
@@ -101,41 +101,39 @@ class NeuralSynthesizer(Synthesizer, Generic[Network]):
         if not self.features.width or not count:
             return self.features.decode(np.zeros((count, self.features.width)))
         with seeded(rng):
-            return np.vstack([self.features.decode(vectors.astype(float)) for vectors in _in_blocks(make, count)])
+            return np.vstack([self.features.decode(vectors.astype(float)) for vectors in _in_chunks(make, count)])
 
-    def _output(self, examples: Examples, batch: Tensor) -> Tensor:
+    def _output(self, dataset: FeatureDataset, batch: Tensor) -> Tensor:
         """The vectors whose margins are matched."""
         return self._draw(len(batch))
 
-    def _match_margins(self, examples: Examples) -> None:
-        """Tilts the blocks towards the real shares, then learns how the network's amounts map onto the real ones."""
+    def _match_margins(self, dataset: FeatureDataset) -> None:
+        """Exponential tilting of the blocks towards the real shares, then quantile mapping of the amounts."""
 
         def drawn(count: int) -> Iterable[Matrix]:
-            order = torch.randperm(len(examples))
-            return _in_blocks(lambda batch: self._output(examples, order[batch % len(order)]), count)
+            order = torch.randperm(len(dataset))
+            return _in_chunks(lambda batch: self._output(dataset, order[batch % len(order)]), count)
 
         # Many more rows than the table has, or chance would decide how often its largest amounts come out.
-        count = min(20 * len(examples), MOST_MATCHED)
-        real, tilt = self._shares(_in_blocks(examples.__getitem__, len(examples))), self.network.get_buffer("tilt")
+        count = min(20 * len(dataset), MOST_MATCHED)
+        real, tilt = self._shares(_in_chunks(dataset.__getitem__, len(dataset))), self.network.get_buffer("tilt")
         for step in self.TILT_STEPS if self.features.blocks else ():
-            ratios = (real + 4 / count) / (self._shares(drawn(count // 2)) + 4 / count)
+            ratios = (real + 4 / count) / (self._shares(drawn(count // 2)) + 4 / count)  # smoothed: no log of zero
             tilt += torch.from_numpy(step * np.log(ratios)).to(tilt)
         if self.features.numbers:
             self.features.match_amounts(drawn(count))
 
     def _shares(self, batches: Iterable[Matrix]) -> np.ndarray:
-        counts, total = np.zeros(sum(self.features.blocks)), 0
+        starts, counts, total = np.cumsum([0, *self.features.blocks]), np.zeros(sum(self.features.blocks)), 0
         for vectors in batches:
             total += len(vectors)
-            for start, chosen in zip(
-                np.cumsum([0, *self.features.blocks]), self.features.choices(vectors), strict=False
-            ):
+            for start, chosen in zip(starts, self.features.choices(vectors), strict=False):
                 np.add.at(counts, start + chosen, 1)
         return counts / total
 
 
-def _in_blocks(make: Callable[[Tensor], Tensor], count: int) -> Iterable[Matrix]:
-    for batch in torch.arange(count).split(BLOCK):
+def _in_chunks(make: Callable[[Tensor], Tensor], count: int) -> Iterable[Matrix]:
+    for batch in torch.arange(count).split(CHUNK):
         with torch.no_grad():
             vectors = make(batch)
         if not vectors.isfinite().all():

@@ -15,18 +15,18 @@ from torch import Tensor
 
 from ...core.encoding import Matrix, Vector
 from ...core.parallel import Progress
-from ..neural.features import Examples
+from ..neural.features import FeatureDataset
 from ..neural.samplers import Predictor, log_likelihood, multistep, predictor_corrector, probability_flow
 from ..neural.score_networks import Denoiser, Layer, PaperNetwork, ScoreNetwork
 from ..neural.sde import FIRST_TIME, Sde, SubVariancePreserving, VarianceExploding, VariancePreserving
 from ..neural.self_paced import row_weights, threshold
-from ..neural.training import Schedule, choose_device, half_precision, seeded, train
-from .neural import BLOCK, NeuralSettings, NeuralSynthesizer
+from ..neural.training import TrainingPlan, choose_device, half_precision, seeded, train
+from .neural import CHUNK, NeuralSettings, NeuralSynthesizer
 
 PAPER_WARM_UP = 5_000
 PAPER_SELF_PACED_STEPS = 10_000
-LEAST_DROP = 0.1
-CHECKED_DRAWS = 8_000
+LEAST_DROP = 0.1  # in log-likelihood, so that the ODE solver's error does not count as a drop
+VALIDATION_DRAWS = 8_000  # the loss is random in t and in the noise, so each held-out row is scored several times
 
 
 class StasySettings(NeuralSettings):
@@ -69,7 +69,7 @@ class StasySettings(NeuralSettings):
     sampling_steps: int = Field(default=30, ge=2)
 
     @model_validator(mode="after")
-    def _fit_together(self) -> Self:
+    def _are_consistent(self) -> Self:
         if self.sigma_min >= self.sigma_max or self.beta_min >= self.beta_max or self.alpha_0 > self.beta_0:
             raise ValueError("sigma_min, beta_min and alpha_0 must be below sigma_max, beta_max and beta_0")
         if self.sampler == "ancestral" and self.sde == "sub_vp":
@@ -94,41 +94,41 @@ class Stasy(NeuralSynthesizer[ScoreNetwork]):
     def log_likelihood(self, rows: Matrix, rng: np.random.Generator) -> Vector:
         """Each row's log density in the space that is diffused, so not comparable between scalings or networks."""
         with seeded(rng) as device:
-            points = self.network.embed(Examples(rows, self.features, device)[torch.arange(len(rows))])
+            points = self.network.embed(FeatureDataset(rows, self.features, device)[torch.arange(len(rows))])
             return self._log_likelihood(points, self._probes(points)).double().cpu().numpy()
 
     def fine_tune(self, rows: Matrix, rng: np.random.Generator) -> None:
         """What `fit` ends with when `fine_tune_epochs` is set, for a model that was fitted without."""
         with seeded(rng) as device:
-            self._fine_tune(Examples(rows, self.features, device), torch.randperm(len(rows)))
+            self._fine_tune(FeatureDataset(rows, self.features, device), torch.randperm(len(rows)))
 
     def _build(self) -> ScoreNetwork:
         chosen = self.settings
         shape = (chosen.make_sde(), len(self.features.numbers), self.features.blocks, chosen.hidden)
         return Denoiser(*shape) if chosen.layer == "denoiser" else PaperNetwork(*shape, chosen.layer)
 
-    def _train(self, examples: Examples, training: Tensor, held_out: Tensor, progress: Progress) -> None:
-        chosen, network, steps = self.settings, self.network, self.settings.schedule(len(training)).steps
-        network.adapt(examples[training[: 10 * BLOCK]])
+    def _train(self, dataset: FeatureDataset, training: Tensor, held_out: Tensor, progress: Progress) -> None:
+        chosen, network, plan = self.settings, self.network, self.settings.plan(len(training))
+        network.adapt(dataset[training[: 10 * CHUNK]])
         # The paper's warm-up and pacing shrink with the budget, or the hardest rows would never get their full weight.
-        pace = min(PAPER_SELF_PACED_STEPS, math.ceil(steps / 2))
+        pace = min(PAPER_SELF_PACED_STEPS, math.ceil(plan.steps / 2))
         is_tuned = chosen.layer == "denoiser"
-        warm_up = steps // 30 if is_tuned else pace * PAPER_WARM_UP // PAPER_SELF_PACED_STEPS
-        schedule = replace(chosen.schedule(len(training)), warm_up=warm_up, anneal=is_tuned, clip=1.0, average=0.9999)
+        warm_up = plan.steps // 30 if is_tuned else pace * PAPER_WARM_UP // PAPER_SELF_PACED_STEPS
+        plan = replace(plan, warm_up=warm_up, anneal=is_tuned, clip=1.0, average=0.9999)
 
         def loss(batch: Tensor, step: int) -> Tensor:
-            losses = self._losses(network.embed(examples[batch]))
+            losses = self._losses(network.embed(dataset[batch]))
             if chosen.self_paced:
                 alpha, beta = (threshold(start, step, pace) for start in (chosen.alpha_0, chosen.beta_0))
                 losses = losses * row_weights(losses, alpha, beta)
             return losses.mean()
 
         def held_out_loss() -> Tensor:
-            draws = held_out.repeat(min(20, math.ceil(CHECKED_DRAWS / len(held_out))))
-            return torch.cat([self._losses(network.embed(examples[batch])) for batch in draws.split(BLOCK)]).mean()
+            draws = held_out.repeat(min(20, math.ceil(VALIDATION_DRAWS / len(held_out))))
+            return torch.cat([self._losses(network.embed(dataset[batch])) for batch in draws.split(CHUNK)]).mean()
 
-        train(network, loss, training, schedule, held_out_loss if len(held_out) else None, progress)
-        self._fine_tune(examples, training)
+        train(network, loss, training, plan, held_out_loss if len(held_out) else None, progress)
+        self._fine_tune(dataset, training)
 
     def _losses(self, points: Tensor) -> Tensor:
         is_tuned = self.settings.layer == "denoiser"
@@ -137,12 +137,12 @@ class Stasy(NeuralSynthesizer[ScoreNetwork]):
         with half_precision(points.device, is_tuned):
             return self.network.losses(points, FIRST_TIME + (1 - FIRST_TIME) * share)
 
-    def _fine_tune(self, examples: Examples, rows: Tensor) -> None:
+    def _fine_tune(self, dataset: FeatureDataset, rows: Tensor) -> None:
         """Retrains on the less likely half of the rows, then on those whose likelihood has dropped."""
         chosen = self.settings
         if not chosen.fine_tune_epochs:
             return
-        points = self.network.embed(examples[rows[: chosen.fine_tune_rows]])
+        points = self.network.embed(dataset[rows[: chosen.fine_tune_rows]])
         probes = self._probes(points)  # the same every time, so that their noise does not choose the rows
         first = self._log_likelihood(points, probes)
         is_hard = first <= first.median()
@@ -151,7 +151,8 @@ class Stasy(NeuralSynthesizer[ScoreNetwork]):
                 is_hard = self._log_likelihood(points, probes) < first - LEAST_DROP
             if not len(hard := is_hard.nonzero()[:, 0].cpu()):
                 return
-            once = Schedule(math.ceil(len(hard) / chosen.batch_size), chosen.batch_size, chosen.fine_tune_rate, clip=1)
+            steps = math.ceil(len(hard) / chosen.batch_size)
+            once = TrainingPlan(steps, chosen.batch_size, chosen.fine_tune_rate, clip=1)
             train(self.network, lambda batch, _: self._losses(points[batch]).mean(), hard, once)
 
     def _probes(self, points: Tensor) -> Tensor | None:
@@ -160,11 +161,9 @@ class Stasy(NeuralSynthesizer[ScoreNetwork]):
         return torch.randint(2, (self.settings.probes, *points.shape), dtype=torch.int8, device=points.device) * 2 - 1
 
     def _log_likelihood(self, points: Tensor, probes: Tensor | None) -> Tensor:
-        parts = []
-        for batch in torch.arange(len(points)).split(BLOCK):
-            own = None if probes is None else probes[:, batch].float()
-            parts.append(log_likelihood(self.network.sde, self.network, points[batch], own))
-        return torch.cat(parts)
+        chunks = torch.arange(len(points)).split(CHUNK)
+        parts = ((points[chunk], None if probes is None else probes[:, chunk].float()) for chunk in chunks)
+        return torch.cat([log_likelihood(self.network.sde, self.network, *part) for part in parts])
 
     def _draw(self, count: int) -> Tensor:
         chosen, network, sde = self.settings, self.network, self.network.sde

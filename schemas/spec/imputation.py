@@ -1,19 +1,16 @@
 """How nonresponse is imputed, how imputers are scored, and how a completed real file is masked."""
 
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
-from ...core.encoding import Field as EncodedField
-from ...core.encoding import Mask, Matrix
-from ...core.record import Record
 from .section import Method, Section
 
 Mechanism = Literal["mcar", "mar", "mar-sorted", "mnar", "mnar-limit", "patterns", "replay"]
 
 
 class Injection(Section):
-    """Which known cells to hide."""
+    """Amputation: which observed cells to hide."""
 
     mechanism: Mechanism | None = None
     """By default `replay` where the table has nonresponse of its own, and otherwise `mcar`."""
@@ -72,60 +69,6 @@ class ImputedRelease(Section):
 
 class Imputation(Section):
     methods: list[Method] = Field(default=[Method(name="boosted")], min_length=1)
-    """Each is scored on injected holes, and the best fills the real ones."""
+    """Each is scored on amputed cells, and the best imputes the real nonresponse."""
     trial: Trial = Trial()
     release: ImputedRelease | None = None
-
-
-class ImputerScore(BaseModel):
-    """Lower is better."""
-
-    method: str
-    rmse: float | None
-    """Of the best guesses for numbers, each column scaled to its range. None where no number was hidden."""
-    wrong: float | None
-    """The share of categories guessed wrongly. None where no category was hidden."""
-    shape: float
-    """The distance between the draws and the hidden values (KS or total variation), in %, averaged over columns."""
-
-
-class ImputerTrial(Record):
-    file_name = "trial.json"
-
-    mechanism: str
-    rate: float
-    """The share of the scored columns' known cells that was hidden."""
-    scores: list[ImputerScore]
-    """The column mean is among them. Empty only for a table with no cell to spare."""
-    best: Method
-    columns: list[str] = []
-    """The columns that were scored."""
-
-
-class Attempt(NamedTuple):
-    method: Method
-    guesses: Matrix
-    draws: Matrix
-
-
-class Puzzle(NamedTuple):
-    """Encoded rows with some known cells to hide. It holds confidential values."""
-
-    truth: Matrix
-    fields: list[EncodedField]
-    holes: Mask
-    """The real nonresponse."""
-    hidden: Mask
-    mechanism: Mechanism
-    rate: float
-
-
-class TrialRun(NamedTuple):
-    """What `models` hands to `measures`."""
-
-    methods: list[Method]
-    """Those that the spec lists."""
-    puzzle: Puzzle | None
-    """None for a table with no cell to spare."""
-    attempts: list[Attempt]
-    """One for each listed method, in order, and then the column mean's unless it is listed."""

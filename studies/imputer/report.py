@@ -22,8 +22,9 @@ PUBLISHED_PIMA = {
 }
 PUBLISHED_TOKENIZERS = {"published: global": {"letter": 0.246}, "published: feature": {"letter": 0.269}}
 
+TITLE = "Imputation with a masked Transformer (Muraoka and Kimura)"
 INTRODUCTION = (
-    "Each figure is the RMSE of best guesses for hidden numbers, each column scaled to its range: lower is better. "
+    "Each figure is the RMSE of predictions for hidden numbers, each column scaled to its range: lower is better. "
     "It is {masks}, on at most {rows:,} rows of a table, and all methods get the same masks. A ratio is the share of "
     "training targets that become a fixed value, a random value, or stay as they are. A sample has narrower ranges "
     "than its table, so only a run on all rows compares with published figures."

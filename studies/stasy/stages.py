@@ -22,14 +22,13 @@ from ...storage.tables import open_table
 from ...storage.vault.artifacts import Artifact, obtain
 from ...storage.vault.hashes import digest, file_digest
 from ...storage.vault.home import Home
-from ...tasks.lifecycle import run_name
 from ...tasks.stage import stage
-from ..exhibits import Results, Study
+from ..exhibits import Results, Study, write_study
 from .efficacy import efficacy
-from .report import INTRODUCTION, Published, exhibits, find_published
+from .report import INTRODUCTION, TITLE, Published, exhibits, find_published
 
-FEWEST_ROWS = 100
-LIKELIHOOD_ROWS = 200
+FEWEST_ROWS = 100  # leaves 20 test rows
+LIKELIHOOD_ROWS = 200  # each costs an ODE, and only their median is shown
 
 Settings = dict[str, Any]
 
@@ -44,13 +43,6 @@ class Split:
     target: int
     published: Published | None
 
-    @property
-    def chosen(self) -> Settings:
-        """The SDE and the layer that the paper chose for this table, or else its defaults."""
-        if self.published is None:
-            return {"sde": "ve", "layer": "concatsquash"}
-        return {"sde": self.published.sde, "layer": self.published.layer}
-
 
 @stage
 def split_table(data: Path, target: str | None, seed: int) -> Split:
@@ -61,9 +53,8 @@ def split_table(data: Path, target: str | None, seed: int) -> Split:
     published = find_published(encoding.names)
     target = target or (published.target if published else encoding.names[-1])
     if target not in encoding.names:
-        raise InputError(
-            f"--target: {data.name} has no column {target} to predict.{did_you_mean(target, encoding.names)}"
-        )
+        hint = did_you_mean(target, encoding.names)
+        raise InputError(f"--target: {data.name} has no column {target} to predict.{hint}")
     test, training = np.split(stream(seed, "split").permutation(encoding.encode(table)), [table.height // 5])
     published = published if published and published.target == target else None
     key = digest([file_digest(data), target, seed])
@@ -115,18 +106,10 @@ def stored_scores(scored: Artifact) -> dict[str, float]:
 
 
 @stage
-def report(
-    home: Home, splits: Sequence[Split], results: Results, hidden: Sequence[int], steps: int, repeats: int
-) -> Study:
-    study = Study(
-        "STaSy: score-based tabular data synthesis (Kim, Lee and Park)",
-        INTRODUCTION.format(hidden=", ".join(map(str, hidden)), steps=steps, repeats=repeats),
-        exhibits(results, {split.name: split.published for split in splits}),
-        results,
-        home.vault / "studies" / run_name("stasy"),
-    )
-    study.write()
-    return study
+def report(home: Home, splits: list[Split], results: Results, hidden: Sequence[int], steps: int, repeats: int) -> Study:
+    opening = INTRODUCTION.format(hidden=", ".join(map(str, hidden)), steps=steps, repeats=repeats)
+    shown = exhibits(results, {split.name: split.published for split in splits})
+    return write_study(home, "stasy", TITLE, opening, shown, results)
 
 
 def _scores(split: Split, rows: Matrix) -> dict[str, float]:

@@ -5,11 +5,12 @@ from typing import Any
 import altair as alt
 from markupsafe import Markup
 
-from ...reports.pages import REAL, SYNTHETIC, svg
-from ..exhibits import Exhibit, Results, figure
+from ...reports.pages import svg
+from ..exhibits import Exhibit, Results, beside, dot_plot, figure
 
 ERRORS = ["maeo", "maeo_median", "maem", "maem_median", "maec", "maec_median"]
 SCORES = ["accuracy", "recall", "precision", "f"]
+OUR_SCORES = ["accuracy_unscaled", "accuracy_cv", "pmse", "s_pmse"]
 # By output and k: the ERRORS of Table 2, then the SCORES of Table 3.
 PUBLISHED = {
     ("reconstructed", 3): (7.518, 0.623, 0.053, 0.057, 0.219, 0.094, 0.628, 0.633, 0.627, 0.630),
@@ -35,6 +36,7 @@ PUBLISHED_REGRESSIONS = {
 }
 STARS = {0.001: "***", 0.01: "**", 0.05: "*"}
 
+TITLE = "Synthetic data from variational autoencoders (Sano and Minami)"
 INTRODUCTION = (
     "Every method is fitted once, to all rows of the {numbers} numeric columns, with protection off, as in the paper. "
     "Row i of reconstructed data comes from real row i. Calibrated data is generated data moved onto the real means "
@@ -47,9 +49,9 @@ def exhibits(results: Results, is_papers_data: bool, is_papers_regression: bool)
     original, *made = results
     published = PUBLISHED if is_papers_data else {}
 
-    def beside(result: dict[str, Any], names: list[str]) -> list[str]:
+    def cells(result: dict[str, Any], names: list[str]) -> list[str]:
         theirs = dict(zip(ERRORS + SCORES, published.get((result["output"], result["k"]), ()), strict=False))
-        return [figure(result.get(name)) + (f" [{theirs[name]:.3f}]" if name in theirs else "") for name in names]
+        return [beside(result.get(name), theirs.get(name)) for name in names]
 
     brackets = " The published figure is in brackets." if published else ""
     shown = [
@@ -57,7 +59,7 @@ def exhibits(results: Results, is_papers_data: bool, is_papers_regression: bool)
             "Table 2. Errors of observations, means and correlations",
             f"Lower is better. Except for reconstructed data, MAEO pairs the rows arbitrarily.{brackets}",
             ["data", "MAEO", "median", "MAEM", "median", "MAEC", "median"],
-            [[_label(result), *beside(result, ERRORS)] for result in made],
+            [[_label(result), *cells(result, ERRORS)] for result in made],
             _chart(made, published),
         ),
         Exhibit(
@@ -66,10 +68,7 @@ def exhibits(results: Results, is_papers_data: bool, is_papers_regression: bool)
             'says nothing about disclosure. "Unscaled" is the accuracy of a default fit on raw values, which does not '
             f"converge and so finds less.{brackets}",
             ["data", "accuracy", "recall", "precision", "F", "unscaled", "cross-validated", "pMSE", "S_pMSE"],
-            [
-                [_label(result), *beside(result, [*SCORES, "accuracy_unscaled", "accuracy_cv", "pmse", "s_pmse"])]
-                for result in made
-            ],
+            [[_label(result), *cells(result, SCORES + OUR_SCORES)] for result in made],
         ),
     ]
     if original.get("coefficients"):
@@ -100,9 +99,8 @@ def _regressions(results: Results, with_published: bool) -> Exhibit:
         ]
         rows = [rows[0], *theirs, *rows[1:]]
         note += " The paper's F2221 for generated data is far too large for a head count, and may be a misprint."
-    return Exhibit(
-        "Table 4. The same regression on each data set", note, ["data", *terms, "R²", "signs", "overlap"], rows
-    )
+    headings = ["data", *terms, "R²", "signs", "overlap"]
+    return Exhibit("Table 4. The same regression on each data set", note, headings, rows)
 
 
 def _stars(p: float) -> str:
@@ -114,11 +112,5 @@ def _chart(results: Results, published: dict[tuple[str, int], tuple[float, ...]]
     for result in results:
         if theirs := published.get((result["output"], result["k"])):
             points.append({"data": _label(result), "by": "published", "maec": theirs[ERRORS.index("maec")]})
-    chart = alt.Chart(alt.Data(values=points), width=420).mark_point(filled=True, size=70)
-    return svg(
-        chart.encode(
-            alt.X("maec:Q", title="Error of correlations (MAEC)"),
-            alt.Y("data:N", title=None, sort=None, axis=alt.Axis(labelLimit=260, grid=True)),
-            alt.Color("by:N", scale=alt.Scale(domain=["ours", "published"], range=[SYNTHETIC, REAL])),
-        )
-    )
+    y = alt.Y("data:N", title=None, sort=None, axis=alt.Axis(labelLimit=260, grid=True))
+    return svg(dot_plot(points, 420, alt.X("maec:Q", title="Error of correlations (MAEC)"), y))

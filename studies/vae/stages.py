@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 from scipy.stats import t as student
+from sklearn.linear_model import LogisticRegression
 
 from ...core.columns import modelled
 from ...core.encoding import Encoding, Matrix
 from ...core.errors import InputError
 from ...core.streams import stream
-from ...measures.utility.discrimination import discrimination, unscaled_accuracy
+from ...measures.utility.discrimination import discrimination
 from ...measures.utility.moments import moment_errors
 from ...measures.utility.regression import compare_coefficients
 from ...models.synthesis.moment_matching import calibrate
@@ -23,18 +24,17 @@ from ...storage.tables import open_table
 from ...storage.vault.artifacts import Artifact, obtain
 from ...storage.vault.hashes import file_digest
 from ...storage.vault.home import Home
-from ...tasks.lifecycle import run_name
 from ...tasks.stage import stage
-from ..exhibits import Results, Study
-from .report import INTRODUCTION, exhibits
+from ..exhibits import Results, Study, write_study
+from .report import INTRODUCTION, TITLE, exhibits
 
 PAPER_REGRESSION = Formula.parse("D320101 ~ A1302 + C2108 + F2201 + F2211 + F2221")
 PAPER_SHAPE = (1741, 125)
-FEWEST_ROWS = 20
+FEWEST_ROWS = 20  # one batch of the paper's VAE
 
 
 @dataclass(frozen=True)
-class Numbers:
+class NumericTable:
     digest: str
     encoding: Encoding
     rows: Matrix
@@ -42,7 +42,7 @@ class Numbers:
 
 
 @stage
-def read_numbers(data: Path, regression: str | None) -> Numbers:
+def read_numbers(data: Path, regression: str | None) -> NumericTable:
     table, columns = open_table(data)
     names = [name for name in modelled(columns) if columns[name].is_number]
     if len(names) < 2 or table.height < FEWEST_ROWS:
@@ -57,11 +57,11 @@ def read_numbers(data: Path, regression: str | None) -> Numbers:
     if any(len(term) > 1 or term[0].function for term in [(formula.response,), *formula.terms]):
         raise InputError("--regression: this study fits plain sums, as the paper does. Write y ~ a + b.")
     encoding = Encoding.fit(table.select(names), columns)
-    return Numbers(file_digest(data), encoding, encoding.encode(table), None if unknown else formula)
+    return NumericTable(file_digest(data), encoding, encoding.encode(table), None if unknown else formula)
 
 
 @stage
-def synthesize(home: Home, numbers: Numbers, method: Method, outputs: list[str], seed: int) -> Artifact:
+def synthesize(home: Home, numbers: NumericTable, method: Method, outputs: list[str], seed: int) -> Artifact:
     """One fit, and a file for each of `outputs`: reconstructed, generated or calibrated."""
 
     def build(folder: Path) -> None:
@@ -83,34 +83,31 @@ def synthesize(home: Home, numbers: Numbers, method: Method, outputs: list[str],
 
 
 @stage
-def measure(numbers: Numbers, made: Artifact, method: str, k: int | None) -> Results:
+def measure(numbers: NumericTable, made: Artifact, method: str, k: int | None) -> Results:
     results = []
     for path in sorted(made.folder.glob("*.npy"), reverse=True):
         real, rows, fields = numbers.rows, np.load(path, allow_pickle=False), numbers.encoding.fields
         figures = moment_errors(real, rows, fields) | discrimination(real, rows, fields) | _regress(numbers, rows)
-        results.append(
-            {"method": method, "k": k, "output": path.stem, "accuracy_unscaled": unscaled_accuracy(real, rows)}
-            | figures
-        )
+        unscaled = _unscaled_accuracy(real, rows)
+        results.append({"method": method, "k": k, "output": path.stem, "accuracy_unscaled": unscaled} | figures)
     return results
 
 
 @stage
-def report(home: Home, numbers: Numbers, results: Results) -> Study:
+def report(home: Home, numbers: NumericTable, results: Results) -> Study:
     results = [{"method": "original", "k": None, "output": "original"} | _regress(numbers, numbers.rows), *results]
     is_papers_data = numbers.rows.shape == PAPER_SHAPE and set(PAPER_REGRESSION.columns) <= set(numbers.encoding.names)
-    study = Study(
-        "Synthetic data from variational autoencoders (Sano and Minami)",
-        INTRODUCTION.format(numbers=numbers.rows.shape[1]),
-        exhibits(results, is_papers_data, numbers.formula == PAPER_REGRESSION),
-        results,
-        home.vault / "studies" / run_name("vae"),
-    )
-    study.write()
-    return study
+    shown = exhibits(results, is_papers_data, numbers.formula == PAPER_REGRESSION)
+    return write_study(home, "vae", TITLE, INTRODUCTION.format(numbers=numbers.rows.shape[1]), shown, results)
 
 
-def _regress(numbers: Numbers, rows: Matrix) -> dict[str, Any]:
+def _unscaled_accuracy(real: Matrix, synthetic: Matrix) -> float:
+    """scikit-learn's default fit on raw values. On skewed data it does not converge, and so may explain Table 3."""
+    rows, is_real = np.nan_to_num(np.vstack([real, synthetic])), np.arange(len(real) + len(synthetic)) < len(real)
+    return float(LogisticRegression().fit(rows, is_real).score(rows, is_real))
+
+
+def _regress(numbers: NumericTable, rows: Matrix) -> dict[str, Any]:
     formula, encoding = numbers.formula, numbers.encoding
     if not formula or not (compared := compare_coefficients(formula, numbers.rows, rows, encoding)):
         return {"coefficients": {}}

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from synthgate.core.errors import InputError
 from synthgate.measures.combining import pool
-from synthgate.models.imputation.tables import check_methods, complete, impute, impute_multiple
+from synthgate.models.imputation.tables import as_nonresponse, check_methods, complete, impute, impute_multiple
+from synthgate.schemas.frames import describe
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.section import Method
 
@@ -165,11 +166,11 @@ def test_what_cannot_be_imputed_is_refused():
     with pytest.raises(InputError, match="y: it has no value"):
         impute(table, {"x": NUMBER, "y": NUMBER})
     with pytest.raises(InputError, match="cannot draw"):
-        impute_multiple(table, 2, method="mean")
+        impute_multiple(table, 2, {"x": NUMBER}, method="mean")
 
 
 def test_a_real_survey_keeps_every_observed_cell(shared_data):
     table = pl.read_parquet(shared_data / "tables" / "sd2011.parquet").head(600)
-    filled = impute(table, seed=0)
+    filled = impute(table, as_nonresponse(table, describe(table, None)), seed=0)
     assert filled.schema == table.schema and not filled["height"].has_nulls()
     assert all((new == old).all() and new.count() >= old.count() for new, old in zip(filled, table, strict=True))

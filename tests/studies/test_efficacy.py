@@ -24,3 +24,9 @@ def test_a_file_that_lost_the_rare_class_scores_zero():
     test = np.column_stack([np.arange(10.0), np.arange(10) > 7])
     scores = efficacy(test[:8], test, [Field("x"), Field("y", levels=2)], 1)
     assert (scores["f1"], scores["auroc"]) == (0, 0.5)
+
+
+def test_a_class_that_training_lacks_keeps_the_other_classes_in_their_places():
+    kind = np.arange(300.0) % 3
+    rows, fields = np.column_stack([kind, kind]), [Field("x"), Field("y", levels=3)]
+    assert efficacy(rows[kind > 0], rows[kind > 0], fields, 1)["f1"] > 0.8

@@ -13,62 +13,63 @@ from sklearn.pipeline import make_pipeline
 
 from synthgate.core.encoding import Field
 from synthgate.measures.utility.imputation import judge_trial, score_imputer
-from synthgate.models.imputation.trial import run_trial, solve
+from synthgate.models.imputation.trial import impute_amputed, run_trial
 from synthgate.models.imputers import IMPUTERS
 from synthgate.models.imputers.base import rows_to_learn_from
 from synthgate.models.imputers.classical import Knn
 from synthgate.models.imputers.estimator import ImputingTransformer
 from synthgate.models.imputers.gaussian import Gaussian
-from synthgate.models.imputers.second_pass import SecondPass
+from synthgate.models.imputers.refinement import NeighbourRefinement
 from synthgate.models.imputers.transformer_network import TOKENIZERS, MaskedTransformer
-from synthgate.schemas.spec.imputation import Attempt, Imputation, Puzzle
+from synthgate.schemas.imputer_trial import AmputedData, ImputedValues
+from synthgate.schemas.spec.imputation import Imputation
 from synthgate.schemas.spec.section import Method
 
 SMALL = {"transformer": {"steps": 150, "width": 16, "layers": 1}, "gain": {"steps": 1500}, "missforest": {"trees": 10}}
 TINY = {"transformer": {"steps": 5}, "gain": {"steps": 5}, "missforest": {"trees": 2, "sweeps": 1}}
 
 
-def puzzle_of(truth, hidden, fields=None):
+def amputed_of(truth, hidden, fields=None):
     fields = fields or [Field(str(j)) for j in range(truth.shape[1])]
-    return Puzzle(truth, fields, np.zeros_like(hidden), hidden, "mcar", hidden.mean())
+    return AmputedData(truth, fields, np.zeros_like(hidden), hidden, "mcar", hidden.mean())
 
 
 def one_factor(rows):
     rng = np.random.default_rng(0)
     factor = rng.normal(size=(rows, 1))
     truth = np.hstack([factor + 0.3 * rng.normal(size=(rows, 5)), np.digitize(factor, [-0.5, 0.5])])
-    return puzzle_of(truth, rng.random(truth.shape) < 0.2, [*map(Field, "abcde"), Field("kind", levels=3)])
+    return amputed_of(truth, rng.random(truth.shape) < 0.2, [*map(Field, "abcde"), Field("kind", levels=3)])
 
 
-def solved(puzzle, name, aim="point", **settings):
-    return solve(puzzle, Method(name=name, **settings), aim, np.random.default_rng(0))
+def solved(amputed, name, aim="point", **settings):
+    return impute_amputed(amputed, Method(name=name, **settings), aim, np.random.default_rng(0))
 
 
-def scored(puzzle, name, aim="point", **settings):
-    values = solved(puzzle, name, aim, **settings)
-    return score_imputer(puzzle, Attempt(Method(name=name), values, values))
+def scored(amputed, name, aim="point", **settings):
+    values = solved(amputed, name, aim, **settings)
+    return score_imputer(amputed, ImputedValues(Method(name=name), values, values))
 
 
 @pytest.mark.parametrize("aim", ["point", "draw"])
 @pytest.mark.parametrize("name", IMPUTERS)
 def test_changing_the_hidden_true_values_changes_no_imputation(name, aim):
-    puzzle = one_factor(120)
-    other = puzzle._replace(truth=np.where(puzzle.hidden, 2 - puzzle.truth * [9, 9, 9, 9, 9, 1], puzzle.truth))
-    first, second = (solved(each, name, aim, **TINY.get(name, {}))[puzzle.hidden] for each in (puzzle, other))
+    amputed = one_factor(120)
+    other = amputed._replace(truth=np.where(amputed.cells, 2 - amputed.truth * [9, 9, 9, 9, 9, 1], amputed.truth))
+    first, second = (solved(each, name, aim, **TINY.get(name, {}))[amputed.cells] for each in (amputed, other))
     assert np.isfinite(first).all() and np.array_equal(first, second)
 
 
 @pytest.mark.parametrize("name", [name for name in IMPUTERS if name != "mean"])
 def test_every_method_beats_the_mean_on_numbers_and_categories(name):
-    puzzle = one_factor(500)
-    score, floor = scored(puzzle, name, **SMALL.get(name, {})), scored(puzzle, "mean")
+    amputed = one_factor(500)
+    score, floor = scored(amputed, name, **SMALL.get(name, {})), scored(amputed, "mean")
     assert score.rmse < 0.75 * floor.rmse
     assert score.wrong < (1 if name == "gain" else 0.75) * floor.wrong  # GAIN, as published, is weak on one-hot blocks
 
 
 def test_a_method_without_draws_of_its_own_gets_the_right_spread_from_donors():
-    puzzle = one_factor(2000)
-    assert scored(puzzle, "mice", "draw").rmse / scored(puzzle, "mice").rmse == pytest.approx(2**0.5, abs=0.15)
+    amputed = one_factor(2000)
+    assert scored(amputed, "mice", "draw").rmse / scored(amputed, "mice").rmse == pytest.approx(2**0.5, abs=0.15)
 
 
 def test_the_gaussian_finds_a_known_conditional_mean():
@@ -79,20 +80,20 @@ def test_the_gaussian_finds_a_known_conditional_mean():
     assert filled.ravel() == pytest.approx([12, 0.8, 10, 0], abs=0.08)
 
 
-def test_the_second_pass_gains_where_rows_lie_in_tight_clusters(monkeypatch):
+def test_neighbour_refinement_gains_where_rows_lie_in_tight_clusters(monkeypatch):
     rng = np.random.default_rng(0)
     truth = rng.normal(size=(150, 8))[rng.integers(150, size=3500)] + 0.1 * rng.normal(size=(3500, 8))
-    puzzle = puzzle_of(truth, rng.random(truth.shape) < 0.2)
-    both = scored(puzzle, "boosted").rmse
-    monkeypatch.setattr(SecondPass, "improve", lambda self, rows, filled: filled)
-    assert both < 0.7 * scored(puzzle, "boosted").rmse
+    amputed = amputed_of(truth, rng.random(truth.shape) < 0.2)
+    both = scored(amputed, "boosted").rmse
+    monkeypatch.setattr(NeighbourRefinement, "refine", lambda self, rows, filled: filled)
+    assert both < 0.7 * scored(amputed, "boosted").rmse
 
 
 def test_a_network_that_always_sees_its_target_cannot_impute():
-    puzzle, small = one_factor(500), SMALL["transformer"]
-    copying = scored(puzzle, "transformer", ratio="0:0:10", allow_no_fixed=True, **small)
+    amputed, small = one_factor(500), SMALL["transformer"]
+    copying = scored(amputed, "transformer", ratio="0:0:10", allow_no_fixed=True, **small)
     for settings in ({"tokenizer": "feature"}, {"tokenizer": "light", "loss": "mae"}):
-        assert scored(puzzle, "transformer", ratio="7:2:1", **small, **settings).rmse < 0.7 * copying.rmse
+        assert scored(amputed, "transformer", ratio="7:2:1", **small, **settings).rmse < 0.7 * copying.rmse
 
 
 @pytest.mark.parametrize("tokenizer", TOKENIZERS)
@@ -108,19 +109,21 @@ def test_a_blank_cell_is_invisible_and_only_the_global_tokenizer_grows_with_the_
 def test_a_tilt_corrects_self_masking():
     rng = np.random.default_rng(0)
     truth = rng.normal(size=(4000, 2))
-    puzzle = puzzle_of(truth, (rng.logistic(size=truth.shape) < truth - 1) & [True, False])
+    amputed = amputed_of(truth, (rng.logistic(size=truth.shape) < truth - 1) & [True, False])
 
     def bias(**settings):
-        return (solved(puzzle, "transformer", "draw", **SMALL["transformer"], **settings) - truth)[puzzle.hidden].mean()
+        return (solved(amputed, "transformer", "draw", **SMALL["transformer"], **settings) - truth)[
+            amputed.cells
+        ].mean()
 
     assert bias() < -0.7 and abs(bias(tilt={"0": 1})) < 0.25
 
 
-def test_propensity_weights_and_pattern_masking_fit_the_rows_that_have_the_holes():
+def test_propensity_weights_and_pattern_masking_fit_the_rows_that_have_the_blanks():
     rng = np.random.default_rng(0)
     x = rng.normal(size=3000)
     y = x + 0.1 * rng.normal(size=3000)
-    blocks = puzzle_of(np.column_stack([x, y, y, y, y]), (rng.random((3000, 1)) < 0.3) & (np.arange(5) > 0))
+    blocks = amputed_of(np.column_stack([x, y, y, y, y]), (rng.random((3000, 1)) < 0.3) & (np.arange(5) > 0))
     small = SMALL["transformer"] | {"mask_rate": 0.05}
     assert (
         scored(blocks, "transformer", masking="patterns", **small).rmse
@@ -128,7 +131,7 @@ def test_propensity_weights_and_pattern_masking_fit_the_rows_that_have_the_holes
     )
     # Where x is high, y rises with it and often goes missing. A short training must choose which rows to fit.
     hidden = (rng.logistic(size=(3000, 1)) < 3 * x[:, None] - 4) & [False, True]
-    mar, brief = puzzle_of(np.column_stack([x, np.exp(x)]), hidden), small | {"steps": 40, "mask_rate": 0.3}
+    mar, brief = amputed_of(np.column_stack([x, np.exp(x)]), hidden), small | {"steps": 40, "mask_rate": 0.3}
     assert scored(mar, "transformer", weighting="propensity", **brief).rmse < scored(mar, "transformer", **brief).rmse
 
 
@@ -152,19 +155,19 @@ def test_the_trial_replays_nonresponse_and_copes_with_a_table_too_small_to_test(
 def test_the_trial_finds_nonresponse_that_its_sample_would_miss(town, town_columns):
     table = town(20_000).with_columns(hours=pl.when(pl.int_range(pl.len()) > 0).then(40), age=30)
     cheap = Imputation(methods=[Method(name="mean")], trial={"most_rows": 100})
-    assert run_trial(table, town_columns, cheap, np.random.default_rng(0)).puzzle.mechanism == "replay"
+    assert run_trial(table, town_columns, cheap, np.random.default_rng(0)).amputed.mechanism == "replay"
 
 
 def test_scores_have_known_values():
     truth, values = np.array([[0.0, 0], [10, 1], [5, 1]]), np.array([[3.0, 0], [6, 0], [5, 1]])
-    puzzle = puzzle_of(truth, np.array([[True] * 2] * 2 + [[False] * 2]), [Field("x"), Field("k", levels=2)])
-    score = score_imputer(puzzle, Attempt(Method(name="any"), values, values))
+    amputed = amputed_of(truth, np.array([[True] * 2] * 2 + [[False] * 2]), [Field("x"), Field("k", levels=2)])
+    score = score_imputer(amputed, ImputedValues(Method(name="any"), values, values))
     assert (score.rmse, score.wrong, score.shape) == pytest.approx((0.125**0.5, 0.5, 50))
 
 
 def test_an_imputer_works_in_a_scikit_learn_pipeline():
-    puzzle = one_factor(200)
-    features, label = np.where(puzzle.hidden, np.nan, puzzle.truth)[:, :3], puzzle.truth[:, 4]
+    amputed = one_factor(200)
+    features, label = np.where(amputed.cells, np.nan, amputed.truth)[:, :3], amputed.truth[:, 4]
     pipeline = make_pipeline(clone(ImputingTransformer(random_state=0)), LinearRegression())
     assert cross_val_score(pipeline, features, label, cv=2).min() > 0.75
 
@@ -178,15 +181,15 @@ def test_frames_come_back_as_they_went_in_even_if_training_had_no_blank():
     assert fitted.transform(pl.DataFrame({"x": [5.0], "side": ["unseen"]})).row(0) == (5, "unseen")
 
 
-def test_knn_guesses_as_scikit_learn_does():
+def test_knn_predicts_as_scikit_learn_does():
     rng = np.random.default_rng(0)
     rows = np.column_stack([rng.integers(0, 4, 300), rng.normal(size=(300, 3))])
     rows[:, [0, 2, 3]] = np.where(rng.random((300, 3)) < 0.2, np.nan, rows[:, [0, 2, 3]])
     rows[0] = np.nan
     knn = Knn([Field("a", levels=4), *map(Field, "bcd")], Knn.Settings(), range(4), "point")
     knn.fit(rows, np.isnan(rows), rng)
-    dense = knn.scaling.expand(rows)
-    np.testing.assert_allclose(knn.guess(dense, rng), KNNImputer().fit_transform(dense))
+    dense = knn.encoding.expand(rows)
+    np.testing.assert_allclose(knn.predict(dense, rng), KNNImputer().fit_transform(dense))
 
 
 def test_a_long_table_is_learnt_from_a_sample_that_keeps_rare_answers():

@@ -9,7 +9,7 @@ from synthgate.models.neural.samplers import log_likelihood, multistep, predicto
 from synthgate.models.neural.score_networks import Denoiser, PaperNetwork
 from synthgate.models.neural.sde import SubVariancePreserving, VarianceExploding, VariancePreserving
 from synthgate.models.neural.self_paced import row_weights, threshold
-from synthgate.models.neural.training import Schedule, seeded, train
+from synthgate.models.neural.training import TrainingPlan, seeded, train
 
 WEIGHTS, MEANS, DEVIATION = torch.tensor([0.3, 0.7]), torch.tensor([[-1.4, 0.7], [0.6, -0.3]]), 0.3
 VE, VP, SUB_VP = VarianceExploding(0.01, 30), VariancePreserving(), SubVariancePreserving()
@@ -103,7 +103,7 @@ def test_a_network_learns_the_score(sde, layer):
     def loss(*_):
         return network.losses(mixture(256), torch.rand(256, 1).clamp(min=1e-3)).mean()
 
-    train(network, loss, 1, Schedule(700, rate=2e-2, warm_up=20, anneal=True, clip=1))
+    train(network, loss, 1, TrainingPlan(700, rate=2e-2, warm_up=20, anneal=True, clip=1))
     t = 0.1 + 0.8 * torch.rand(2000, 1)
     a, s = sde.marginal(t)
     x = a * mixture(2000) + s * torch.randn(2000, 2)

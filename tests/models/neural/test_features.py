@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from synthgate.core.encoding import Field
-from synthgate.models.neural.features import Examples, Features
+from synthgate.models.neural.features import FeatureDataset, Features
 
 FIELDS = [
     Field("kind", levels=200),
@@ -24,7 +24,7 @@ def invent(count, seed):
 
 
 def vectors(rows, features):
-    return Examples(rows, features, torch.device("cpu"))[torch.arange(len(rows))].double().numpy()
+    return FeatureDataset(rows, features, torch.device("cpu"))[torch.arange(len(rows))].double().numpy()
 
 
 @given(st.integers(1, 3000), st.integers(0, 100), st.sampled_from(["min_max", "normal"]))

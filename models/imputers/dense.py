@@ -1,4 +1,4 @@
-"""Encoded rows as a dense matrix, for methods that know nothing of categories."""
+"""Encoded rows as a dense matrix, min-max scaled and one-hot, for methods that know nothing of categories."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.encoding import Field, Mask, Matrix, Vector
 
-MOST_CLASSES = 24
+MOST_CLASSES = 24  # each class costs a dense column, or a tree in every boosting round
 
 
 class Classes:
@@ -24,23 +24,23 @@ class Classes:
 
     def one_hot(self, values: Vector) -> Matrix:
         """(rows, classes), NaN throughout for a blank."""
-        hits = values[:, None] == self.common
-        hits = np.column_stack([hits, ~hits.any(axis=1)])[:, : self.count]
-        return np.where(np.isnan(values)[:, None], np.nan, hits)
+        indicators = values[:, None] == self.common
+        indicators = np.column_stack([indicators, ~indicators.any(axis=1)])[:, : self.count]
+        return np.where(np.isnan(values)[:, None], np.nan, indicators)
 
-    def likeliest(self, chances: Matrix) -> Vector:
-        return self.common[chances[:, : len(self.common)].argmax(axis=1)]
+    def mode(self, probabilities: Matrix) -> Vector:
+        return self.common[probabilities[:, : len(self.common)].argmax(axis=1)]
 
-    def draw(self, chances: Matrix, rng: np.random.Generator) -> Vector:
-        totals = (chances.clip(0) + 1e-12).cumsum(axis=1)
-        classes = (totals[:, :-1] <= rng.random((len(chances), 1)) * totals[:, -1:]).sum(axis=1)
+    def draw(self, probabilities: Matrix, rng: np.random.Generator) -> Vector:
+        totals = (probabilities.clip(0) + 1e-12).cumsum(axis=1)
+        classes = (totals[:, :-1] <= rng.random((len(probabilities), 1)) * totals[:, -1:]).sum(axis=1)
         rare = classes == len(self.common)
         levels = self.common[np.where(rare, 0, classes)]
         levels[rare] = rng.choice(self._rare, rare.sum())
         return levels
 
 
-class Scaling:
+class DenseEncoding:
     """Numbers go to [0, 1] by their observed range, and categories become one-hot blocks. Blanks stay NaN."""
 
     def __init__(self, rows: Matrix, fields: Sequence[Field]) -> None:
@@ -51,12 +51,18 @@ class Scaling:
         widths = [self.classes[j].count if j in self.classes else 1 for j in range(len(fields))]
         self.owner = np.repeat(np.arange(len(fields)), widths)
         """The field behind each dense column."""
+        self.is_number = ~np.isin(self.owner, list(self.classes))
 
     def expand(self, rows: Matrix) -> Matrix:
         dense = ((rows - self._low) / self._span)[:, self.owner]
         for j, classes in self.classes.items():
             dense[:, self.owner == j] = classes.one_hot(rows[:, j])
         return dense
+
+    def deviations(self, dense: Matrix) -> Vector:
+        """What standardises each dense column. It is 1 for a class or a constant."""
+        deviation = np.nanstd(dense, axis=0)
+        return np.where(self.is_number & (deviation > 0), deviation, 1)
 
     def amounts(self, dense: Matrix, j: int) -> Vector:
         """A number in its own units, inside its observed range."""
