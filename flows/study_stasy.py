@@ -37,7 +37,7 @@ def study_stasy(
         splits, results = [split_table(path, target, seed) for path in data], []
         for split in splits:
             results.append({"table": split.name, "part": "evaluation", "variant": "real rows"} | score_real_rows(split))
-            paced = {"preset": "paper", "hidden": hidden, "max_steps": steps, "fine_tune_epochs": 0}
+            paced = {"preset": "paper", "hidden": hidden, "max_steps": steps, "fine_tune_epochs": 0, "sde": "ve"}
             if split.published:  # the paper chose these for each of its tables
                 paced |= {"sde": split.published.sde, "layer": split.published.layer}
             variants = [*_ablation(paced), *(_sensitivity(paced) if sensitivity else [])]
