@@ -16,12 +16,14 @@ from pathlib import Path
 import isolation  # noqa: F401
 import polars as pl
 
+from synthgate.core.dataset import Dataset
 from synthgate.core.encoding import Encoding
 from synthgate.core.streams import stream
 from synthgate.measures.utility.moments import moment_errors
 from synthgate.measures.utility.regression import compare_coefficients
+from synthgate.models.release import synthesis_method
+from synthgate.models.survey.strata import Population
 from synthgate.models.synthesis.moment_matching import calibrate
-from synthgate.models.synthesis.protected import Protected
 from synthgate.models.synthesizers.vae import Vae, VaeSettings
 from synthgate.schemas.drafting import draft_columns
 from synthgate.schemas.spec.section import Method
@@ -36,10 +38,10 @@ BRIEF_TUNED = Method.model_validate({"name": "stasy", "max_steps": 100, "match_m
 
 def timed(table: pl.DataFrame, method: Method, rows: int) -> tuple[pl.DataFrame, dict[str, float]]:
     start = time.process_time()
-    model = Protected(table, draft_columns(table), method, Synthesis())
-    model.fit(stream(0, "train"))
+    model = synthesis_method(method, Synthesis())
+    model.fit(Dataset.flat(table, draft_columns(table)), stream(0, "train"))
     fitted = time.process_time()
-    made = model.sample(rows, stream(0, "synthesize")).tables[0]
+    made = model.generate(stream(0, "synthesize"), Population.of_size(rows)).tables[0]
     return made, {"fit_s": round(fitted - start, 2), "sample_s": round(time.process_time() - fitted, 2)}
 
 

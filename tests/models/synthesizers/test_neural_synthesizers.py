@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 import torch
 
+from synthgate.core.dataset import Dataset
 from synthgate.core.encoding import Encoding, Field
 from synthgate.core.errors import InputError, SynthgateError
 from synthgate.measures.utility.moments import moment_errors
 from synthgate.models.neural.autoencoder import Autoencoder
 from synthgate.models.neural.features import Features
-from synthgate.models.synthesis.protected import Protected
+from synthgate.models.release import synthesis_method
 from synthgate.models.synthesizers import find_synthesizer, stasy
 from synthgate.schemas.spec.section import Method
 from synthgate.schemas.spec.synthesis import Synthesis
@@ -107,10 +108,10 @@ def test_the_command_leaves_no_file_when_training_diverges(town, command, tmp_pa
 
 def test_reconstructed_rows_are_linked_to_the_real_rows_that_they_resemble(town, town_columns):
     method = Method.model_validate(TUNED["vae"] | {"output": "reconstructed", "max_steps": 300})
-    model = Protected(town(600), town_columns, method, Synthesis())
-    model.fit(rng())
-    candidate = model.sample(600, rng())
-    assert candidate.kind == "row_linked"
+    model = synthesis_method(method, Synthesis())
+    model.fit(Dataset.flat(town(600), town_columns), rng())
+    candidate = model.generate(rng())
+    assert candidate.kind.name == "row_linked"
     assert np.corrcoef(candidate.tables[0]["age"], town(600)["age"].gather(candidate.link))[0, 1] > 0.5
 
 
