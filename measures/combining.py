@@ -14,6 +14,7 @@ from scipy import stats
 from ..core.encoding import Vector, as_code
 from ..core.errors import InputError
 from ..schemas.frames import Frame
+from ..schemas.release.kinds import stored_kind
 from .inference.fitting import fit_model, for_statsmodels
 
 
@@ -33,7 +34,7 @@ class Pooled:
 def pool(
     estimates: ArrayLike, variances: ArrayLike, complete_df: float | None = None, confidence: float = 0.95
 ) -> Pooled:
-    """`estimates` and their `variances` (squared standard errors) are (tables,) or (tables, parameters).
+    """Rubin's rules. `estimates` and `variances` (squared standard errors) are (tables,) or (tables, parameters).
 
     `complete_df` is what the analysis would have without nonresponse, such as rows less coefficients. Give it for a
     small sample, to get the correction of Barnard and Rubin (1999).
@@ -45,18 +46,39 @@ def pool(
         raise InputError("Pooling needs finite estimates, and variances of zero or more. Check each table's analysis.")
     if not 0 < confidence < 1 or (complete_df is not None and not 0 < complete_df < np.inf):
         raise InputError("confidence must lie between 0 and 1, and complete_df must be finite and above 0.")
-    m = len(q)
-    between = (1 + 1 / m) * q.var(axis=0, ddof=1)
-    total = u.mean(axis=0) + between
-    share = between / np.where(total > 0, total, 1)
-    inverse_df = share**2 / (m - 1)
+    return combine(q, u, complete_df=complete_df, confidence=confidence)
+
+
+def combine(
+    q: np.ndarray,
+    u: np.ndarray,
+    size_ratio: float | None = None,
+    imputed: bool = True,
+    complete_df: float | None = None,
+    confidence: float = 0.95,
+) -> Pooled:
+    """The mean of m estimates `q` with variances `u`. Their variance between the tables is b.
+
+    Rows that stand for real ones have Rubin's (1987) variance, u + (1 + 1/m) b, or u + b/m if nothing was imputed
+    (Reiter 2003). Fully synthetic copies, `size_ratio` times as long as their source, have u (size_ratio + 1/m) (Raab,
+    Nowok and Dibben 2016). Each has its own imputation, so what they differ by beyond u is added as in Rubin's rule.
+    """
+    m, within = len(q), u.mean(axis=0)
+    between = q.var(axis=0, ddof=1) if m > 1 else np.zeros_like(within)
+    if size_ratio is None:
+        fixed, estimated = within, (imputed + 1 / m) * between
+    else:
+        fixed, estimated = within * (size_ratio + 1 / m), (1 + 1 / m) * np.maximum(between - within, 0)
+    total = fixed + estimated
+    share = estimated / np.where(total > 0, total, 1)
+    inverse_df = share**2 / max(m - 1, 1)
     if complete_df is not None:
         inverse_df += (complete_df + 3) / (complete_df * (complete_df + 1) * np.maximum(1 - share, 1e-12))
     with np.errstate(divide="ignore"):
         df = 1 / inverse_df
     estimate, error = q.mean(axis=0), np.sqrt(total)
-    reach = stats.t.ppf((1 + confidence) / 2, df) * error
-    return Pooled(estimate, error, df, estimate - reach, estimate + reach, share)
+    half_width = stats.t.ppf((1 + confidence) / 2, df) * error
+    return Pooled(estimate, error, df, estimate - half_width, estimate + half_width, share)
 
 
 def fit_release(folder: Path | str, formula: str, model: str = "ols", **options: Any) -> pl.DataFrame:
@@ -65,7 +87,7 @@ def fit_release(folder: Path | str, formula: str, model: str = "ols", **options:
     if not (folder / "manifest.json").is_file():
         raise InputError(f"{folder}: it has no manifest.json. Give a release's folder, such as releases/NAME/RUN.")
     manifest = json.loads((folder / "manifest.json").read_bytes())
-    if manifest["kind"] == "imputed":
+    if (rule := stored_kind(manifest["kind"]).combining_rule) is None:
         raise InputError("This release holds real records, imputed once. No combining rule applies to it.")
     copies = [pl.read_parquet(folder / name, glob=False) for name in manifest["sha256"] if name.endswith(".parquet")]
     codebook = json.loads((folder / "codebook.json").read_bytes())["columns"]
@@ -74,15 +96,9 @@ def fit_release(folder: Path | str, formula: str, model: str = "ols", **options:
         for column in codebook
         if column["type"] == "category" and column["codes"]
     }
-    return fit_copies(
-        [copy.with_columns(as_code(copy[name]).cast(levels) for name, levels in codes.items()) for copy in copies],
-        formula,
-        manifest["training_rows"],
-        model,
-        manifest["kind"] == "row_linked",
-        manifest["imputed"],
-        **options,
-    )
+    copies = [copy.with_columns(as_code(copy[name]).cast(levels) for name, levels in codes.items()) for copy in copies]
+    row_linked = rule == "partially synthetic"
+    return fit_copies(copies, formula, manifest["training_rows"], model, row_linked, manifest["imputed"], **options)
 
 
 def fit_copies(
@@ -109,36 +125,6 @@ def fit_copies(
     if any(list(fit.params.index) != terms for fit in fits):
         raise InputError("The copies give the model different terms, as a level is in some only. Merge rare levels.")
     q, u = np.array([fit.params[terms] for fit in fits]), np.array([fit.bse[terms] for fit in fits]) ** 2
-    variance, freedom = combined_variance(
-        q, u, 1.0 if row_linked else len(frames[0]) / training_rows, row_linked, imputed
-    )
-    estimate, error = q.mean(axis=0), np.sqrt(variance)
-    reach = stats.t.ppf((1 + confidence) / 2, freedom) * error
-    return pl.DataFrame(
-        {
-            "term": terms,
-            "estimate": estimate,
-            "standard_error": error,
-            "low": estimate - reach,
-            "high": estimate + reach,
-        }
-    )
-
-
-def combined_variance(
-    q: np.ndarray, u: np.ndarray, size_ratio: float, row_linked: bool, imputed: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """The variance of the mean of the estimates `q`, and its degrees of freedom. `q` and `u` are (copies, terms).
-
-    Row-linked: u + b/m (Reiter 2003), or Rubin's u + (1 + 1/m) b if nonresponse was imputed, which errs on the wide
-    side. Fully synthetic: u (k/n + 1/m) (Raab, Nowok and Dibben 2016), and since each copy
-    has its own imputation, whatever the copies differ by beyond u is added as in Rubin's rules.
-    """
-    m, within = len(q), u.mean(axis=0)
-    between = q.var(axis=0, ddof=1) if m > 1 else np.zeros_like(within)
-    if row_linked:
-        fixed, estimated = within, between * (imputed + 1 / m)
-    else:
-        fixed, estimated = within * (size_ratio + 1 / m), (1 + 1 / m) * np.maximum(between - within, 0)
-    total = fixed + estimated
-    return total, max(m - 1, 1) / np.maximum(estimated / np.where(total > 0, total, 1), 1e-6) ** 2
+    found = combine(q, u, None if row_linked else len(frames[0]) / training_rows, imputed, confidence=confidence)
+    shown = ("estimate", "standard_error", "low", "high")
+    return pl.DataFrame({"term": terms} | {name: getattr(found, name) for name in shown})

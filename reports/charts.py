@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 from scipy.stats import rankdata
+from scipy.stats.contingency import association, crosstab
 
 from ..core.encoding import Encoding, Indices, Matrix
 from ..measures.cells import Cells
@@ -16,18 +17,18 @@ from ..measures.utility.regression import Coefficient
 from .figures import number
 from .pages import FLOOR, REAL, SYNTHETIC, svg
 
-MOST_ROWS = 30_000
+MOST_ROWS = 30_000  # no chart can show the difference from a longer table
+# These five are what fits on a page.
 MOST_PANELS = 24
 MOST_BARS = 8
 MOST_CORRELATED = 30
 MOST_TERMS = 40
 LONGEST_LABEL = 24
 SIDES = alt.Scale(domain=["real", "synthetic"], range=[REAL, SYNTHETIC])
-HIGHEST_RISK = 2.0
+HIGHEST_RISK = 2.0  # twice the limit. A higher risk is drawn at the top edge
 
 
 def charted(encoding: Encoding, table: pl.DataFrame) -> Matrix:
-    """No chart shows more than a sample of this size does."""
     return encoding.encode(table.sample(min(table.height, MOST_ROWS), seed=0))
 
 
@@ -114,11 +115,8 @@ def _associations(rows: Matrix, cut: Indices, encoding: Encoding) -> Matrix:
 
 
 def _cramers_v(a: Indices, b: Indices) -> float:
-    width = b.max() + 1
-    joint = np.bincount(a * width + b, minlength=(a.max() + 1) * width).reshape(-1, width) / len(a)
-    joint = joint[joint.any(axis=1)][:, joint.any(axis=0)]
-    expected = np.outer(joint.sum(axis=1), joint.sum(axis=0))
-    return float(np.sqrt((np.square(joint - expected) / expected).sum() / max(min(joint.shape) - 1, 1)))
+    counts = crosstab(a, b).count
+    return association(counts, method="cramer") if min(counts.shape) > 1 else 0.0
 
 
 def coefficient_plot(coefficients: list[Coefficient]) -> Markup | None:
@@ -141,7 +139,6 @@ def coefficient_plot(coefficients: list[Coefficient]) -> Markup | None:
 
 
 def risk_utility_map(assessments: list[tuple[str, Assessment]]) -> Markup:
-    """A risk beyond twice its limit is drawn at the top edge."""
     points = [
         {
             "name": name[:LONGEST_LABEL],
@@ -154,10 +151,10 @@ def risk_utility_map(assessments: list[tuple[str, Assessment]]) -> Markup:
     detection = next(
         (one for _, found in assessments for one in found.utility_figures if one.name == "detection_auc"), None
     )
-    yardsticks = (
+    baselines = (
         {"a real sample": detection.real_sample, "independent columns": detection.independent} if detection else {}
     )
-    guides = [{"name": name, "utility": min(1, 2 * (1 - auc))} for name, auc in yardsticks.items() if auc is not None]
+    guides = [{"name": name, "utility": min(1, 2 * (1 - auc))} for name, auc in baselines.items() if auc is not None]
 
     x = alt.X("utility:Q", scale=alt.Scale(domain=[0, 1], padding=25), title="Utility")
     y = alt.Y("risk:Q", scale=alt.Scale(domain=[0, HIGHEST_RISK]), title="Risk, as a share of the limit")

@@ -11,12 +11,13 @@ from ...core.dataset import Dataset
 from ...core.parallel import Progress
 from ...schemas.release.candidate import Candidate
 from ...schemas.release.earlier import EarlierRelease, Treatment
+from ...schemas.release.kinds import Keeps
+from ...schemas.spec.checks import required_checks
 from ...schemas.spec.document import Spec
 from ...schemas.validation.expectations import Profile, profile
 from ..inference.intervals import Estimate
-from .findings import Finding
+from .findings import Finding, missing_findings
 from .judge import Gate
-from .real_records import judge_real_records
 from .union import Union
 from .verdict import Assessment, hold_to
 
@@ -27,7 +28,7 @@ class Split(NamedTuple):
     """Both as ingested."""
     completed: list[pl.DataFrame]
     """The two with their nonresponse imputed."""
-    holdout_marks: pl.Series
+    holdout_pseudonyms: pl.Series
 
 
 @dataclass(frozen=True)
@@ -43,27 +44,30 @@ class Evidence:
 
 def assess(candidate: Candidate, columns: Columns, spec: Spec, evidence: Evidence, progress: Progress) -> Assessment:
     """`columns` describes the candidate."""
-    policy, expected = spec.policy, evidence.baseline
-    if "real records" in candidate.kind.checks:
-        assessment = judge_real_records(candidate.stacked, columns, policy)
-        union = Union(list(evidence.earlier), spec.columns, Treatment.of(spec), policy)
-        assessment.checks += union.remasked(evidence.masking, pl.concat(evidence.load_split().completed))
-        expected.filled.clear()  # suppression empties cells on purpose
-    else:
-        assessment = _gate(spec, evidence).judge(candidate, evidence.tries, progress)
-        assessment.checks.append(hold_to(policy, Finding("tries", Estimate.exactly(evidence.tries))))
-        union = Union(list(evidence.earlier), spec.columns, Treatment.of(spec), policy)
-        if union.earlier:
-            training, holdout, _, marks = evidence.load_split()
-            assessment.checks += union.stacked(candidate, training, holdout, marks, evidence.tries, evidence.seed)
-    assessment.checks += union.joined(candidate)
+    policy, required = spec.policy, required_checks(candidate.kind, spec.columns)
+    # Real records are masked: their keys are recoded, and suppression empties cells on purpose.
+    is_masked = candidate.kind.keeps == Keeps.RECORDS
+    assessment = _gate(spec, evidence, columns if is_masked else None).judge(candidate, evidence.tries, progress)
+    checks = assessment.checks
+    if "tries" in required:
+        checks.append(hold_to(policy, Finding("tries", Estimate.exactly(evidence.tries))))
+
+    union = Union(list(evidence.earlier), spec.columns, Treatment.of(spec), policy)
+    if union.earlier and is_masked:
+        checks += union.remasked(evidence.masking, pl.concat(evidence.load_split().completed))
+    elif union.earlier:
+        training, holdout, _, pseudonyms = evidence.load_split()
+        checks += union.stacked(candidate, training, holdout, pseudonyms, evidence.tries, evidence.seed)
+    checks += union.joined(candidate)
     assessment.judged_with, assessment.loosened = union.judged_with(candidate), spec.loosened
+
+    expected = evidence.baseline.model_copy(update={"filled": {}} if is_masked else {})
     unmet = profile(candidate.stacked, columns, expected).unmet
-    finding = Finding("expectations", Estimate.exactly(len(unmet)), note="; ".join(unmet[:3]))
-    assessment.checks.append(hold_to(policy, finding))
+    checks.append(hold_to(policy, Finding("expectations", Estimate.exactly(len(unmet)), note="; ".join(unmet[:3]))))
+    checks += [hold_to(policy, finding) for finding in missing_findings(required, [one.name for one in checks])]
     return assessment
 
 
-def _gate(spec: Spec, evidence: Evidence) -> Gate:
-    split = evidence.load_split()
-    return Gate(split.training, split.holdout, spec.policy, spec.analysis, split.completed, evidence.seed)
+def _gate(spec: Spec, evidence: Evidence, columns: Columns | None) -> Gate:
+    training, holdout, completed, _ = evidence.load_split()
+    return Gate(training.changed(columns=columns), holdout, spec.policy, spec.analysis, completed, evidence.seed)

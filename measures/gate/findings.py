@@ -1,10 +1,10 @@
 """What a measure finds, before any limit is applied."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from pydantic import BaseModel
 
-from ..inference.intervals import Estimate
+from ..inference.intervals import UNKNOWN, Estimate
 
 
 class Finding(NamedTuple):
@@ -15,8 +15,18 @@ class Finding(NamedTuple):
     """An attack's raw success on people whom the model saw, and on people whom it never saw."""
     note: str = ""
     """Which attack or column was worst, or how many attacks were made. Never a cell value."""
-    broke: bool = False
-    """The measure raised an error, which the note describes."""
+    is_error: bool = False
+    """The measure gave no result, and the note says why."""
+
+    @classmethod
+    def of_rates(cls, name: str, estimate: Estimate, rates: tuple[Estimate, Estimate], note: str = "") -> Self:
+        return cls(name, estimate, rates[0].value, rates[1].value, note)
+
+
+def missing_findings(required: list[str], given: list[str]) -> list[Finding]:
+    """A required check that no measure gave is unknown, and so blocks."""
+    note = "Its measure gave no result."
+    return [Finding(name, UNKNOWN, note=note, is_error=True) for name in required if name not in given]
 
 
 class Figure(BaseModel):

@@ -10,7 +10,7 @@ from .verdict import Assessment, Check
 Status = Literal["released", "awaiting_sign_off", "unchanged", "blocked", "passed"]
 
 BREAK = "edition:"
-"""Before a column's name, it names the check that a break in that column fails."""
+"""Before a column's name, it names the check that drift in that column fails."""
 
 
 class Outcome(Record):

@@ -1,6 +1,7 @@
-"""A file together with the earlier releases on the same people. The attacker holds them all.
+"""Composition attacks (Ganta, Kasiviswanathan and Smith 2008): a file together with the earlier releases.
 
-Synthetic files are stacked, and attacked as one. Files whose rows stand for real ones can also be joined, row by row.
+The attacker holds every release on the same people. Synthetic files are stacked, and attacked as one. Files whose
+rows stand for real ones can also be joined, row by row.
 """
 
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ from .findings import Finding
 from .judge import Gate
 from .verdict import UNION, Check, hold_to
 
-FEWEST_CONTROLS = 30
+FEWEST_CONTROLS = 30  # the bounds rest on normal approximations
 FEWEST_UNIQUES = 0.2
 """Where a smaller share of records is unique on the columns that two files have, those cannot hold a record."""
 NO_CONTROLS = "Nearly everyone was in an earlier release's training part, so too few are left as controls."
@@ -53,15 +54,9 @@ class Union:
             yield self._held("key_uniques", share, "an earlier release was masked another way")
 
     def stacked(
-        self,
-        candidate: Candidate,
-        training: Dataset,
-        holdout: Dataset,
-        marks: pl.Series,
-        tries: int,
-        seed: object,
+        self, candidate: Candidate, training: Dataset, holdout: Dataset, pseudonyms: pl.Series, tries: int, seed: object
     ) -> list[Check]:
-        """The worst of each check, over one stack for each set of shared columns. `marks` are the holdout's.
+        """The worst of each check, over one stack for each set of shared columns. `pseudonyms` are the holdout's.
 
         A stack with a partial synthesis holds real cells on purpose, so it faces the attacks on the keys alone.
         """
@@ -69,9 +64,9 @@ class Union:
         files = [(self._as_ours(one.file, training.rows), one) for one in self._stackable()]
         if not files:
             return []
-        controls = holdout.rows.filter(~marks.is_in(pl.concat([one.members for _, one in files]).implode()))
+        controls = holdout.rows.filter(~pseudonyms.is_in(pl.concat([one.members for _, one in files]).implode()))
         if controls.height < FEWEST_CONTROLS:
-            return [self._held("membership_auc", UNKNOWN, NO_CONTROLS, broke=True)]
+            return [self._held("membership_auc", UNKNOWN, NO_CONTROLS, is_error=True)]
         checks, is_partial = [], {one.run: one.kind.keeps == Keeps.CELLS for _, one in files}
         for shared, keeps_cells in sorted(
             {(tuple(file.columns), is_partial[one.run] or candidate.kind.keeps == Keeps.CELLS) for file, one in files}
@@ -134,5 +129,5 @@ class Union:
         names = [name for name in real.columns if name in file.columns and name in modelled(self.columns)]
         return pl.DataFrame([respelt(file[name], real[name]) for name in names])
 
-    def _held(self, name: str, estimate: Estimate, note: str, broke: bool = False) -> Check:
-        return hold_to(self.policy, Finding(UNION + name, estimate, note=note, broke=broke))
+    def _held(self, name: str, estimate: Estimate, note: str, is_error: bool = False) -> Check:
+        return hold_to(self.policy, Finding(UNION + name, estimate, note=note, is_error=is_error))

@@ -1,4 +1,4 @@
-"""From findings to checks, and from checks to a verdict. Doubt blocks: only an upper bound within its limit passes."""
+"""From findings to checks, and from checks to a verdict. Only an upper bound within its limit passes."""
 
 import math
 from typing import Literal, Self
@@ -8,9 +8,9 @@ from pydantic import BaseModel
 
 from ...core.record import Record
 from ...schemas.release.kinds import StoredKind
+from ...schemas.spec.checks import CHECKS, CheckDefinition
 from ...schemas.spec.policy import Loosened, Policy
 from ..utility.regression import Coefficient
-from .catalogue import CHECKS, SOUNDER, UNJOIN, Meaning
 from .findings import Figure, Finding
 
 Verdict = Literal["pass", "fail", "inconclusive"]
@@ -44,10 +44,10 @@ class Check(Measured):
     limit: float
     verdict: Verdict
     advice: str = ""
-    """What to change after a failure, or what would settle the doubt."""
+    """What to change after a failure, or what would settle an inconclusive result."""
 
     @property
-    def entry(self) -> Meaning:
+    def entry(self) -> CheckDefinition:
         return CHECKS[self.name.removeprefix(UNION)]
 
     @property
@@ -65,12 +65,12 @@ class Check(Measured):
 
 def check(finding: Finding, limit: float) -> Check:
     value, low, high = finding.estimate
-    meaning = CHECKS[finding.name.removeprefix(UNION)]
-    remedy = f"{finding.note}. {meaning.remedy}" if meaning.remedy in (SOUNDER, UNJOIN) else meaning.remedy
-    if finding.name == "smallest_leak" and not finding.broke and not high <= limit:
-        verdict, advice = "inconclusive", remedy  # the fault is in the evidence, not in the file
+    definition = CHECKS[finding.name.removeprefix(UNION)]
+    remedy = definition.remedy.format(note=finding.note)
+    if not definition.can_fail and not finding.is_error and not high <= limit:
+        verdict, advice = "inconclusive", remedy
     elif not all(map(math.isfinite, finding.estimate)):
-        reason = finding.note if finding.broke else "It needs more records that differ from each other."
+        reason = finding.note if finding.is_error else "It needs more records that differ from each other."
         verdict, advice = "inconclusive", f"It could not be measured. {reason}"
     elif high <= limit:
         verdict, advice = "pass", ""
@@ -79,17 +79,16 @@ def check(finding: Finding, limit: float) -> Check:
     elif value < limit:
         times = ((high - value) / (limit - value)) ** 2
         more = f"About {math.ceil(times * 10) / 10:g}" if times < 50 else "Over 50"
-        verdict = "inconclusive"
         source = "more rows, or a policy.holdout of up to 0.5" if times < WITHIN_REACH else "more rows"
-        advice = f"{more} times the evidence would settle it: {source}. {meaning.doubt}".strip()
+        advice = f"{more} times the evidence would settle it: {source}. {definition.why_imprecise}".strip()
+        verdict = "inconclusive"
     else:
         verdict, advice = "inconclusive", f"It is probably above the limit. {remedy}"
     return Check.of(finding, limit=limit, verdict=verdict, advice=advice)
 
 
 def hold_to(policy: Policy, finding: Finding) -> Check:
-    """A check without a limit in the policy counts faults, and allows none."""
-    return check(finding, getattr(policy.limits, finding.name.removeprefix(UNION), 0))
+    return check(finding, policy.limits.of(finding.name.removeprefix(UNION)))
 
 
 class Assessment(Record):

@@ -1,4 +1,4 @@
-"""Estimates with their bounds. `z` sets how far each one-sided bound reaches: 1.645 for 95%.
+"""Estimates with their bounds. `z` sets the confidence of each one-sided bound: 1.645 for 95%.
 
 Rows of one unit, and several attacks on one person, are not independent, so every variance is taken over units.
 """
@@ -29,7 +29,7 @@ class Estimate(NamedTuple):
         return Estimate(*(part * factor for part in self))
 
     def as_share(self) -> "Estimate":
-        """Within 0 and 1. A value below zero is luck, so it keeps the full reach of its upper bound."""
+        """Within 0 and 1. A value below zero is luck, so it keeps the full distance to its upper bound."""
         value, low, high = self
         return Estimate(*np.clip([value, low, high - np.minimum(value, 0)], 0, 1).tolist())
 
@@ -38,20 +38,21 @@ UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
 def z_for(confidence: float, tries: int = 1) -> float:
-    """Each further try is one more chance to pass by luck, so the error rate is shared among them."""
+    """With the Bonferroni correction for `tries`, as each is one more chance to pass by luck."""
     return -NormalDist().inv_cdf((1 - confidence) / tries)
 
 
-def widened(z: float, looks: int) -> float:
-    return z_for(NormalDist().cdf(z), looks)
+def bonferroni(z: float, comparisons: int) -> float:
+    return z_for(NormalDist().cdf(z), comparisons)
 
 
 def variance_of_mean(values: Vector, units: Indices) -> float:
+    """Cluster-robust."""
     return float(np.square(np.bincount(units, values - values.mean())).sum()) / len(values) ** 2
 
 
 def rate(successes: np.ndarray, units: Indices, z: float) -> Estimate:
-    """The share of the attacks made that succeeded, with Wilson's bounds on their effective number."""
+    """The share of the attacks made that succeeded, with Wilson's (1927) bounds on their effective sample size."""
     if not len(successes):
         return UNKNOWN
     share, variance = float(successes.mean()), variance_of_mean(successes.astype(float), units)
@@ -61,20 +62,20 @@ def rate(successes: np.ndarray, units: Indices, z: float) -> Estimate:
 
 def wilson(share: float, count: float, z: float) -> Estimate:
     centre = (share * count + z**2 / 2) / (count + z**2)
-    reach = z / (count + z**2) * np.sqrt(count * share * (1 - share) + z**2 / 4)
-    return Estimate(share, min(share, centre - reach), max(share, centre + reach))
+    half_width = z / (count + z**2) * np.sqrt(count * share * (1 - share) + z**2 / 4)
+    return Estimate(share, min(share, centre - half_width), max(share, centre + half_width))
 
 
 def excess(training: Estimate, holdout: Estimate) -> Estimate:
-    """The difference of two independent estimates, with Newcombe's bounds."""
+    """The difference of two independent estimates, with Newcombe's (1998) bounds."""
     value = training.value - holdout.value
     down = np.hypot(training.value - training.low, holdout.high - holdout.value)
     up = np.hypot(training.high - training.value, holdout.value - holdout.low)
     return Estimate(value, value - down, value + up)
 
 
-def relative_risk(training: Estimate, holdout: Estimate) -> Estimate:
-    """(r_training - r_holdout) / (1 - r_holdout): of those whom chance would spare, the share that the file exposes."""
+def normalised_excess(training: Estimate, holdout: Estimate) -> Estimate:
+    """Normalised excess risk, (r_training - r_holdout) / (1 - r_holdout), as in Anonymeter (Giomi et al. 2023)."""
     seen, unseen = (Estimate(1 - one.value, max(0.0, 1 - one.high), 1 - one.low) for one in (training, holdout))
     if not unseen.value > 0 or not unseen.low > 0:
         return UNKNOWN
@@ -86,7 +87,7 @@ def relative_risk(training: Estimate, holdout: Estimate) -> Estimate:
 
 
 def auc(members: Vector, others: Vector, member_units: Indices, other_units: Indices, z: float) -> Estimate:
-    """The chance that a member outscores a non-member, ties counted as half, with DeLong's variance."""
+    """The area under the ROC curve, ties counted as half, with the variance of DeLong et al. (1988)."""
     if not len(members) or not len(others):
         return UNKNOWN
     above, below = _placements(members, others), _placements(others, members)
@@ -94,28 +95,26 @@ def auc(members: Vector, others: Vector, member_units: Indices, other_units: Ind
     return Estimate.around(float(above.mean()), np.sqrt(variance), z).as_share()
 
 
-def found_at(
-    false_alarms: float, members: Vector, others: Vector, member_units: Indices, other_units: Indices, z: float
+def true_positive_rate(
+    fpr: float, members: Vector, others: Vector, member_units: Indices, other_units: Indices, z: float
 ) -> Estimate:
-    """The share of members that score above all but a share of non-members.
+    """The true-positive rate at the false-positive rate `fpr` (Carlini et al. 2022).
 
-    The cut is itself estimated, so its uncertainty is added to that of the members' share.
+    The threshold is itself estimated, so its uncertainty is added to that of the members' share.
     """
     if not len(members) or not len(others):
         return UNKNOWN
     ordered = np.sort(others)
     higher, level = (1 - np.searchsorted(ordered, members, side) / len(others) for side in ("right", "left"))
 
-    def found(alarms: float) -> Vector:
-        """Members tied with the cut count in proportion."""
-        return np.where(
-            level > higher, np.clip((alarms - higher) / np.maximum(level - higher, 1e-12), 0, 1), higher < alarms
-        )
+    def found(at: float) -> Vector:
+        """Members tied with the threshold count in proportion."""
+        return np.where(level > higher, np.clip((at - higher) / np.maximum(level - higher, 1e-12), 0, 1), higher < at)
 
-    share = rate(found(false_alarms), member_units, z)
-    cut = rate(np.argsort(np.argsort(-others, kind="stable")) < max(1, false_alarms * len(others)), other_units, z)
-    down = np.hypot(share.value - share.low, share.value - found(false_alarms * cut.low / cut.value).mean())
-    up = np.hypot(share.high - share.value, found(false_alarms * cut.high / cut.value).mean() - share.value)
+    share = rate(found(fpr), member_units, z)
+    cut = rate(np.argsort(np.argsort(-others, kind="stable")) < max(1, fpr * len(others)), other_units, z)
+    down = np.hypot(share.value - share.low, share.value - found(fpr * cut.low / cut.value).mean())
+    up = np.hypot(share.high - share.value, found(fpr * cut.high / cut.value).mean() - share.value)
     return Estimate(share.value, share.value - down, share.value + up).as_share()
 
 
@@ -125,10 +124,10 @@ def _placements(scores: Vector, rivals: Vector) -> Vector:
 
 
 def worst(estimates: Sequence[Estimate], z: float) -> Estimate:
-    """The largest of several. Every one must be within a limit to pass, so the upper bound needs no adjustment.
+    """The largest of several. All must pass (an intersection-union test), so the upper bound needs no adjustment.
 
-    Any one could fail by chance, so the lower bound is widened for their number.
+    Any one could fail by chance, so the lower bound gets the Bonferroni correction.
     """
     values, lows, highs = np.array(estimates).T
-    lows = values - (values - lows) * widened(z, len(estimates)) / z
+    lows = values - (values - lows) * bonferroni(z, len(estimates)) / z
     return Estimate(float(values.max()), float(lows.max()), float(highs.max()))

@@ -1,1 +1,1 @@
-"""One attack, or one family of attacks, in each file."""
+"""One attack in each file, beside the searches that they use: records, isolation, repeats and predicates."""

@@ -1,181 +1,78 @@
-"""Exact and near copies of real records, and isolated records that the file gives away.
+"""Copies of real records, exact or near, counted against a holdout as in the data-copying test of Meehan et al. (2020).
 
-Any good file matches common records by chance. So copies are counted among records that stand apart from their
-neighbours, and set against the same count for the holdout. Shares are estimated on the targets. Isolated records are
-counted among all training records, however many there are.
+The attacker knows a person's whole record, and looks for it in the file. Any good file matches common records by
+chance. So copies are counted among the targets that stand apart from their neighbours, less the holdout's share.
+
+`isolated_records.py` counts single outliers too, since a share would hide them. Last, as a positive control, copies
+are planted in this very file, to see how small a leak would be caught on this data.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import nbinom
 
 from ...core.encoding import Indices, Mask, Vector
+from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
-from ..inference.intervals import Estimate, excess
-from .exposure import Exposure
-from .isolation import OUTER_SHARE, Isolation
+from ..inference.intervals import UNKNOWN, Estimate, excess
+from .isolated_records import IsolatedRecords
+from .repeats import repeated
 
-DISTINCTIVE_SHARE = 0.5
-NEAR = 1 / 3
-"""A near copy lies within this part of the way to the record's nearest real neighbour."""
-TOP_SHARE = 0.0015
-FIRST_FOLLOWED_UP = 250
-MOST_IN_DOUBT = 100_000
-"""No larger batch is followed up merely to turn an inconclusive count, which blocks already, into a failure."""
-MOST_CONTROLS = 10_000
-FALSE_ALARMS = 0.002
-UNLIKELY = 0.2
-"""Where the controls make even one chance match less likely than this, none is allowed."""
+DISTINCTIVE_SHARE = 0.5  # chance matches fall mostly on the commoner half of the records, so that is left out
+NEAR = 1 / 3  # of the way to the nearest real neighbour, so that a near copy is at least twice as far from that one
+LEAKS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0]
+REPEATS = 3  # one planted leak may be caught by luck
 
 
-class Zone(NamedTuple):
-    share: float
-    """Of the records, the most isolated."""
-    near_counts: bool
-    window: float = 0.0
-    """The share among which the controls' chance matches are counted. With none, no match at all is allowed."""
-    benefit_of_doubt: float = 0.0
-    """Chance matches assumed beyond those seen."""
+def copies(file: FileUnderTest) -> Iterator[Finding]:
+    records, isolated = file.records, IsolatedRecords(file)
+    copied = repeated(records.rows, file.synthetic)
+    yield _exact_copies(file, copied)
+    unique, near = records.isolation > 0, file.nearest.distances[:, 0] <= NEAR * records.isolation
+    yield _share_beyond_chance(file, "near_copies", near[unique], records.targets[unique])
+    distances = isolated.distances_to_file(copied)
+    yield isolated.count(copied, distances)
+    rates = records.rates(copied, np.arange(len(copied)), file.z)
+    yield Finding.of_rates("matched_rows", excess(*rates), rates)
+    if "smallest_leak" in file.checks:
+        yield _smallest_leak(file, isolated, copied, distances)
 
 
-ZONES = [
-    # Among millions of records chance comes near even to the loneliest. So this zone counts near matches of the
-    # targets only, and the next holds those of all records to what the controls explain.
-    Zone(TOP_SHARE, near_counts=True),
-    Zone(TOP_SHARE, near_counts=True, window=0.01),
-    Zone(0.02, near_counts=False, window=0.05),
-    Zone(OUTER_SHARE, near_counts=False, window=OUTER_SHARE, benefit_of_doubt=1),
-    Zone(OUTER_SHARE, near_counts=True, window=OUTER_SHARE, benefit_of_doubt=1),
-]
+def _exact_copies(file: FileUnderTest, copied: Mask) -> Finding:
+    distinctive = file.records.targets[file.records.most_isolated(DISTINCTIVE_SHARE)]
+    return _share_beyond_chance(file, "exact_copies", copied[distinctive], distinctive)
 
 
-class Matches(NamedTuple):
-    """The records of one side that a file gives away."""
-
-    rows: Indices
-    is_exact: Mask
-    unsampled: float
-    """How many records beside the targets were examined."""
+def _share_beyond_chance(file: FileUnderTest, name: str, hits: Mask, rows: Indices) -> Finding:
+    rates = file.records.rates(hits, rows, file.z)
+    # A small file cannot hold many of the records, so there the share is taken of its own rows.
+    scale = max(1.0, len(file.records.training) / len(file.synthetic))
+    return Finding.of_rates(name, excess(*rates).times(scale).as_share(), rates, f"{len(rows):,} records examined")
 
 
-class CopySearch:
-    """Judges a file from two things: which real rows it repeats, and how near it comes to each."""
+def _smallest_leak(file: FileUnderTest, isolated: IsolatedRecords, copied: Mask, distances: Vector) -> Finding:
+    """The smallest share of copied training rows that is caught every time, and whether one isolated record is."""
+    records, limits, rng = file.records, file.limits, file.stream("self-test")
 
-    def __init__(self, exposure: Exposure, isolation: Isolation, limit: int) -> None:
-        """A count of isolated records stops once it is beyond the `limit`."""
-        self._exposure, self._records, self._isolation, self._limit = exposure, exposure.records, isolation, limit
+    def is_caught(copied: Mask) -> bool:
+        exact = _exact_copies(file, copied).estimate
+        return (exact.low > 0 and exact.high > limits.of("exact_copies")) or (
+            isolated.count(copied, distances).estimate.value > limits.of("isolated_records")
+        )
 
-    @cached_property
-    def distances(self) -> Vector:
-        """From every real record to the file. Beyond the targets, exact only where a row could give one away."""
-        exposure = self._exposure
-        distances = self._isolation.distances(~self._isolation.is_target & ~exposure.copied, exposure.shelves)
-        distances[self._records.targets] = exposure.nearest.distances[:, 0]
-        return distances
+    if is_caught(copied):
+        # The file's own leak would be taken for the planted one, so it is set aside.
+        copied, distances = copied & ~records.is_training, np.where(records.is_training, np.inf, distances)
 
-    def findings(self) -> Iterator[Finding]:
-        copied = self._exposure.copied
-        yield self.exact_copies(copied)
-        yield self._near_copies(self._exposure.nearest.distances[:, 0])
-        yield self.isolated_records(copied, self.distances)
-        everyone = np.arange(len(copied))
-        training, holdout = self._records.rates(copied, everyone, self._exposure.z)
-        yield Finding("matched_rows", excess(training, holdout), training.value, holdout.value)
+    def catches(planted: Indices) -> bool:
+        return is_caught(copied | repeated(records.rows, records.training[planted]))
 
-    def exact_copies(self, copied: Mask) -> Finding:
-        distinctive = self._records.targets[self._records.most_isolated(DISTINCTIVE_SHARE)]
-        return self._share_beyond_chance("exact_copies", copied[distinctive], distinctive)
-
-    def _near_copies(self, distances: Vector) -> Finding:
-        records = self._records
-        unique = records.isolation > 0
-        near = distances <= NEAR * records.isolation
-        return self._share_beyond_chance("near_copies", near[unique], records.targets[unique])
-
-    def _share_beyond_chance(self, name: str, hits: Mask, rows: Indices) -> Finding:
-        training, holdout = self._records.rates(hits, rows, self._exposure.z)
-        # A small file cannot hold many of the records, so there the share is taken of its own rows.
-        scale = max(1.0, len(self._records.training) / len(self._exposure.synthetic))
-        note = f"{len(rows):,} records examined"
-        return Finding(name, excess(training, holdout).times(scale).as_share(), training.value, holdout.value, note)
-
-    def isolated_records(self, copied: Mask, distances: Vector) -> Finding:
-        """How many isolated training records are given away, beyond the most that chance explains in any zone."""
-        records, isolation = self._records, self._isolation
-        by_file = self._control(copied, distances, ~records.is_training)
-        # A record that a holdout row repeats belongs to someone else too, so it is nobody's alone.
-        distances = np.where(records.is_training & ~isolation.in_holdout, np.where(copied, 0, distances), np.inf)
-        suspects = isolation.suspects(distances)
-        waiting = suspects[np.isnan(isolation.standings[suspects])]
-        waiting, batch = waiting[np.argsort(-isolation.bounds[waiting], kind="stable")], FIRST_FOLLOWED_UP
-        # A file of copies would need a search for every row, so the likeliest go first, until the verdict is sealed.
-        while True:
-            isolation.follow_up(waiting[:batch], distances)
-            waiting, batch, rows = waiting[batch:], 8 * batch, isolation.suspects(distances)
-            unsampled = len(records.training) - int(records.is_member.sum())
-            finding = self._count(Matches(rows, copied[rows], unsampled), by_file)
-            if not len(waiting):
-                return finding
-            if finding.estimate.low > self._limit or (finding.estimate.value > self._limit and batch > MOST_IN_DOUBT):
-                return finding._replace(note=f"at least {finding.note}")
-
-    def _count(self, matches: Matches, by_file: Matches) -> Finding:
-        records, isolation = self._records, self._isolation
-        found, certain = [], 0
-        for zone in ZONES:
-            rows = self._within(matches, zone.share, zone.near_counts)
-            if not zone.window:
-                rows = np.union1d(rows[isolation.is_target[rows]], self._within(matches, zone.share, False))
-            members = records.targets[(records.standing <= zone.share) & records.is_member]
-            alone = 1 - isolation.in_holdout[members].sum() / max(len(members), 1)
-            exposed = alone * self._examined(matches, zone.share, records.is_member)
-            allowed = by_chance = self._allowed(zone, exposed, by_file)
-            # Among near-duplicates even the top zone is met by chance. A match there blocks, but proves nothing.
-            if zone.share == TOP_SHARE:
-                by_chance = max(allowed, self._allowed(zone._replace(window=OUTER_SHARE), exposed, by_file))
-            certain = max(certain, len(rows) - by_chance)
-            note = f"{len(rows):,} of the most isolated {100 * zone.share:g}% given away; chance explains {allowed:,}"
-            found.append(
-                (len(rows) - allowed, len(rows), len(self._within(by_file, zone.share, zone.near_counts)), note)
-            )
-        beyond, count, control, note = max(found, key=lambda zone: zone[0])
-        estimate = Estimate(max(0, beyond), certain, max(0, beyond))
-        return Finding("isolated_records", estimate, float(count), float(control), note)
-
-    def _allowed(self, zone: Zone, exposed: float, by_file: Matches) -> int:
-        """Two controls show what chance does: the file against the holdout, and the holdout against training."""
-        records, by_holdout = self._records, self._by_holdout
-        matched = records.rows[self._within(by_file, zone.window, zone.near_counts)]
-        seen = len(np.unique(np.nan_to_num(matched, nan=np.inf), axis=0)) + zone.benefit_of_doubt
-        seen += len(self._within(by_holdout, zone.window, zone.near_counts))
-        tried = self._examined(by_holdout, zone.window, records.is_member) * len(records.holdout)
-        tried = tried / len(self._exposure.synthetic) + self._examined(by_file, zone.window, ~records.is_member)
-        if not (zone.window and seen and tried and exposed):
-            return 0
-        by_chance = nbinom(seen, tried / (tried + exposed))
-        return 0 if by_chance.sf(0) < UNLIKELY else int(by_chance.ppf(1 - FALSE_ALARMS))
-
-    def _within(self, matches: Matches, share: float, near_counts: bool) -> Indices:
-        return matches.rows[(self._isolation.standings[matches.rows] <= share) & (matches.is_exact | near_counts)]
-
-    def _examined(self, matches: Matches, share: float, side: Mask) -> float:
-        """How many of the records that were examined are so isolated. The targets show the share for the rest."""
-        inside = self._records.standing <= share
-        return float((inside & side).sum() + matches.unsampled * inside.mean())
-
-    @cached_property
-    def _by_holdout(self) -> Matches:
-        return self._control(self._isolation.in_holdout, self._isolation.to_holdout, self._records.is_training)
-
-    def _control(self, copied: Mask, distances: Vector, side: Mask) -> Matches:
-        """A control only shows a rate, so where chance matches are many, a share of the records is enough."""
-        isolation, distances = self._isolation, np.where(side, np.where(copied, 0, distances), np.inf)
-        share = min(1.0, MOST_CONTROLS / max(1, (~isolation.is_target[isolation.suspects(distances)]).sum()))
-        if share < 1:
-            distances[(self._exposure.stream("controls").random(len(side)) >= share) & ~isolation.is_target] = np.inf
-        isolation.follow_up(isolation.suspects(distances), distances)
-        rows = isolation.suspects(distances)
-        return Matches(rows, copied[rows], share * (side & ~isolation.is_target).sum())
+    size, smallest = min(len(file.synthetic), len(records.training)), UNKNOWN
+    for leak in sorted({*LEAKS, limits.of("smallest_leak")}):
+        count = int(leak * size)
+        if count and all(catches(rng.choice(len(records.training), count, replace=False)) for _ in range(REPEATS)):
+            smallest = Estimate.exactly(leak)
+            break
+    most_isolated = records.targets[records.is_member][records.isolation[records.is_member].argmax()]
+    alone = "is caught" if catches(np.array([most_isolated])) else "would be missed"
+    return Finding("smallest_leak", smallest, note=f"a copy of the most isolated record alone {alone}")

@@ -1,4 +1,7 @@
-"""The risk of a file of real records: how many of them the key variables single out."""
+"""Sample uniques: the real records that break 2-anonymity (Sweeney 2002).
+
+The attacker knows a person's key variables and that they are in the file, and finds the one record that has them.
+"""
 
 import polars as pl
 
@@ -6,6 +9,13 @@ from ...core.columns import Columns, with_role
 from ...core.errors import InputError
 from ...core.key_classes import class_sizes
 from ...core.units import number_units
+from ..gate.file_under_test import FileUnderTest
+from ..gate.findings import Finding
+from ..inference.intervals import Estimate
+
+
+def key_uniques(file: FileUnderTest) -> list[Finding]:
+    return [Finding("key_uniques", Estimate.exactly(singled_out_share(file.candidate.stacked, file.real.columns)))]
 
 
 def singled_out_share(table: pl.DataFrame, columns: Columns, fewest: int = 2) -> float:

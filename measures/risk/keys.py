@@ -1,7 +1,7 @@
-"""Identity and attribute disclosure through the key variables, as defined by Raab, Nowok and Dibben.
+"""Identity and attribute disclosure through the key variables, as in R's synthpop (Raab, Nowok and Dibben 2024).
 
-q is a combination of key values and t a level of the sensitive column. Every figure is a share of the real records,
-so it is built here from one outcome per record, which gives it an interval.
+The attacker knows a person's keys, and looks up the synthetic rows that have them. They take a single such row to be
+the person, and read a sensitive variable off those rows. Each figure is the mean of one outcome per real record.
 """
 
 from collections.abc import Iterator
@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 
 from ...core.encoding import Indices, Mask, Vector
+from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
 from ..inference.intervals import Estimate, excess, worst
-from .exposure import Exposure
 
-SECRET_GROUPS = 10
+SENSITIVE_GROUPS = 10  # a sensitive amount counts as disclosed if its decile is
 
 
 class Identity(NamedTuple):
@@ -29,11 +29,11 @@ class Attribution(NamedTuple):
     in_synthetic: Mask
     """iS: some synthetic row has these keys."""
     unanimous: Mask
-    """DiS: and all such rows agree on t."""
+    """DiS: and all such rows agree on the sensitive value."""
     disclosed: Mask
     """DiSCO: and they are right. TCAP is DiSCO over DiS."""
-    chance_right: Vector
-    """DCAP: the share of those rows that have the record's t."""
+    correct_share: Vector
+    """DCAP: the share of those rows that have the record's value."""
 
 
 def identity(real_keys: Indices, synthetic_keys: Indices) -> Identity:
@@ -51,36 +51,33 @@ def attribution(
     return Attribution(with_keys > 0, unanimous, unanimous & (with_both > 0), with_both / np.maximum(with_keys, 1))
 
 
-def key_disclosure(exposure: Exposure) -> Iterator[Finding]:
-    records, z = exposure.records, exposure.z
-    both, everyone = [records.rows, exposure.synthetic], np.arange(len(records.rows))
+def key_disclosure(file: FileUnderTest) -> Iterator[Finding]:
+    records, z = file.records, file.z
+    both, everyone = [records.rows, file.synthetic], np.arange(len(records.rows))
     real_keys, synthetic_keys = np.split(records.key_cells(both, records.keys), [len(everyone)])
 
     # Uniqueness is judged in both parts together: the smaller part alone would have more uniques.
     unique, replicated = (records.rates(outcome, everyone, z) for outcome in identity(real_keys, synthetic_keys))
-    yield Finding("uio", unique[0], unique[0].value, unique[1].value)
-    yield Finding("repu", excess(*replicated), replicated[0].value, replicated[1].value)
+    yield Finding.of_rates("uio", unique[0], unique)
+    yield Finding.of_rates("repu", excess(*replicated), replicated)
 
     rates: dict[str, dict[str, tuple[Estimate, Estimate]]] = {"disco": {}, "dcap": {}, "tcap": {}}
-    for j in records.secrets:
+    for j in records.sensitive:
         field = records.fields[j]
-        levels = records.cells(both, j, SECRET_GROUPS)
+        levels = records.cells(both, j, SENSITIVE_GROUPS)
         found = attribution(real_keys, levels[: len(everyone)], synthetic_keys, levels[len(everyone) :])
         rates["disco"][field.name] = records.rates(found.disclosed, everyone, z)
-        rates["dcap"][field.name] = records.rates(found.chance_right, everyone, z)
+        rates["dcap"][field.name] = records.rates(found.correct_share, everyone, z)
         confident = records.rates(found.disclosed[found.unanimous], everyone[found.unanimous], z)
         if not np.isnan(np.array(confident)).any():
             rates["tcap"][field.name] = confident
-    if not records.secrets:
+    if not records.sensitive:
         yield from (Finding(name, Estimate.exactly(0), note="no column varies") for name in ("disco", "dcap"))
     for name, by_column in rates.items():
         if by_column:
             excesses = {column: excess(*pair) for column, pair in by_column.items()}
             column = max(excesses, key=lambda column: excesses[column].value)
-            training, holdout = by_column[column]
-            yield Finding(
-                name, worst(list(excesses.values()), z), training.value, holdout.value, f"worst column: {column}"
-            )
+            yield Finding.of_rates(name, worst([*excesses.values()], z), by_column[column], f"worst column: {column}")
 
 
 def _count(asked: Indices, among: Indices) -> Indices:

@@ -1,6 +1,8 @@
-"""Can an attacker tell who was in the training part? Three attacks score each real record, and the worst counts.
+"""Membership inference: was this person in the training part?
 
-The attacker is strong: they hold the file and every training record but the target's own unit.
+The attacker holds the file, the target's record, and every training record outside the target's own unit. They score
+the target in three ways, and the best counts: by calibrated distance to the file (Chen et al. 2020), by the ratio of
+the file's density to the real one (van Breugel et al. 2023), and by a classifier of synthetic against real rows.
 """
 
 from collections.abc import Iterator
@@ -9,26 +11,26 @@ from functools import partial
 import numpy as np
 
 from ...core.encoding import Vector
+from ...schemas.spec.checks import CHECKS
+from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
-from ..inference.intervals import auc, found_at, worst
+from ..inference.intervals import auc, true_positive_rate, worst
 from ..trees import fit_predict
-from .exposure import Exposure
 
-FALSE_ALARMS = 0.01
-SOFTENING = 0.01
-"""Added to distances, so that two zeros compare as equal."""
-OUTLIERS_WANTED = 2_500
-MOST_CLASSIFIER_ROWS = 20_000
+FALSE_POSITIVE_RATE = 0.01  # an AUC would hide an attack that is sure of a few people (Carlini et al. 2022)
+DISTANCE_OFFSET = 0.01  # added to distances, so that two zeros compare as equal
+OUTLIERS_WANTED = 2_500  # on each side: enough for an AUC's standard error to be under 0.01
+MOST_CLASSIFIER_ROWS = 20_000  # as many as half of the targets, which they are set against
 
 
-def membership(exposure: Exposure) -> Iterator[Finding]:
-    records, z = exposure.records, exposure.z
-    near = exposure.nearest.distances
-    closer = np.log((records.usual_distances[:, : near.shape[1]] + SOFTENING) / (near + SOFTENING))
+def membership(file: FileUnderTest) -> Iterator[Finding]:
+    records, z = file.records, file.z
+    near = file.nearest.distances
+    closer = np.log((records.neighbour_distances[:, : near.shape[1]] + DISTANCE_OFFSET) / (near + DISTANCE_OFFSET))
     attacks = {
         "calibrated distance": closer[:, 0],
         "density ratio": closer.mean(axis=1),
-        "classifier": _classifier(exposure),
+        "classifier": _classifier(file),
     }
     # The most isolated tenth, widened up to half where a tenth is too few to decide on.
     share = float(np.clip(OUTLIERS_WANTED / min(records.is_member.sum(), (~records.is_member).sum()), 0.1, 0.5))
@@ -36,21 +38,20 @@ def membership(exposure: Exposure) -> Iterator[Finding]:
     units = records.units[records.targets]
     for group, inside in groups.items():
         members, others = inside & records.is_member, inside & ~records.is_member
-        for measure, score, chance in (("auc", auc, 0.5), ("tpr", partial(found_at, FALSE_ALARMS), FALSE_ALARMS)):
+        for measure, score in (("auc", auc), ("tpr", partial(true_positive_rate, FALSE_POSITIVE_RATE))):
             found = {
                 name: score(s[members], s[others], units[members], units[others], z) for name, s in attacks.items()
             }
             best = max(found, key=lambda name: found[name].value)
             note = f"worst attack: {best}; {members.sum():,} members against {others.sum():,} others"
-            yield Finding(
-                f"{group}_{measure}", worst(list(found.values()), z).as_share(), found[best].value, chance, note
-            )
+            check = f"{group}_{measure}"
+            yield Finding(check, worst([*found.values()], z).as_share(), found[best].value, CHECKS[check].chance, note)
 
 
-def _classifier(exposure: Exposure) -> Vector:
+def _classifier(file: FileUnderTest) -> Vector:
     """How synthetic each target looks to trees that tell the file from the other half of the targets."""
-    records, rng = exposure.records, exposure.stream("classifier")
-    rows, synthetic = records.rows[records.targets], exposure.synthetic[:MOST_CLASSIFIER_ROWS]
+    records, rng = file.records, file.stream("classifier")
+    rows, synthetic = records.rows[records.targets], file.synthetic[:MOST_CLASSIFIER_ROWS]
     half = (rng.random(records.units.max() + 1) < 0.5)[records.units[records.targets]]
     scores = np.empty(len(rows))
     for own in (half, ~half):

@@ -1,6 +1,6 @@
-"""Thousands of descriptions, each a list of conditions, tried on every row of a table at once.
+"""Thousands of predicates, each a conjunction of range conditions, tried on a table by a bitmap index.
 
-A chunk of rows gives each distinct condition one bit for each row, so that a description is a few bitwise ANDs.
+A chunk of rows gives each distinct condition one bit for each row, so that a predicate is a few bitwise ANDs.
 """
 
 from collections.abc import Iterator
@@ -9,12 +9,12 @@ import numpy as np
 
 from ...core.encoding import Indices, Matrix
 
-ROWS_AT_ONCE = 4_096
+ROWS_AT_ONCE = 4_096  # keeps the bitmaps small, and a settled predicate is spared the later chunks
 
 
-class Descriptions:
+class Predicates:
     def __init__(self, columns: Indices, low: Matrix, high: Matrix) -> None:
-        """All are (descriptions, conditions). A condition is low <= cell <= high. A column of -1 ends a description."""
+        """All are (predicates, conditions). A condition is low <= cell <= high. A column of -1 ends a predicate."""
         self._lengths = (columns >= 0).sum(axis=1)
         self._conditions, self._count, self._by_column = np.zeros(columns.shape, dtype=np.intp), 0, []
         for j in np.unique(columns[columns >= 0]):
@@ -28,7 +28,7 @@ class Descriptions:
             self._count += len(distinct)
 
     def lengths_that_isolate(self, rows: Matrix) -> Indices:
-        """How many conditions of description i leave only row i, which meets them all. Zero if more rows do."""
+        """How many conditions of predicate i leave only row i, which meets them all. Zero if more rows do."""
         shared = np.zeros(len(self._lengths), dtype=np.intp)
         for start, met in self._chunks(rows):
             asked = np.flatnonzero(shared < self._lengths)
@@ -41,7 +41,7 @@ class Descriptions:
         return np.where(shared < self._lengths, shared + 1, 0)
 
     def only_match(self, rows: Matrix, lengths: Indices) -> Indices:
-        """The one row that meets so many conditions of each description, or -1."""
+        """The one row that meets so many conditions of each predicate, or -1."""
         counts, found = np.zeros((2, len(lengths)), dtype=np.intp)
         for start, met in self._chunks(rows):
             asked = np.flatnonzero((counts < 2) & (lengths > 0))
@@ -56,7 +56,7 @@ class Descriptions:
     def _narrow(
         self, asked: Indices, bits: np.ndarray, met: np.ndarray, lengths: Indices
     ) -> Iterator[tuple[int, Indices, np.ndarray]]:
-        """After each step: the descriptions that some row still meets, and those rows."""
+        """After each step: the predicates that some row still meets, and those rows."""
         for step, conditions in enumerate(self._conditions.T, 1):
             bits &= met.take(conditions[asked], axis=0)
             if not (is_alive := (np.bitwise_or.reduce(bits, axis=1) > 0) & (lengths[asked] >= step)).all():

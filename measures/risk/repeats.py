@@ -1,11 +1,11 @@
-"""The search for exact copies. Rows meet by their hashes, so that it covers every row of a table of any length."""
+"""The search for exact copies: a join on hashes, so that it covers every row of a table of any length."""
 
 import numpy as np
 
 from ...core.encoding import Indices, Mask, Matrix
 
-CELLS_AT_ONCE = 100_000
-FEW_PAIRS = 2_000
+CELLS_AT_ONCE = 100_000  # keeps the temporary arrays small
+FEW_PAIRS = 2_000  # so few are compared outright, to save dividing the rows again
 
 
 def repeated(real: Matrix, synthetic: Matrix) -> Mask:
@@ -15,7 +15,7 @@ def repeated(real: Matrix, synthetic: Matrix) -> Mask:
     column, and so on, until few enough pairs are left to compare outright.
     """
     observed, found = ~np.isnan(real), np.zeros(len(real), dtype=bool)
-    waiting = [(_Side.of(real), _Side.of(synthetic), np.arange(real.shape[1]))]
+    waiting = [(_HashedRows.of(real), _HashedRows.of(synthetic), np.arange(real.shape[1]))]
     while waiting:
         ours, theirs, columns = waiting.pop()
         filled = observed[ours.places].sum(axis=0)[columns]
@@ -37,20 +37,20 @@ def repeated(real: Matrix, synthetic: Matrix) -> Mask:
     return found
 
 
-class _Side:
+class _HashedRows:
     """Some rows of a table, in the order of their hashes over the columns so far."""
 
     def __init__(self, rows: Matrix, places: Indices, keys: np.ndarray) -> None:
         self._rows, self.places, self.keys = rows, places, keys
 
     @classmethod
-    def of(cls, rows: Matrix) -> "_Side":
+    def of(cls, rows: Matrix) -> "_HashedRows":
         return cls(rows, np.arange(len(rows)), np.zeros(len(rows), dtype=np.uint64))
 
-    def only(self, kept: Mask) -> "_Side":
-        return _Side(self._rows, self.places[kept], self.keys[kept])
+    def only(self, kept: Mask) -> "_HashedRows":
+        return _HashedRows(self._rows, self.places[kept], self.keys[kept])
 
-    def adding(self, columns: Indices) -> "_Side":
+    def adding(self, columns: Indices) -> "_HashedRows":
         if not len(columns):
             return self
         keys, salts = self.keys.copy(), _scrambled(columns.astype(np.uint64) + np.uint64(1))
@@ -58,7 +58,7 @@ class _Side:
             cells = _rounded(self._rows[self.places[part], columns[:, None]])
             keys[part] += _scrambled(cells.view(np.uint64) ^ salts[:, None]).sum(axis=0)
         order = np.argsort(keys)
-        return _Side(self._rows, self.places[order], keys[order])
+        return _HashedRows(self._rows, self.places[order], keys[order])
 
 
 def _compare(real: Matrix, ours: Indices, synthetic: Matrix, theirs: Indices, found: Mask) -> None:

@@ -1,21 +1,24 @@
-"""Partial synthesis protects only as far as the replaced cells really change."""
+"""Replaced cells that came back as they were, in a partial synthesis (Little 1993).
+
+The attacker takes the file at its word. They are right wherever the kept columns determine the replaced ones.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from ...core.encoding import Indices, Mask
+from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
 from ..inference.intervals import rate
-from .exposure import Exposure
 
 
-def unchanged_rows(exposure: Exposure, link: Indices, replaced: Mask) -> Iterator[Finding]:
-    """A column that the kept ones determine comes back as it was. `replaced` is (rows, fields), in the file's order."""
-    records, sources, replaced = exposure.records, link[exposure.order], replaced[exposure.order]
+def unchanged_rows(file: FileUnderTest) -> Iterator[Finding]:
+    records, candidate = file.records, file.candidate
+    assert candidate.link is not None and candidate.replaced is not None
+    sources, replaced = candidate.link[file.order], candidate.replaced.to_numpy()[file.order]
     real = records.training[sources]
-    same = (real == exposure.synthetic) | np.isnan(real)
+    same = (real == file.synthetic) | np.isnan(real)
     due, units = replaced.any(axis=1), records.units[sources]
-    share = rate((same | ~replaced).all(axis=1)[due], units[due], exposure.z)
+    share = rate((same | ~replaced).all(axis=1)[due], units[due], file.z)
     yield Finding("unchanged_rows", share, note=f"{due.mean():.1%} of the rows were due for replacement")
-    yield Finding("real_rows", rate(same.all(axis=1), units, exposure.z))
+    yield Finding("real_rows", rate(same.all(axis=1), units, file.z))

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from ...core.columns import Columns, with_role
-from ...core.encoding import Encoding, Indices, Matrix
+from ...core.columns import with_role
+from ...core.dataset import Dataset
+from ...core.encoding import Encoding, Matrix
 from ...core.neighbours.search import Space
 from ...core.streams import stream
-from ...core.units import number_units
+from ...core.units import Unit, find_unit
 from ...schemas.rules.formulas import Formula
 from ...schemas.spec.document import Analysis
 from ..gate.catalogue import FIGURES
@@ -25,41 +27,45 @@ from .regression import Coefficient, compare_coefficients
 from .sample import Sample
 from .tables import Tables, jackknifed
 
-MOST_ROWS = 100_000
-MOST_MODEL_ROWS = 15_000
-MOST_COVERAGE_ROWS = 2_000
+if TYPE_CHECKING:
+    from ..gate.file_under_test import FileUnderTest
+
+# Counting is cheap, trees cost more, and coverage is a neighbour search, so each gets a smaller sample.
+MOST_ROWS, MOST_MODEL_ROWS, MOST_COVERAGE_ROWS = 100_000, 15_000, 2_000
 WEAKEST_ASSOCIATION = 0.02
 """Where the real columns are hardly related, the loss is taken as a share of this much."""
 
 
+def minimum_utility(file: "FileUnderTest") -> Iterator[Finding]:
+    return file.comparison.findings(file.comparison.sample(file.candidate.stacked_as_drawn), file.z)
+
+
 class Comparison:
-    def __init__(
-        self, training: pl.DataFrame, holdout: pl.DataFrame, columns: Columns, analysis: Analysis, seed: object
-    ) -> None:
+    def __init__(self, training: Dataset, holdout: Dataset, analysis: Analysis, seed: object) -> None:
         """Both parts with the same blanks as the files to be measured: imputed, if nonresponse is declared."""
-        self.encoding, self._columns, self._seed = Encoding.fit(training, columns), columns, seed
+        columns = training.columns
+        self.encoding, self._columns, self._seed = Encoding.fit(training.rows, columns), columns, seed
         self._fields, names = self.encoding.fields, self.encoding.names
-        self._parts = self.sample(training), self.sample(holdout)
-        self.training, self._holdout = (part.rows for part in self._parts)
-        self._tables = Tables(self._parts[0], self._fields, stream(seed, "pairs"))
+        self.training, self._holdout = (self.sample(part.rows, part.unit) for part in (training, holdout))
+        self._tables = Tables(self.training, self._fields, stream(seed, "pairs"))
         self._formulas = {text: Formula.parse(text) for text in analysis.regressions}
         self.target = names.index(analysis.target) if analysis.target else len(names) - 1
         self._weight = next((names.index(name) for name in with_role(columns, "weight") if name in names), None)
         rng = stream(seed, "independent")
-        self._independent: Matrix = np.column_stack(
-            [values[rng.integers(len(values), size=len(values))] for values in self.training.T]
-        )
+        shuffled = [values[rng.integers(len(values), size=len(values))] for values in self.training.rows.T]
+        self._independent = Sample.of(np.column_stack(shuffled))
 
-    def sample(self, table: pl.DataFrame) -> Sample:
-        units = number_units(table, self._columns)
+    def sample(self, table: pl.DataFrame, unit: Unit | None = None) -> Sample:
+        """A file declares no unit, and may have other ids than the real table, so there it is found from the rows."""
+        units = (unit or find_unit(table, self._columns)).numbers(table)
         order = np.argsort(stream(self._seed, table.height).permutation(table.height)[units], kind="stable")[:MOST_ROWS]
         return Sample(self.encoding.encode(table[order]), units[order])
 
     def findings(self, file: Sample, z: float) -> Iterator[Finding]:
-        """The floor: is each column's shape kept, are the relations kept, and can trees spot the file?"""
+        """Is each column's distribution kept, are the associations kept, and can trees detect the file?"""
         # Distances grow as a table shrinks, so all three are cut to one size.
-        size = min(len(file.rows), len(self._holdout), len(self._independent))
-        three = [table.head(size) for table in (file, self._parts[1], Sample.of(self._independent))]
+        size = min(len(file.rows), len(self._holdout.rows), len(self._independent.rows))
+        three = [table.head(size) for table in (file, self._holdout, self._independent)]
         ours, real = (self._tables.column_distances(table) for table in three[:2])
         note = f"worst column: {self._fields[(ours - real)[0].argmax()].name}"
         yield Finding("column_distance", jackknifed((ours - real).mean(axis=1), z).as_share(), note=note)
@@ -71,41 +77,38 @@ class Comparison:
             yield Finding("lost_association", Estimate.exactly(0), note="one column has no relations")
         yield Finding("detection_auc", self._detection(file, z))
 
-    def figures(self, rows: Matrix, detection: float, units: Indices | None = None) -> list[Figure]:
-        if (j := self._weight) is not None and np.nansum(
-            rows[:, j]
-        ):  # a file of another size has larger or smaller weights
-            rows = np.where(
-                np.arange(rows.shape[1]) == j, rows * np.nanmean(self.training[:, j]) / np.nanmean(rows[:, j]), rows
-            )
-        ours = self._against_training(Sample.of(rows, units)) | self._against_holdout(rows)
-        ours["detection_auc"] = detection
-        real, floor = self._yardsticks
+    def figures(self, file: Sample, detection: float) -> list[Figure]:
+        # A file of another size has larger or smaller weights.
+        if (j := self._weight) is not None and np.nansum(file.rows[:, j]):
+            file = file._replace(rows=file.rows.copy(order="K"))
+            file.rows[:, j] = file.rows[:, j] * np.nanmean(self.training.rows[:, j]) / np.nanmean(file.rows[:, j])
+        ours = self._against_training(file) | self._against_holdout(file.rows) | {"detection_auc": detection}
+        real, floor = self._baselines
         return [
             Figure(name=name, candidate=ours[name], real_sample=real.get(name), independent=floor.get(name))
             for name in FIGURES
             if name in ours
         ]
 
-    def coefficients(self, rows: Matrix, units: Indices | None = None) -> dict[str, list[Coefficient]]:
+    def coefficients(self, file: Sample) -> dict[str, list[Coefficient]]:
+        real = self.training
         return {
-            text: compare_coefficients(formula, self.training, rows, self.encoding, self._parts[0].units, units)
+            text: compare_coefficients(formula, real.rows, file.rows, self.encoding, real.units, file.units)
             for text, formula in self._formulas.items()
         }
 
     @cached_property
-    def _yardsticks(self) -> list[dict[str, float]]:
-        """The real sample is whichever part the measure does not compare with."""
-
-        def measure(files: tuple[Sample, Sample]) -> dict[str, float]:
-            detection = {"detection_auc": self._detection(files[1], z=0).value}
-            return self._against_training(files[0]) | self._against_holdout(files[1].rows) | detection
-
-        floor = Sample.of(self._independent)
-        return [measure((self._parts[1], self._parts[0])), measure((floor, floor))]
+    def _baselines(self) -> list[dict[str, float]]:
+        """For a real sample, which is whichever part the measure does not compare with, and for independent columns."""
+        return [
+            self._against_training(first)
+            | self._against_holdout(second.rows)
+            | {"detection_auc": self._detection(second, z=0).value}
+            for first, second in ((self._holdout, self.training), (self._independent, self._independent))
+        ]
 
     def _against_training(self, file: Sample) -> dict[str, float]:
-        rows, sample, tables = file.rows, file.head(len(self._holdout)), self._tables
+        rows, sample, tables = file.rows, file.head(len(self._holdout.rows)), self._tables
         found = {}
         for prefix, weight in [("", None)] + [("weighted_", self._weight)] * (self._weight is not None):
             found[f"{prefix}columns"] = float(tables.column_distances(sample, weight)[0].mean())
@@ -114,22 +117,24 @@ class Comparison:
         found["s_pmse_one_way"] = tables.s_pmse(file, ways=1)
         if tables.pairs:
             found["s_pmse_two_way"] = tables.s_pmse(file, ways=2)
-        if coefficients := [one for several in self.coefficients(*file).values() for one in several]:
+        if coefficients := [one for several in self.coefficients(file).values() for one in several]:
             found["interval_overlap"] = float(np.mean([one.overlap for one in coefficients]))
             found["sign_agreement"] = float(np.mean([one.same_sign for one in coefficients]))
-        logistic = discrimination(self.training, rows, self._fields, self._parts[0].units, file.units)
+        logistic = discrimination(self.training.rows, rows, self._fields, self.training.units, file.units)
         found |= {f"logistic_{name}": value for name, value in logistic.items() if name != "df"}
-        moments = moment_errors(self.training, rows, self._fields)
+        moments = moment_errors(self.training.rows, rows, self._fields)
         return found | {name: value for name, value in moments.items() if not name.endswith("_dropped")}
 
     def _against_holdout(self, rows: Matrix) -> dict[str, float]:
-        size = min(len(rows), len(self._holdout), MOST_COVERAGE_ROWS)
-        found = {"coverage": coverage(self._holdout[:size], rows[:size], Space(self.training, self._fields))}
-        fitted_on = rows[: min(len(self.training), MOST_MODEL_ROWS)]
-        return found | prediction_scores(fitted_on, self._holdout[:MOST_MODEL_ROWS], self._fields, self.target)
+        training, holdout = self.training.rows, self._holdout.rows
+        size = min(len(rows), len(holdout), MOST_COVERAGE_ROWS)
+        found = {"coverage": coverage(holdout[:size], rows[:size], Space(training, self._fields))}
+        fitted_on = rows[: min(len(training), MOST_MODEL_ROWS)]
+        return found | prediction_scores(fitted_on, holdout[:MOST_MODEL_ROWS], self._fields, self.target)
 
     def _detection(self, file: Sample, z: float) -> Estimate:
-        size, real = min(len(file.rows), len(self._holdout), MOST_MODEL_ROWS), self._parts[1]
+        """A classifier two-sample test (Lopez-Paz and Oquab 2017), against the holdout."""
+        size, real = min(len(file.rows), len(self._holdout.rows), MOST_MODEL_ROWS), self._holdout
         rng = stream(self._seed, "detection")
         # A household stays in one fold, or the trees would know a row by its relatives.
         folds = np.concatenate([(rng.random(units.max() + 1) < 0.5)[units[:size]] for _, units in (real, file)])

@@ -3,7 +3,7 @@
 from ...core.encoding import Matrix
 from ...core.neighbours.search import Space
 
-NEIGHBOUR = 5
+NEIGHBOUR = 5  # the paper's
 
 
 def coverage(real: Matrix, synthetic: Matrix, space: Space) -> float:

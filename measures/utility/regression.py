@@ -1,4 +1,4 @@
-"""The same regression on the real rows and on a file: do the intervals overlap, and do the signs agree?"""
+"""Confidence interval overlap (Karr et al. 2006): the same regression on the real rows and on a file."""
 
 import warnings
 from itertools import product
@@ -11,8 +11,7 @@ from ...core.encoding import Encoding, Indices, Matrix, Vector
 from ...schemas.rules.formulas import Factor, Formula
 from .sample import Sample
 
-MOST_LEVELS = 20
-FEWEST_ROWS_IN_LEVEL = 10
+MOST_LEVELS, FEWEST_ROWS_IN_LEVEL = 20, 10  # rarer levels have intervals too wide to tell two files apart
 
 
 class Coefficient(BaseModel):
@@ -24,7 +23,7 @@ class Coefficient(BaseModel):
 
     @property
     def overlap(self) -> float:
-        """1 for equal intervals, and negative for disjoint ones (Karr et al. 2006)."""
+        """1 for equal intervals, and negative for disjoint ones."""
         (_, low, high), (_, other_low, other_high) = self.real, self.synthetic
         shared = min(high, other_high) - max(low, other_low)
         return shared / 2 * (1 / (high - low) + 1 / (other_high - other_low))
@@ -86,8 +85,8 @@ def _cluster_robust_bounds(fitted: Any, design: Matrix, response: Vector, units:
     count, residuals = units.max() + 1, response - fitted.fittedvalues
     scores = np.column_stack([np.bincount(units, column * residuals) for column in design.T])  # (units, terms)
     variances = np.square(scores @ fitted.normalized_cov_params).sum(axis=0) * count / (count - 1)
-    reach = t.ppf(0.975, count - 1) * np.maximum(np.sqrt(variances), fitted.bse)
-    return np.column_stack([fitted.params - reach, fitted.params + reach])
+    half_width = t.ppf(0.975, count - 1) * np.maximum(np.sqrt(variances), fitted.bse)
+    return np.column_stack([fitted.params - half_width, fitted.params + half_width])
 
 
 def _is_category(factor: Factor, encoding: Encoding) -> bool:

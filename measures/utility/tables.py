@@ -1,6 +1,7 @@
 """One- and two-way tables of a file against those of the training part: distances, and S_pMSE."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
@@ -10,10 +11,13 @@ from ..cells import Cells
 from ..inference.intervals import Estimate
 from .sample import Sample
 
-MOST_PAIRS = 300
-MOST_PAIR_LEVELS = 30
-STRONG_SHARE = 0.25
-FOLDS = 10
+MOST_PAIRS = 300  # all the pairs of 25 columns. A wider table gets a random sample of them
+MOST_PAIR_LEVELS = 30  # further levels are pooled, or a two-way table would be mostly empty
+STRONG_SHARE = 0.25  # weakly associated pairs have little to lose, and would hide the loss in the others
+FOLDS = 10  # of the jackknife; each costs one more copy of every table
+
+Groups = tuple[tuple[int, ...], ...]
+"""The columns of each table."""
 
 
 def table_pmse(original: Vector, synthetic: Vector) -> tuple[float, float, int]:
@@ -28,15 +32,14 @@ def table_pmse(original: Vector, synthetic: Vector) -> tuple[float, float, int]:
 
 class Tables:
     def __init__(self, real: Sample, fields: Sequence[Field], rng: np.random.Generator) -> None:
-        self._real, self._fields = real, fields
-        self._counted: dict[tuple[object, ...], list[np.ndarray]] = {}
+        self._fields, self._real_tables = fields, cache(partial(_count, real))
         self._fine = Cells(real.rows, fields, groups=100)
         self._deciles = Cells(real.rows, fields, groups=10, most_levels=MOST_PAIR_LEVELS)
         self._quintiles = Cells(real.rows, fields, groups=5, most_levels=MOST_PAIR_LEVELS)
-        self._columns = [(j,) for j in range(len(fields))]
+        self._columns = tuple((j,) for j in range(len(fields)))
         pairs = list(combinations(range(len(fields)), 2))
-        self.pairs = [pairs[place] for place in rng.permutation(len(pairs))[:MOST_PAIRS]]
-        strengths = [_association(table.sum(axis=0)) for table in self._real_tables(self._deciles, self.pairs)]
+        self.pairs = tuple(pairs[place] for place in rng.permutation(len(pairs))[:MOST_PAIRS])
+        strengths = [_dependence(table.sum(axis=0)) for table in self._real_tables(self._deciles, self.pairs, None)]
         self._strong = np.argsort(strengths)[::-1][: int(np.ceil(STRONG_SHARE * len(self.pairs)))]
 
     def column_distances(self, file: Sample, weight: int | None = None) -> Matrix:
@@ -52,23 +55,14 @@ class Tables:
     def s_pmse(self, file: Sample, ways: int) -> float:
         """The median over the tables. 1 is what a perfect model scores, and under 10 is commonly accepted."""
         groups = self._columns if ways == 1 else self.pairs
-        real, theirs = self._real_tables(self._quintiles, groups), _count(self._quintiles, file, groups)
+        real, theirs = self._real_tables(self._quintiles, groups), _count(file, self._quintiles, groups)
         scores = [
             table_pmse(a.sum(axis=0).ravel(), b.sum(axis=0).ravel())[1] for a, b in zip(real, theirs, strict=True)
         ]
         return float(np.median(scores))
 
-    def _real_tables(
-        self, cells: Cells, groups: Sequence[tuple[int, ...]], weight: int | None = None
-    ) -> list[np.ndarray]:
-        if (key := (cells, weight, *groups)) not in self._counted:
-            self._counted[key] = _count(cells, self._real, groups, weight)
-        return self._counted[key]
-
-    def _distances(
-        self, cells: Cells, groups: Sequence[tuple[int, ...]], ordered: list[bool], file: Sample, weight: int | None
-    ) -> Matrix:
-        real, theirs = self._real_tables(cells, groups, weight), _count(cells, file, groups, weight)
+    def _distances(self, cells: Cells, groups: Groups, ordered: list[bool], file: Sample, weight: int | None) -> Matrix:
+        real, theirs = self._real_tables(cells, groups, weight), _count(file, cells, groups, weight)
         distances = np.empty((1 + FOLDS, len(groups)))
         for place, (a, b, is_ordered) in enumerate(zip(real, theirs, ordered, strict=True)):
             gaps = _shares(a) - _shares(b)
@@ -83,9 +77,7 @@ def jackknifed(values: Vector, z: float) -> Estimate:
     return Estimate.around(float(values[0]), float(values[1:].std() * np.sqrt(FOLDS - 1)), z)
 
 
-def _count(
-    cells: Cells, file: Sample, groups: Sequence[tuple[int, ...]], weight: int | None = None
-) -> list[np.ndarray]:
+def _count(file: Sample, cells: Cells, groups: Groups, weight: int | None = None) -> list[np.ndarray]:
     """For each group of columns, its table in each fold of the units."""
     cut: Indices = np.asfortranarray(cells.of(file.rows))
     folds, weights = file.folds(FOLDS), None if weight is None else np.nan_to_num(file.rows[:, weight])
@@ -103,6 +95,7 @@ def _shares(folds: np.ndarray) -> Matrix:
     return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-12)
 
 
-def _association(table: Matrix) -> float:
+def _dependence(table: Matrix) -> float:
+    """The total variation distance from independence: what `pair_distances` would find if the association were lost."""
     joint = table / table.sum()
     return float(np.abs(joint - np.outer(joint.sum(axis=1), joint.sum(axis=0))).sum() / 2)

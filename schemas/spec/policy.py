@@ -1,37 +1,27 @@
-"""The gate's limits. A spec can tune each within a range, but switch none off. docs/gate.md derives them."""
+"""The gate's limits. A spec can tune each within a range, but switch none off. `checks.py` lists them."""
 
-from pydantic import Field
+from typing import Any
 
+from pydantic import Field, create_model
+
+from .checks import CHECKS, Limit
 from .section import Section
 
 Loosened = dict[str, dict[str, float]]
 """Each limit that is looser than its default, with its `value` and its `default`."""
 
 
-class Limits(Section):
-    exact_copies: float = Field(default=0.0075, ge=0, le=0.2)
-    near_copies: float = Field(default=0.025, ge=0, le=0.3)
-    isolated_records: int = Field(default=0, ge=0, le=100)
-    dominant_values: int = Field(default=0, ge=0, le=100)
-    closest_record_share: float = Field(default=0.565, ge=0, le=0.8)
-    membership_auc: float = Field(default=0.56, ge=0, le=0.8)
-    membership_tpr: float = Field(default=0.045, ge=0, le=0.3)
-    outlier_auc: float = Field(default=0.56, ge=0, le=0.8)
-    outlier_tpr: float = Field(default=0.055, ge=0, le=0.3)
-    singling_out: float = Field(default=0.09, ge=0, le=0.5)
-    linkability: float = Field(default=0.09, ge=0, le=0.5)
-    inference: float = Field(default=0.09, ge=0, le=0.5)
-    repu: float = Field(default=0.035, ge=0, le=0.3)
-    disco: float = Field(default=0.065, ge=0, le=0.3)
-    dcap: float = Field(default=0.06, ge=0, le=0.3)
-    direct_linkage: float = Field(default=0.09, ge=0, le=0.5)
-    unchanged_rows: float = Field(default=0.5, ge=0, le=0.9)
-    key_uniques: float = Field(default=0.01, ge=0, le=0.3)
-    smallest_leak: float = Field(default=0.01, gt=0, le=0.5)
-    column_distance: float = Field(default=0.05, ge=0, le=0.3)
-    lost_association: float = Field(default=0.5, ge=0, le=0.9)
-    detection_auc: float = Field(default=0.95, ge=0, le=1)
-    tries: int = Field(default=10, ge=1, le=100)
+def _field(limit: Limit) -> Any:
+    lowest: Any = {"gt" if limit.excludes_lowest else "ge": limit.lowest}
+    return type(limit.default), Field(default=limit.default, le=limit.highest, **lowest)
+
+
+_FIELDS = {name: _field(check.limit) for name, check in CHECKS.items() if check.limit}
+
+
+class Limits(create_model("LimitFields", __base__=Section, **_FIELDS)):
+    def of(self, check: str) -> float:
+        return getattr(self, check) if CHECKS[check].limit else 0
 
 
 class Policy(Section):
@@ -50,8 +40,7 @@ class Policy(Section):
     @property
     def loosened(self) -> Loosened:
         usual = Policy()
-        raised = {name: (value, default) for (name, value), (_, default) in zip(self.limits, usual.limits, strict=True)}
-        looser = {name: pair for name, pair in raised.items() if pair[0] > pair[1]}
+        looser = {name: (value, usual.limits.of(name)) for name, value in self.limits if value > usual.limits.of(name)}
         looser |= {"confidence": (self.confidence, usual.confidence)} if self.confidence < usual.confidence else {}
         return {name: {"value": value, "default": default} for name, (value, default) in looser.items()}
 

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from synthgate.core.errors import InputError
-from synthgate.measures.combining import combined_variance, fit_copies, fit_release
+from synthgate.measures.combining import combine, fit_copies, fit_release
 from synthgate.models import synthesize
 from synthgate.reports.codebook import codebook
 from synthgate.schemas.spec.columns import Column
@@ -13,11 +13,11 @@ from synthgate.schemas.spec.columns import Column
 
 def test_the_rules_give_their_formulas():
     q, u = np.array([[1.0], [2.0], [3.0]]), np.full((3, 1), 0.25)
-    assert np.ravel(combined_variance(q, u, 1, row_linked=True)) == pytest.approx(
-        [0.25 + 1 / 3, 2 * (1 + 3 * 0.25) ** 2]
-    )
-    assert combined_variance(q[:1], u[:1], 1, row_linked=False)[0] == pytest.approx(2 * 0.25)
-    assert combined_variance(q, u, 2, row_linked=False)[0] == pytest.approx(0.25 * (2 + 1 / 3) + 4 / 3 * 0.75)
+    row_linked = combine(q, u, imputed=False)
+    assert row_linked.standard_error**2 == pytest.approx(0.25 + 1 / 3)
+    assert row_linked.degrees_of_freedom == pytest.approx(2 * (1 + 3 * 0.25) ** 2)
+    assert combine(q[:1], u[:1], size_ratio=1).standard_error ** 2 == pytest.approx(2 * 0.25)
+    assert combine(q, u, size_ratio=2).standard_error ** 2 == pytest.approx(0.25 * (2 + 1 / 3) + 4 / 3 * 0.75)
 
 
 def test_plain_effects_are_not_shrunk_even_in_a_small_table():

@@ -2,6 +2,7 @@
 
 import runpy
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 import polars as pl
@@ -9,19 +10,27 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synthgate.measures.gate import judge as gate_module
-from synthgate.measures.gate.catalogue import CHECKS, FIGURES
+from synthgate.core.dataset import Dataset
+from synthgate.measures.gate import file_under_test
+from synthgate.measures.gate.catalogue import FIGURES
 from synthgate.measures.gate.judge import Gate
-from synthgate.measures.risk import records
+from synthgate.measures.risk import keys, records, singling_out
 from synthgate.measures.risk.repeats import repeated
 from synthgate.models import synthesize
 from synthgate.schemas.release.candidate import Candidate
+from synthgate.schemas.release.kinds import IMPUTED, PARTIAL, RECONSTRUCTED, SYNTHETIC
+from synthgate.schemas.spec.checks import CHECKS, Measure, required_checks
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.document import Analysis
 from synthgate.schemas.spec.policy import Limits
 
 ROWS = 5000
 planted_files = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "planted_leaks.py"))["planted_files"]
+
+
+def gate_for(training, holdout, columns, **options):
+    real = Dataset.flat(training, columns)
+    return Gate(real, real.changed(holdout), **options)
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +43,7 @@ def parts(town):
 def gate(parts, town_columns):
     analysis = Analysis(target="income", regressions=["log(income) ~ hours + job", "sex ~ height"])
     columns = town_columns | {"weight": Column(type="number", role="key")}
-    return Gate(parts[0], parts[1], columns, analysis=analysis)
+    return gate_for(parts[0], parts[1], columns, analysis=analysis)
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +71,7 @@ def test_a_fresh_real_sample_passes_and_scores_like_one(gate, parts):
 
 def test_the_default_synthesizer_passes_and_memorising_trees_do_not(town, parts, town_columns):
     training = town(2 * ROWS)
-    gate = Gate(training, parts[1], town_columns)
+    gate = gate_for(training, parts[1], town_columns)
     assert not blocked_by(gate, synthesize(training, town_columns, seed=1))
     memorised = synthesize(training, town_columns, {"name": "cart", "min_leaf": 1}, seed=1)
     assert "membership_auc" in blocked_by(gate, memorised)
@@ -95,7 +104,7 @@ def test_a_planted_fault_is_blocked_by_its_check(gate, planted, name, check):
 
 def test_one_isolated_record_is_found_when_the_attacks_use_a_sample(parts, planted, town_columns, monkeypatch):
     monkeypatch.setattr(records, "MOST_MEMBERS", 100)
-    assert "isolated_records" in blocked_by(Gate(parts[0], parts[1], town_columns), planted["one isolated record"])
+    assert "isolated_records" in blocked_by(gate_for(parts[0], parts[1], town_columns), planted["one isolated record"])
 
 
 def test_a_shifted_column_and_a_broken_skip_are_blocked(gate, parts):
@@ -109,15 +118,15 @@ def test_a_dominant_value_and_real_names_are_noticed(parts, town_columns):
     named[0][richest, "income"] = 10**9
     named[2][named[2]["income"].arg_max(), "income"] = 10**9 + 10**7
     named[2][0, "name"] = "0 17"
-    gate = Gate(named[0], named[1], town_columns | {"name": Column(type="text")})
+    gate = gate_for(named[0], named[1], town_columns | {"name": Column(type="text")})
     assert {"dominant_values", "real_identifiers"} <= blocked_by(gate, named[2])
 
 
 def test_rows_that_correspond_to_real_ones_face_direct_linkage(gate, parts):
     link = np.random.default_rng(0).permutation(ROWS)
     blurred = parts[0][link].with_columns(pl.col("height") + 3, pl.col("weight") - 2)
-    assert "direct_linkage" in blocked_by(gate, blurred, kind="row_linked", link=link)
-    assert not blocked_by(gate, parts[2], kind="row_linked", link=link)
+    assert "direct_linkage" in blocked_by(gate, blurred, kind=RECONSTRUCTED, link=link)
+    assert not blocked_by(gate, parts[2], kind=RECONSTRUCTED, link=link)
 
 
 def test_the_copies_of_two_files_add_up_in_their_union(gate, parts):
@@ -130,7 +139,7 @@ def test_the_copies_of_two_files_add_up_in_their_union(gate, parts):
 
 def test_too_little_evidence_blocks_and_says_what_would_settle_it(town, town_columns):
     training, holdout, fresh = (town(150, seed) for seed in range(3))
-    found = Gate(training, holdout, town_columns).judge(Candidate([fresh]))
+    found = gate_for(training, holdout, town_columns).judge(Candidate([fresh]))
     assert {check.verdict for check in found.blocking} == {"inconclusive"}
     assert (
         "times the evidence"
@@ -141,7 +150,7 @@ def test_too_little_evidence_blocks_and_says_what_would_settle_it(town, town_col
 def test_a_table_of_duplicates_cannot_prove_the_gate(parts):
     columns = dict.fromkeys(["sex", "region"], Column(type="category"))
     training, holdout, fresh = (part.select(*columns) for part in parts)
-    found = Gate(training, holdout, columns).judge(Candidate([fresh]))
+    found = gate_for(training, holdout, columns).judge(Candidate([fresh]))
     assert found.find("smallest_leak").verdict == "inconclusive"
     assert "None was declared" in found.notes[0]
 
@@ -153,10 +162,10 @@ def test_more_tries_widen_the_bounds(gate, parts):
 
 
 def test_an_attack_that_breaks_blocks_and_quotes_nothing(gate, parts, monkeypatch):
-    def broken(exposure):
+    def broken(file):
         raise ValueError("cannot parse 'Ada Secret'")
 
-    monkeypatch.setattr(gate_module, "singling_out", broken)
+    monkeypatch.setattr(singling_out, "singling_out", broken)
     found = gate.judge(Candidate([parts[2]]))
     assert [check.name for check in found.blocking] == ["singling_out"]
     assert "Ada Secret" not in found.model_dump_json()
@@ -164,16 +173,42 @@ def test_an_attack_that_breaks_blocks_and_quotes_nothing(gate, parts, monkeypatc
 
 @pytest.mark.parametrize("copies", [1, 2])
 def test_a_check_that_a_measure_leaves_out_blocks(gate, parts, monkeypatch, copies):
-    measure, calls = gate_module.key_disclosure, iter(range(3))
+    measure, calls = keys.key_disclosure, iter(range(3))
 
-    def forgetful(exposure):
+    def forgetful(file):
         """On the last copy alone."""
         lost = "dcap" if next(calls) == 2 * (copies - 1) else None
-        return [finding for finding in measure(exposure) if finding.name != lost]
+        return [finding for finding in measure(file) if finding.name != lost]
 
-    monkeypatch.setattr(gate_module, "key_disclosure", forgetful)
+    monkeypatch.setattr(keys, "key_disclosure", forgetful)
     checks = gate.checks(Candidate(list(parts[2].iter_slices(ROWS // copies))))
     assert next(check for check in checks if check.name == "dcap").verdict == "inconclusive"
+
+
+def test_a_required_check_that_no_measure_gives_blocks(gate, parts, monkeypatch):
+    monkeypatch.setitem(CHECKS, "new", CHECKS["real_identifiers"])
+    assert blocked_by(gate, parts[2]) == {"new"}
+
+
+def test_a_row_linked_file_without_its_link_blocks(gate, parts):
+    assert blocked_by(gate, parts[2], kind=RECONSTRUCTED) == {"direct_linkage"}
+
+
+def test_real_records_are_judged_without_being_encoded(parts, town_columns, monkeypatch):
+    monkeypatch.delattr(file_under_test.RealData, "encoded")
+    found = gate_for(parts[0], parts[1], town_columns).judge(Candidate([parts[0]], IMPUTED))
+    assert {check.name: check.verdict for check in found.checks} == {"key_uniques": "fail", "rule_violations": "pass"}
+
+
+def test_partial_synthesis_faces_the_search_for_copies_only_without_keys(town_columns):
+    assert "exact_copies" not in required_checks(PARTIAL, town_columns)
+    assert "exact_copies" in required_checks(PARTIAL, {"age": Column(type="integer")})
+
+
+def test_every_measure_exists_and_some_kind_faces_it():
+    faced = {name for kind in (SYNTHETIC, PARTIAL, IMPUTED) for name in required_checks(kind, {})}
+    assert CHECKS.keys() - faced == {"figures", "joined_rows"}
+    assert all(callable(resolve_name(f"synthgate.measures.{one.function}")) for one in Measure if one.function)
 
 
 def test_every_limit_belongs_to_a_check():

@@ -9,9 +9,9 @@ from synthgate.measures.inference.intervals import (
     Estimate,
     auc,
     excess,
-    found_at,
+    normalised_excess,
     rate,
-    relative_risk,
+    true_positive_rate,
     wilson,
     z_for,
 )
@@ -37,16 +37,18 @@ def test_auc_counts_ties_as_half():
     assert found.value == pytest.approx(roc_auc_score(np.repeat([1, 0], 200), scores))
 
 
-def test_equal_scores_find_no_more_than_the_false_alarms():
-    assert found_at(0.01, np.zeros(900), np.zeros(900), np.arange(900), np.arange(900), Z).value == pytest.approx(0.01)
+def test_equal_scores_find_no_more_than_the_false_positive_rate():
+    assert true_positive_rate(
+        0.01, np.zeros(900), np.zeros(900), np.arange(900), np.arange(900), Z
+    ).value == pytest.approx(0.01)
 
 
 def test_upper_bounds_hold_as_often_as_they_claim():
     rng, units, held = np.random.default_rng(0), np.arange(2000), []
     for _ in range(400):
         members, others = rng.normal(0.3, 1, 2000), rng.normal(0, 1, 2000)
-        risk = relative_risk(rate(rng.random(2000) < 0.46, units, Z), rate(rng.random(2000) < 0.4, units, Z))
-        found = found_at(0.01, members, others, units, units, Z)
+        risk = normalised_excess(rate(rng.random(2000) < 0.46, units, Z), rate(rng.random(2000) < 0.4, units, Z))
+        found = true_positive_rate(0.01, members, others, units, units, Z)
         held.append([auc(members, others, units, units, Z).high >= 0.584, found.high >= 0.02136, risk.high >= 0.1])
     assert np.mean(held, axis=0) == pytest.approx([0.95] * 3, abs=0.035)
 

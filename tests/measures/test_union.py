@@ -2,22 +2,23 @@ import numpy as np
 import polars as pl
 import pytest
 
+from synthgate.core.dataset import Dataset
 from synthgate.measures.gate.union import Union
 from synthgate.schemas.release.candidate import Candidate
 from synthgate.schemas.release.earlier import EarlierRelease, Treatment
+from synthgate.schemas.release.kinds import IMPUTED, PARTIAL, RECONSTRUCTED, SYNTHETIC
 from synthgate.schemas.spec.policy import Policy
 
 ROWS, ALL = 3000, {"age", "sex", "region", "job", "income"}
-MARKS = pl.Series(range(ROWS))
+PSEUDONYMS = pl.Series(range(ROWS))
 
 
 def replacing(*names, among=ALL, rows="all"):
     return Treatment(keys={"age", "sex"}, kept=among - set(names), replaced=set(names), rows=rows)
 
 
-def released(file, kind="synthetic", treatment=None, masking="", members=MARKS.clear()):  # noqa: B008
-    is_partial = kind == "row_linked"
-    return EarlierRelease("earlier", kind, is_partial, masking, treatment, set(file.columns), file, members)
+def released(file, kind=SYNTHETIC, treatment=None, masking="", members=PSEUDONYMS.clear()):  # noqa: B008
+    return EarlierRelease("earlier", kind, masking, treatment, set(file.columns), file, members)
 
 
 @pytest.mark.parametrize(
@@ -34,8 +35,8 @@ def released(file, kind="synthetic", treatment=None, masking="", members=MARKS.c
 )
 def test_a_second_partial_file_may_show_no_real_cell_beside_the_firsts(town, town_columns, ours, theirs, verdict):
     table = town(10)
-    union = Union([released(table, "row_linked", theirs)], town_columns, ours, Policy())
-    [check] = union.joined(Candidate([table], "row_linked", np.arange(10), replaced=table))
+    union = Union([released(table, PARTIAL, theirs)], town_columns, ours, Policy())
+    [check] = union.joined(Candidate([table], PARTIAL, np.arange(10), replaced=table))
     assert (check.name, check.verdict) == ("union_joined_rows", verdict)
 
 
@@ -44,21 +45,22 @@ def test_real_records_undo_a_partial_file_but_not_a_synthetic_one(town, town_col
         union = Union([earlier], town_columns, replacing(), Policy())
         return [check.verdict for check in union.joined(Candidate([town(10)], kind))]
 
-    assert verdicts(released(town(10), "row_linked", replacing("age")), "imputed") == ["fail"]
-    assert verdicts(released(town(10), "imputed", replacing(), "masks"), "row_linked") == ["fail"]
-    assert verdicts(released(town(10)), "imputed") == []
+    assert verdicts(released(town(10), PARTIAL, replacing("age")), IMPUTED) == ["fail"]
+    assert verdicts(released(town(10), IMPUTED, replacing(), "masks"), RECONSTRUCTED) == ["fail"]
+    assert verdicts(released(town(10)), IMPUTED) == []
 
 
 def test_the_keys_of_an_earlier_file_of_real_records_count_although_this_one_has_others(town, town_columns):
     columns = {name: column.model_copy(update={"role": None}) for name, column in town_columns.items()}
     ours, theirs = (Treatment(keys=keys, kept=ALL, replaced=set()) for keys in ({"sex"}, {"age", "region"}))
-    union = Union([released(town(10), "imputed", theirs, "theirs")], columns, ours, Policy())
+    union = Union([released(town(10), IMPUTED, theirs, "theirs")], columns, ours, Policy())
     assert [check.verdict for check in union.remasked("ours", town(ROWS))] == ["fail"]
 
 
 def blocked_by(town, town_columns, earlier):
     union = Union([earlier], town_columns, replacing(), Policy())
-    checks = union.stacked(Candidate([town(ROWS, 2)]), town(ROWS), town(ROWS, 1), MARKS, 1, 0)
+    real = Dataset.flat(town(ROWS), town_columns)
+    checks = union.stacked(Candidate([town(ROWS, 2)]), real, real.changed(town(ROWS, 1)), PSEUDONYMS, 1, 0)
     assert len({check.name for check in checks}) == len(checks) > 0
     return {check.name for check in checks if check.verdict != "pass"}
 
@@ -73,4 +75,4 @@ def test_files_that_share_only_coarse_columns_can_be_cleared(town, town_columns)
 
 
 def test_with_no_controls_left_the_union_blocks(town, town_columns):
-    assert blocked_by(town, town_columns, released(town(ROWS, 3), members=MARKS))
+    assert blocked_by(town, town_columns, released(town(ROWS, 3), members=PSEUDONYMS))

@@ -1,6 +1,7 @@
 import polars as pl
 from polars.testing import assert_frame_equal
 
+from synthgate.core.dataset import Dataset
 from synthgate.measures.gate.judge import Gate
 from synthgate.schemas.release.candidate import Candidate
 from synthgate.storage.vault import artifacts
@@ -14,5 +15,8 @@ def test_a_long_table_held_compactly_gets_the_same_verdicts(town, town_columns, 
         compact.append(artifacts.read_compactly(tmp_path / "table.parquet"))
     assert compact[0]["job"].dtype == pl.Categorical
     assert_frame_equal(compact[0].cast({pl.Categorical: pl.String}), plain[0])
-    found = [list(Gate(*tables[:2], town_columns).checks(Candidate(tables[2:]))) for tables in (plain, compact)]
+    found = []
+    for training, holdout, file in (plain, compact):
+        real = Dataset.flat(training, town_columns)
+        found.append(list(Gate(real, real.changed(holdout)).checks(Candidate([file]))))
     assert found[0] == found[1]

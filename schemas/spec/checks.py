@@ -1,0 +1,220 @@
+"""Every check of the gate, described once. docs/gate.md derives the limits.
+
+A new check is an entry in `CHECKS`. If no measure gives it yet, it also needs a file in `measures/`, named in
+`Measure`. The spec's `policy.limits`, the gate and the reports all follow from here.
+"""
+
+from enum import Enum
+from typing import Literal, NamedTuple
+
+from ...core.columns import Columns, modelled, with_role
+from ..release.kinds import Family, Kind
+
+
+class Measure(Enum):
+    """What computes a check, in the order of running: its family, and its function under `measures/`.
+
+    The function takes a `FileUnderTest`, and gives a `Finding` for each of its checks.
+    """
+
+    COPIES = "copies", "risk.copies:copies"
+    INFERENCE = "copies", "risk.attribute_inference:attribute_inference"
+    MEMBERSHIP = "membership", "risk.membership:membership"
+    SINGLING_OUT = "membership", "risk.singling_out:singling_out", "each copy"
+    LINKABILITY = "membership", "risk.linkability:linkability"
+    CLOSEST_RECORD = "membership", "risk.closest_record:closest_record_share"
+    DOMINANCE = "keys", "risk.dominance:dominant_values"
+    KEYS = "keys", "risk.keys:key_disclosure", "each copy"
+    LINKAGE = "linkage", "risk.direct_linkage:direct_linkage"
+    UNCHANGED = "replacement", "risk.unchanged:unchanged_rows"
+    IDENTIFIERS = "synthesis", "risk.identifiers:real_identifiers"
+    UTILITY = "synthesis", "utility.comparison:minimum_utility"
+    KEY_UNIQUES = "real records", "risk.key_uniques:key_uniques"
+    RULES = "rules", "gate.soundness:soundness"
+    # These two need the ledger and the input's profile, so `assess` gives them, and an audit has neither.
+    TRIES = "synthesis", None
+    EXPECTATIONS = "rules", None
+    OCCASIONAL = None, None  # no kind requires these: they appear when their case arises
+
+    def __init__(self, family: Family | None, function: str | None, scope: str = "stack") -> None:
+        """A row that is unique in its own copy may not be in the stack, so some attacks run on each copy as well."""
+        self.family, self.function, self.on_each_copy = family, function, scope == "each copy"
+
+
+class Limit(NamedTuple):
+    """A spec can move a limit within its range. A whole number as default makes it a count."""
+
+    default: float
+    highest: float
+    lowest: float = 0
+    excludes_lowest: bool = False
+
+
+class CheckDefinition(NamedTuple):
+    measure: Measure
+    question: str
+    remedy: str
+    """`{note}` stands for the finding's note."""
+    limit: Limit | None = None
+    """A check without one counts faults, and allows none."""
+    chance: float = 0.0
+    """What a file that leaks nothing and loses nothing scores."""
+    group: Literal["risk", "utility", "soundness"] = "risk"
+    why_imprecise: str = ""
+    """Why its interval may be wide, other than a lack of rows."""
+    can_fail: bool = True
+    """False where it judges the evidence and not the file. Beyond its limit it is then inconclusive."""
+
+
+SMOOTHER = "Fit less closely: use boosted with a higher caution (1, then 3), drop columns, or train on more rows."
+COARSER = "Coarsen or drop the key variables, raise synthesis.min_units, or use a synthesizer that fits less closely."
+BETTER = "Use the boosted synthesizer, and check each column's type, special codes and skips in the spec."
+SOUNDER = "{note}. Check these in the spec. A file from another tool must meet them too."
+REMAKE = "Do not release this file. Removing the matching rows leaves telling holes, so make it again. " + SMOOTHER
+ANONYMETER, AUC = Limit(0.09, 0.5), Limit(0.56, 0.8)
+
+CHECKS = {
+    "exact_copies": CheckDefinition(
+        Measure.COPIES, "Share of distinctive records copied exactly, beyond chance", REMAKE, Limit(0.0075, 0.2)
+    ),
+    "near_copies": CheckDefinition(
+        Measure.COPIES, "Share of records that are nearly copied, beyond chance", REMAKE, Limit(0.025, 0.3)
+    ),
+    "isolated_records": CheckDefinition(
+        Measure.COPIES, "Isolated records that a synthetic row gives away", REMAKE, Limit(0, 100)
+    ),
+    "dominant_values": CheckDefinition(
+        Measure.DOMINANCE,
+        "Columns in which a dominant unit's value is given away",
+        "Switch calibration off, top-code the column in the source, or drop it.",
+        Limit(0, 100),
+    ),
+    "real_identifiers": CheckDefinition(
+        Measure.IDENTIFIERS,
+        "Identifier columns that carry real values",
+        "Drop these columns, or fill them with new numbers.",
+    ),
+    "closest_record_share": CheckDefinition(
+        Measure.CLOSEST_RECORD,
+        "Share of rows nearer to training than to holdout records",
+        SMOOTHER,
+        Limit(0.565, 0.8),
+        chance=0.5,
+    ),
+    "membership_auc": CheckDefinition(
+        Measure.MEMBERSHIP, "Telling who was in the training part (AUC)", SMOOTHER, AUC, chance=0.5
+    ),
+    "membership_tpr": CheckDefinition(
+        Measure.MEMBERSHIP, "Training records found at 1% false positives", SMOOTHER, Limit(0.045, 0.3), chance=0.01
+    ),
+    "outlier_auc": CheckDefinition(
+        Measure.MEMBERSHIP, "Telling which outlying people were in the training part (AUC)", SMOOTHER, AUC, chance=0.5
+    ),
+    "outlier_tpr": CheckDefinition(
+        Measure.MEMBERSHIP, "Outlying records found at 1% false positives", SMOOTHER, Limit(0.055, 0.3), chance=0.01
+    ),
+    "singling_out": CheckDefinition(
+        Measure.SINGLING_OUT, "Risk that a predicate taken from the file singles out one person", SMOOTHER, ANONYMETER
+    ),
+    "linkability": CheckDefinition(
+        Measure.LINKABILITY, "Risk that the file links two halves of a person's record", SMOOTHER, ANONYMETER
+    ),
+    "inference": CheckDefinition(
+        Measure.INFERENCE,
+        "Risk that a sensitive value is inferred from all else about a person",
+        SMOOTHER,
+        ANONYMETER,
+        why_imprecise="A sensitive column that nearly always has one value gives little evidence. "
+        "Check that all are marked.",
+    ),
+    "repu": CheckDefinition(
+        Measure.KEYS,
+        "People unique on the keys who are unique in the file too, beyond chance (repU)",
+        COARSER,
+        Limit(0.035, 0.3),
+    ),
+    "disco": CheckDefinition(
+        Measure.KEYS,
+        "People whose keys point to their true sensitive value alone, beyond chance (DiSCO)",
+        COARSER,
+        Limit(0.065, 0.3),
+    ),
+    "dcap": CheckDefinition(
+        Measure.KEYS,
+        "Probability of guessing a sensitive value from the keys, beyond chance (DCAP)",
+        COARSER,
+        Limit(0.06, 0.3),
+    ),
+    "direct_linkage": CheckDefinition(
+        Measure.LINKAGE,
+        "Share of people who can be matched to the row that was made from them",
+        "Release generated rows in place of reconstructed ones.",
+        Limit(0.09, 0.5),
+    ),
+    "unchanged_rows": CheckDefinition(
+        Measure.UNCHANGED,
+        "Share of rows due for replacement whose replaced cells all came back as they were",
+        "The kept columns give the replaced ones away. Replace more columns, among them any that they follow from.",
+        Limit(0.5, 0.9),
+    ),
+    "key_uniques": CheckDefinition(
+        Measure.KEY_UNIQUES,
+        "Share of real records that the key variables single out",
+        "Recode, top-code or suppress the key variables further.",
+        Limit(0.01, 0.3),
+    ),
+    "joined_rows": CheckDefinition(
+        Measure.OCCASIONAL,
+        "Files that give real records back when they are joined row by row",
+        "{note}. Joined to that release, this file would give back real cells that one of the two withholds. Release a "
+        "fully synthetic file or, if that one was partial, replace the same columns as it did.",
+    ),
+    "smallest_leak": CheckDefinition(
+        Measure.COPIES,
+        "Smallest share of copied rows that the attacks caught when it was planted",
+        "The table has too few distinctive records for this claim. Add rows, or accept a larger limits.smallest_leak.",
+        Limit(0.01, 0.5, excludes_lowest=True),
+        group="soundness",
+        can_fail=False,
+    ),
+    "column_distance": CheckDefinition(
+        Measure.UTILITY, "Mean column distance, beyond a real sample's", BETTER, Limit(0.05, 0.3), group="utility"
+    ),
+    "lost_association": CheckDefinition(
+        Measure.UTILITY, "Share of the strongest associations that is lost", BETTER, Limit(0.5, 0.9), group="utility"
+    ),
+    "detection_auc": CheckDefinition(
+        Measure.UTILITY,
+        "Telling the file from real rows, by boosted trees (AUC)",
+        BETTER,
+        Limit(0.95, 1),
+        chance=0.5,
+        group="utility",
+    ),
+    "rule_violations": CheckDefinition(
+        Measure.RULES, "Edit rules, codebooks and bounds that the file breaks", SOUNDER, group="soundness"
+    ),
+    "expectations": CheckDefinition(
+        Measure.EXPECTATIONS, "Expectations that the training part meets, but not the file", SOUNDER, group="soundness"
+    ),
+    "figures": CheckDefinition(
+        Measure.OCCASIONAL, "Reported figures that could not be computed", "", group="soundness"
+    ),
+    "tries": CheckDefinition(
+        Measure.TRIES,
+        "Distinct candidates judged on this data",
+        "Each try is one more chance to pass by luck. Find out why they fail before you raise limits.tries.",
+        Limit(10, 100, lowest=1),
+        group="soundness",
+    ),
+}
+
+
+def checks_of(*families: Family) -> list[str]:
+    return [name for name, check in CHECKS.items() if check.measure.family in families]
+
+
+def required_checks(kind: Kind, columns: Columns) -> list[str]:
+    """What a file of this kind must pass, if it is made from a table with these columns."""
+    has_keys = set(with_role(columns, "key")) & set(modelled(columns))
+    return checks_of(*kind.checks, *(() if has_keys else kind.checks_without_keys))
