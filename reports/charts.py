@@ -115,7 +115,7 @@ def _associations(rows: Matrix, cut: Indices, encoding: Encoding) -> Matrix:
 
 
 def _cramers_v(a: Indices, b: Indices) -> float:
-    counts = crosstab(a, b).count
+    counts = np.asarray(crosstab(a, b).count)
     return association(counts, method="cramer") if min(counts.shape) > 1 else 0.0
 
 
