@@ -20,7 +20,7 @@ from synthgate.core.dataset import Dataset
 from synthgate.core.streams import stream
 from synthgate.measures.gate.judge import Gate
 from synthgate.measures.gate.verdict import Check
-from synthgate.measures.split.holdout import is_held_out, mark_units
+from synthgate.measures.split.holdout import is_held_out, pseudonymise
 from synthgate.models.release import synthesis_method
 from synthgate.models.survey.strata import Population
 from synthgate.schemas.drafting import draft_columns
@@ -36,7 +36,7 @@ Trials = Iterator[tuple[str, Iterator[Check]]]
 
 
 def planted(table: pl.DataFrame, columns: Columns, seed: int) -> Trials:
-    thirds = mark_units(Dataset.flat(table, columns), bytes([seed])) % 3
+    thirds = pseudonymise(Dataset.flat(table, columns), bytes([seed])) % 3
     training, holdout, fresh = (table.filter(thirds == part) for part in range(3))
     gate = Gate(Dataset.flat(training, columns), Dataset.flat(holdout, columns), seed=seed)
     for name, file in ({FRESH: fresh} | planted_files(training, fresh, columns, stream(seed))).items():
@@ -44,7 +44,7 @@ def planted(table: pl.DataFrame, columns: Columns, seed: int) -> Trials:
 
 
 def synthesized(table: pl.DataFrame, columns: Columns, seed: int) -> Trials:
-    held_out = is_held_out(mark_units(Dataset.flat(table, columns), bytes([seed])))
+    held_out = is_held_out(pseudonymise(Dataset.flat(table, columns), bytes([seed])))
     training = table.filter(~held_out)
     gate = Gate(Dataset.flat(training, columns), Dataset.flat(table.filter(held_out), columns), seed=seed)
     for name, method in SYNTHESIZERS.items():
@@ -64,7 +64,7 @@ def outcome(name: str, checks: Iterator[Check]) -> dict[str, object]:
     expected, made = "utility" if name == "shuffled columns" else "risk", []
     for check in checks:
         made.append(check.model_dump())
-        decisive = check.verdict != "pass" and check.entry.group == expected and check.name != "real_identifiers"
+        decisive = check.verdict != "pass" and check.definition.group == expected and check.name != "real_identifiers"
         if decisive and name not in HONEST:
             return {"outcome": "blocked", "checks": made}
     return {"outcome": "passed" if all(check["verdict"] == "pass" for check in made) else "not passed", "checks": made}

@@ -19,7 +19,7 @@ from synthgate.core.dataset import Dataset
 from synthgate.core.streams import stream
 from synthgate.measures.combining import fit_copies
 from synthgate.measures.gate.soundness import rule_violations
-from synthgate.measures.split.holdout import is_held_out, mark_units
+from synthgate.measures.split.holdout import is_held_out, pseudonymise
 from synthgate.models.imputation.tables import complete, impute_multiple
 from synthgate.models.release import synthesis_method
 from synthgate.models.survey.strata import Population
@@ -41,7 +41,7 @@ def load(name: str, folder: Path) -> tuple[Spec, pl.DataFrame]:
 
 
 def candidate(spec: Spec, table: pl.DataFrame, method: Method, seed: int) -> tuple[pl.DataFrame, list[str]]:
-    held_out = is_held_out(mark_units(source := Dataset.flat(table, spec.columns), bytes([seed])))
+    held_out = is_held_out(pseudonymise(source := Dataset.flat(table, spec.columns), bytes([seed])))
     training = table.filter(~held_out & set_aside(table, spec.columns, spec.policy.most_set_aside).sound)
     model = synthesis_method(method, spec.synthesis)
     model.fit(source.changed(complete(training, [], spec.columns, BOOSTED, stream(seed))[0]), stream(seed, "train"))
@@ -131,7 +131,7 @@ def inference(options: argparse.Namespace) -> None:
             rng.random(rows) < 1 / (1 + np.exp(1.02 - x)), np.nan, 1 + 0.5 * x + 0.5 * group + rng.normal(size=rows)
         )
         table = pl.DataFrame({"group": group, "x": x, "y": y}, nan_to_null=True)
-        training, copies = table.filter(~is_held_out(mark_units(Dataset.flat(table, columns), b"key"))), []
+        training, copies = table.filter(~is_held_out(pseudonymise(Dataset.flat(table, columns), b"key"))), []
         for completed in impute_multiple(training, 5, columns, seed=repeat):
             model = synthesis_method(BOOSTED, Synthesis())
             model.fit(Dataset.flat(completed, columns), rng)

@@ -6,7 +6,7 @@ from pathlib import Path
 from prefect import State
 
 from ..core.errors import safe_errors
-from ..tasks.conclude import conclude, look_for_release, skip, stop_at_break
+from ..tasks.conclude import conclude, look_for_release, skip, stop_at_drift
 from ..tasks.editions import compare_editions, profile
 from ..tasks.evaluate import evaluate
 from ..tasks.gate import gate
@@ -48,8 +48,8 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
 
         profiled = profile(run, version, valid)
         comparison = compare_editions(run, version, edition, profiled)
-        if comparison.breaks:
-            return stop_at_break(run, edition, comparison)
+        if comparison.drifts:
+            return stop_at_drift(run, edition, comparison)
 
         parts = split(run, version, valid)
         trial = inject(run, parts)

@@ -134,7 +134,7 @@ def _in_real_codes(table: pl.DataFrame, training: pl.DataFrame, columns: Columns
 
 
 def _refuse_overlap(training: pl.DataFrame, holdout: pl.DataFrame) -> None:
-    """A new record has a twin in the training part about as often as a training record has."""
+    """A new record has an equal one in the training part about as often as a training record has."""
     ours, theirs = (row_hashes(part, training.columns) for part in (training, holdout))
     usual, found = pl.Series(ours).is_duplicated().to_numpy().mean(), np.isin(theirs, ours).mean()
     if found > usual + 0.02 + 2 / np.sqrt(len(theirs)):

@@ -8,7 +8,7 @@ from ..core.encoding import Field, Indices, Matrix, Vector
 from ..core.heaps import find_heaps
 
 
-class Cells:
+class Binning:
     """Cell 0 is the blank. A number with more than `groups` values is cut at quantiles of the real rows.
 
     A special code has a cell of its own, and so has a heap, such as zero, that would fill a quantile group.

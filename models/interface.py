@@ -16,7 +16,7 @@ from ..schemas.spec.policy import Policy
 from ..schemas.spec.synthesis import Synthesis
 from .imputation import amputation
 from .imputation import tables as imputation
-from .imputation.completer import unfilled
+from .imputation.table_imputer import unfilled
 from .imputation.tables import Named
 from .workbench import synthesize_table
 

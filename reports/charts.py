@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 from scipy.stats.contingency import association, crosstab
 
 from ..core.encoding import Encoding, Indices, Matrix
-from ..measures.cells import Cells
+from ..measures.cells import Binning
 from ..measures.gate.verdict import Assessment
 from ..measures.utility.regression import Coefficient
 from .figures import number
@@ -34,7 +34,7 @@ def charted(encoding: Encoding, table: pl.DataFrame) -> Matrix:
 
 def distributions(encoding: Encoding, tables: dict[str, Matrix]) -> Markup:
     """One panel for each column. The first table sets the cells; with two, the most different columns are shown."""
-    cells = Cells(next(iter(tables.values())), encoding.fields, groups=MOST_BARS - 2, most_levels=MOST_BARS - 1)
+    cells = Binning(next(iter(tables.values())), encoding.fields, groups=MOST_BARS - 2, most_levels=MOST_BARS - 1)
     shares = {
         side: [
             np.bincount(cut, minlength=size) / len(rows)
@@ -87,7 +87,7 @@ def correlation_differences(encoding: Encoding, real: Matrix, synthetic: Matrix)
     shown = range(min(len(encoding.fields), MOST_CORRELATED))
     if len(shown) < 2:
         return None
-    cells = Cells(real, encoding.fields, groups=10, most_levels=20)
+    cells = Binning(real, encoding.fields, groups=10, most_levels=20)
     ours, theirs = (_associations(rows[:, shown], cells.of(rows), encoding) for rows in (real, synthetic))
     names = encoding.names[: len(shown)]
     tiles = [{"a": names[i], "b": names[j], "gap": theirs[i, j] - ours[i, j]} for i, j in combinations(shown, 2)]

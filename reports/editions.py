@@ -1,7 +1,7 @@
 """The internal report of a run that drift in the data has stopped. It is confidential."""
 
 from ..measures.drift.comparison import EditionChanges
-from ..measures.drift.profile import Outline
+from ..measures.drift.profile import EditionProfile
 from .pages import render
 
 MOST_LEVELS = 12
@@ -9,13 +9,13 @@ MOST_LEVELS = 12
 
 
 def edition_report(
-    title: str, run: str, baseline: str, before: Outline, now: Outline, comparison: EditionChanges
+    title: str, run: str, baseline: str, before: EditionProfile, now: EditionProfile, comparison: EditionChanges
 ) -> str:
-    tables = {found.column: _side_by_side(found.column, before, now) for found in comparison.breaks if found.column}
+    tables = {found.column: _side_by_side(found.column, before, now) for found in comparison.drifts if found.column}
     return render("edition.html", title=title, run=run, baseline=baseline, comparison=comparison, tables=tables)
 
 
-def _side_by_side(name: str, before: Outline, now: Outline) -> list[list[str]]:
+def _side_by_side(name: str, before: EditionProfile, now: EditionProfile) -> list[list[str]]:
     old, new = before.columns[name], now.columns[name]
     rows = [["empty", f"{1 - old.filled / before.rows:.1%}", f"{1 - new.filled / now.rows:.1%}"]]
     shares = {

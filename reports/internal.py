@@ -6,11 +6,11 @@ import polars as pl
 
 from ..core.columns import Columns
 from ..core.encoding import Encoding
-from ..measures.gate.catalogue import FIGURES
+from ..measures.gate.figures import FIGURES
 from ..measures.gate.verdict import Assessment
 from ..schemas.imputer_trial import ImputerTrial
 from ..schemas.release.candidate import Candidate
-from ..schemas.validation.expectations import Profile
+from ..schemas.validation.expectations import ExpectationResults
 from . import charts
 from .pages import render
 
@@ -31,12 +31,12 @@ class Dossier:
     """Who is protected."""
     protections: list[str] = field(default_factory=list)
     trial: ImputerTrial | None = None
-    profile: Profile | None = None
+    profile: ExpectationResults | None = None
 
 
 def internal_report(dossier: Dossier) -> str:
     method, assessment = dossier.assessments[dossier.chosen]
-    risks = [check for check in assessment.checks if check.entry.group == "risk"]
+    risks = [check for check in assessment.checks if check.definition.group == "risk"]
     candidate = dossier.candidate.stacked
     is_synthesized = "synthesis" in dossier.candidate.kind.checks
     drawn = dict.fromkeys(["risk_map", "distributions", "correlations"])
@@ -55,7 +55,7 @@ def internal_report(dossier: Dossier) -> str:
         candidate=candidate,
         is_synthesized=is_synthesized,
         assessment=assessment,
-        tightest=max(risks, key=lambda check: check.load or 0),
+        tightest=max(risks, key=lambda check: check.share_of_limit or 0),
         leak=assessment.find("smallest_leak"),
         names=FIGURES,
         coefficients={formula: charts.coefficient_plot(found) for formula, found in assessment.coefficients.items()},

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from ..core.columns import Columns
 from ..core.encoding import Encoding
-from ..measures.gate.catalogue import FIGURES
+from ..measures.gate.figures import FIGURES
 from ..measures.gate.findings import Figure
 from ..measures.gate.verdict import Assessment
 from ..schemas.release.kinds import Kind, StoredKind

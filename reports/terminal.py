@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..measures.gate.outcome import BREAK, Outcome
+from ..measures.gate.outcome import DRIFT, Outcome
 from ..schemas.spec.policy import loosened_notice
 from .figures import number
 
@@ -18,8 +18,8 @@ def show_outcome(outcome: Outcome, home: Path | None) -> None:
     """`home` is given where the next command will need --home."""
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     where = f" --home {shlex.quote(str(home))}" if home else ""
-    is_break = any(name.startswith(BREAK) for name in outcome.blocked_by)
-    if outcome.status != "unchanged" and not is_break:
+    is_drift = any(name.startswith(DRIFT) for name in outcome.blocked_by)
+    if outcome.status != "unchanged" and not is_drift:
         table = Table("check", box=None, pad_edge=False)
         for heading in ("value", "at most", "limit"):
             table.add_column(heading, justify="right")
@@ -34,7 +34,7 @@ def show_outcome(outcome: Outcome, home: Path | None) -> None:
     blocking = [check for check in outcome.checks if check.verdict != "pass"]
     approve = f"synthgate approve {outcome.run} --by NAME{where}"
     standing = f"the release stands: {outcome.release}" if outcome.release else f"run {outcome.run} stays withdrawn."
-    cause = "a break with the last edition" if is_break else ", ".join(outcome.blocked_by)
+    cause = "drift from the last edition" if is_drift else ", ".join(outcome.blocked_by)
     endings = {
         "released": f"Released to {outcome.release}",
         "unchanged": f"The data and the spec are unchanged, so {standing}",
@@ -55,7 +55,7 @@ def show_outcome(outcome: Outcome, home: Path | None) -> None:
     )
     for advice in dict.fromkeys(check.advice for check in blocking):
         console.print(f"  {', '.join(check.name for check in blocking if check.advice == advice)}: {advice}")
-    if is_break:
+    if is_drift:
         console.print(
             f"Correct the data or, if the change is real: synthgate accept {outcome.run} --reason TEXT{where}"
         )

@@ -4,8 +4,8 @@ from prefect import State
 from prefect.states import Completed, Failed
 
 from ..measures.drift.comparison import EditionChanges
-from ..measures.drift.profile import Outline
-from ..measures.gate.outcome import BREAK, Outcome, Status
+from ..measures.drift.profile import EditionProfile
+from ..measures.gate.outcome import DRIFT, Outcome, Status
 from ..measures.gate.verdict import Assessment, Check
 from ..reports.webhook import notify
 from ..schemas.spec.policy import loosened_notice
@@ -35,17 +35,17 @@ def look_for_release(run: Run, edition: Edition) -> Entry | None:
     return standing_result(run.home, run.spec.name, edition.digest, spec_digest(run.spec))
 
 
-def stop_at_break(run: Run, edition: Edition, comparison: EditionChanges) -> State:
+def stop_at_drift(run: Run, edition: Edition, comparison: EditionChanges) -> State:
     from ..reports.editions import edition_report
 
     baseline = last_accepted(run.home, run.spec.name)
     assert baseline is not None
-    before, now = (read_record(run.home.run_folder(name), Outline) for name in (baseline.run, run.name))
+    before, now = (read_record(run.home.run_folder(name), EditionProfile) for name in (baseline.run, run.name))
     page = edition_report(run.spec.title or run.spec.name, run.name, baseline.run, before, now, comparison)
     (run.folder / REPORT).write_text(page, encoding="utf-8")
     checks = [
         Check(
-            name=f"{BREAK}{found.column or 'rows'}",
+            name=f"{DRIFT}{found.column or 'rows'}",
             value=1,
             low=1,
             high=1,
@@ -53,7 +53,7 @@ def stop_at_break(run: Run, edition: Edition, comparison: EditionChanges) -> Sta
             verdict="fail",
             advice=f"{found.problem}.",
         )
-        for found in comparison.breaks
+        for found in comparison.drifts
     ]
     stopped = {"event": "stopped", "blocked_by": [check.name for check in checks]}
     append(run.home, ledger_entry(run, edition).model_copy(update=stopped))
@@ -95,10 +95,10 @@ def _final_state(home: Home, run: str, outcome: Outcome) -> State:
     write_record(home.run_folder(run), outcome)
     show_outcome(outcome)
     if outcome.status == "blocked":
-        breaks = [
-            f"{check.name.removeprefix(BREAK)}: {check.advice}" for check in outcome.checks if BREAK in check.name
+        drifts = [
+            f"{check.name.removeprefix(DRIFT)}: {check.advice}" for check in outcome.checks if DRIFT in check.name
         ]
-        way_on = [*breaks, f"If that is real: synthgate accept {run} --reason TEXT."] if breaks else []
+        way_on = [*drifts, f"If that is real: synthgate accept {run} --reason TEXT."] if drifts else []
         verdict = " ".join([f"Blocked by {', '.join(outcome.blocked_by)}.", *way_on])
         return Failed(name=BLOCKED, message=f"{verdict} See {outcome.report}")
     messages = {

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..measures.drift.comparison import EditionChanges, compare
-from ..measures.drift.profile import Outline
+from ..measures.drift.profile import EditionProfile
 from ..measures.drift.suite import edition_suite
 from ..schemas.validation import expectations
 from ..schemas.validation.suites import Suite
@@ -18,8 +18,8 @@ from .validate import Edition
 def profile(run: Run, version: Path, valid: Artifact) -> Artifact:
     def build(folder: Path) -> None:
         table = read_version(version)
-        write_record(folder, expectations.profile(table, run.spec.columns))
-        write_record(folder, now := Outline.of(table, run.spec.columns))
+        write_record(folder, expectations.check_expectations(table, run.spec.columns))
+        write_record(folder, now := EditionProfile.of(table, run.spec.columns))
         write_record(folder, edition_suite(now))
 
     return run.stored("profile", [version.name, valid], build)
@@ -28,12 +28,12 @@ def profile(run: Run, version: Path, valid: Artifact) -> Artifact:
 @stage
 def compare_editions(run: Run, version: Path, edition: Edition, profiled: Artifact) -> EditionChanges:
     note_use(run.home, run.name, version)
-    write_record(run.folder, now := profiled.record(Outline))
+    write_record(run.folder, now := profiled.record(EditionProfile))
     write_record(run.folder, profiled.record(Suite))
     baseline = last_accepted(run.home, run.spec.name)
     if baseline is None or baseline.data == edition.digest:
         return EditionChanges()
-    before = read_record(folder := run.home.run_folder(baseline.run), Outline)
+    before = read_record(folder := run.home.run_folder(baseline.run), EditionProfile)
     # The runs of synthgate 0.1.0 kept the profile alone.
     suite = read_record(folder, Suite) if (folder / Suite.file_name).exists() else edition_suite(before)
     return compare(suite, before, now, read_version(version), run.spec.columns, run.spec.editions)

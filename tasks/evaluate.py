@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..reports.progress import progress_bar
-from ..schemas.validation.expectations import Profile
+from ..schemas.validation.expectations import ExpectationResults
 from ..storage.vault.artifacts import Artifact, write_record
 from ..storage.vault.candidates import Origin, read_candidate
 from ..storage.vault.digests import masking_digest
@@ -24,13 +24,15 @@ def evaluate(
             real = {name: parts.compact_table(name) for name in ("training", "holdout")}
             imputed = [name for name, column in spec.columns.items() if column.nonresponse]
             filled = [table.with_columns(completed.compact_table(name, imputed)) for name, table in real.items()]
-            marks = parts.table("holdout-marks").to_series()
-            return Split(run.dataset(real["training"]), run.dataset(real["holdout"]), filled, marks)
+            pseudonyms = parts.table("holdout-pseudonyms").to_series()
+            return Split(run.dataset(real["training"]), run.dataset(real["holdout"]), filled, pseudonyms)
 
         origin = candidate.record(Origin)
         earlier = history.earlier_releases(origin.digest, parts.folder)
         seed = run.home.secret("attacks")  # the vault's alone, so that no spec can shop for luckier attacks
-        evidence = Evidence(load_split, baseline.record(Profile), earlier, history.tries, masking_digest(spec), seed)
+        evidence = Evidence(
+            load_split, baseline.record(ExpectationResults), earlier, history.tries, masking_digest(spec), seed
+        )
         with progress_bar("Attacking and measuring") as progress:
             file = read_candidate(candidate.folder, compact=True)
             write_record(folder, assess(file, origin.columns, spec, evidence, progress))

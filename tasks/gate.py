@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from ..measures.drift.comparison import EditionChanges
 from ..measures.gate.outcome import choose
 from ..measures.gate.verdict import Assessment
-from ..models.imputation.completer import unfilled
+from ..models.imputation.table_imputer import unfilled
 from ..schemas.imputer_trial import ImputerTrial
-from ..schemas.validation.expectations import Profile
+from ..schemas.validation.expectations import ExpectationResults
 from ..storage.vault.artifacts import Artifact, write_record
 from ..storage.vault.candidates import Origin, read_candidate
 from ..storage.vault.home import REPORT
@@ -53,7 +53,7 @@ def gate(
         unit=edition.about_unit,
         protections=changes + edition.notes + unfilled(training, run.spec.columns) + origins[chosen].notes,
         trial=trial.record(ImputerTrial),
-        profile=profiled.record(Profile),
+        profile=profiled.record(ExpectationResults),
     )
     write_record(run.folder, assessments[chosen])
     (run.folder / REPORT).write_text(internal_report(dossier), encoding="utf-8")

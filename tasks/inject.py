@@ -1,4 +1,4 @@
-"""Known cells are hidden, to score the imputers. These holes never reach a candidate."""
+"""Amputation: known cells are hidden, to score the imputers. They never reach a candidate."""
 
 from pathlib import Path
 

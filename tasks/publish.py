@@ -21,10 +21,10 @@ def publish(run: Run, edition: Edition, parts: Artifact, decision: Decision) -> 
     if not assessment.passed:
         raise SynthgateError("A candidate that did not pass the gate cannot be published.")
     file = read_candidate(decision.candidate.folder)
-    notice = notice_of(run.spec, file, origin.digest, origin.method, parts.table("training-marks").height)
+    notice = notice_of(run.spec, file, origin.digest, origin.method, parts.table("training-pseudonyms").height)
     written = documents(notice, file, origin.columns, assessment)
     package = pack(run.folder, decision.candidate.folder, written, notice.model_dump())
-    keep_for_unions(run.folder, file, parts.folder / "training-marks.parquet", Treatment.of(run.spec))
+    keep_for_unions(run.folder, file, parts.folder / "training-pseudonyms.parquet", Treatment.of(run.spec))
     cleared = {"event": "cleared", "package": package, "judged_with": assessment.judged_with}
     return append(
         run.home, judged_entry(run, edition, decision.candidate, decision.evaluation).model_copy(update=cleared)

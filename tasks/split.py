@@ -7,13 +7,13 @@ from pathlib import Path
 import polars as pl
 
 from ..core.units import FEWEST_UNITS
-from ..measures.split.holdout import mark_units, split_rows
+from ..measures.split.holdout import pseudonymise, split_rows
 from ..schemas.drafting import refuse_undeclared_identifiers
 from ..storage.vault.artifacts import Artifact
 from ..storage.vault.hashes import digest
 from ..storage.vault.home import PEOPLE
 from ..storage.vault.ledger import read_ledger
-from ..storage.vault.people import read_marks
+from ..storage.vault.people import read_pseudonyms
 from ..storage.vault.versions import read_version
 from .stage import Run, stage
 from .validate import Edition
@@ -25,19 +25,21 @@ def split(run: Run, version: Path, valid: Artifact) -> Artifact:
 
     def build(folder: Path) -> None:
         linker = run.linker(version)
-        earlier = [(linker.to(name), read_marks(run.home.run_folder(name)).to_numpy()) for name in released]
+        earlier = [(linker.to(name), read_pseudonyms(run.home.run_folder(name)).to_numpy()) for name in released]
         dataset = run.dataset(table := read_version(version))
         refuse_undeclared_identifiers(table, dataset.columns)
         dataset.require_units(FEWEST_UNITS)
         # One key for the whole vault, so that every spec on the same people holds out the same people.
-        marks = mark_units(dataset, run.home.secret("split"), earlier)
-        table.with_columns(pl.Series("\x1emark", marks)).write_parquet(folder / PEOPLE)
+        pseudonyms = pseudonymise(dataset, run.home.secret("split"), earlier)
+        table.with_columns(pl.Series("\x1emark", pseudonyms)).write_parquet(folder / PEOPLE)
         for name, rows in split_rows(
-            marks, valid.table("sound").to_series().to_numpy(), run.spec.policy.holdout
+            pseudonyms, valid.table("sound").to_series().to_numpy(), run.spec.policy.holdout
         ).items():
             table[rows].write_parquet(folder / f"{name}.parquet")
-            pl.DataFrame({"mark": marks[rows]}).write_parquet(folder / f"{name}-marks.parquet")
+            pl.DataFrame({"pseudonym": pseudonyms[rows]}).write_parquet(folder / f"{name}-pseudonyms.parquet")
 
     parts = run.stored("split", [version.name, valid, run.spec.policy.holdout, released], build)
-    members = hashlib.sha256(parts.table("training-marks")["mark"].to_numpy().astype("<u8").tobytes()).hexdigest()
+    members = hashlib.sha256(
+        parts.table("training-pseudonyms")["pseudonym"].to_numpy().astype("<u8").tobytes()
+    ).hexdigest()
     return replace(parts, lineage=digest([valid.record(Edition).digest, members]))

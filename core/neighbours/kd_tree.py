@@ -36,7 +36,7 @@ class Subtree(NamedTuple):
     """For each field, the bounding box of each leaf."""
 
 
-class Shelves:
+class KdTree:
     def __init__(self, rows: Matrix, fields: Sequence[Field]) -> None:
         self.rows = rows
         kinds = [CategoryAxes if field.is_category else NumberAxes for field in fields]

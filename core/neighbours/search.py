@@ -12,7 +12,7 @@ import numpy as np
 from ..encoding import Field, Indices, Mask, Matrix, Vector
 from ..parallel import in_parallel, threads
 from .axes import CategoryAxes, NumberAxes, Points, Weights
-from .kd_tree import Shelves, Subtree, rows_in_a_subtree
+from .kd_tree import KdTree, Subtree, rows_in_a_subtree
 
 FEWEST_QUERIES = 256
 """For a thread of their own, since each thread lays out the references again."""
@@ -46,7 +46,7 @@ class Space:
     def nearest(
         self,
         queries: Matrix,
-        references: Matrix | Shelves,
+        references: Matrix | KdTree,
         k: int = 1,
         skip: Indices | None = None,
         owners: Indices | None = None,
@@ -62,7 +62,7 @@ class Space:
         Two settings save time. Nothing beyond `within` is sought, and a query is settled by any k references as near
         as `enough`. A distance outside these two is only an upper bound.
         """
-        tree = references if isinstance(references, Shelves) else Shelves(references, self._fields)
+        tree = references if isinstance(references, KdTree) else KdTree(references, self._fields)
         found = Neighbours(np.full((len(queries), k), np.inf), np.zeros((len(queries), k), dtype=np.intp))
         limits = np.broadcast_to(within, len(queries)), np.broadcast_to(enough, len(queries))
         search = _Search(self, queries, tree, found, skip, owners, *limits)
@@ -122,7 +122,7 @@ class _Queries(NamedTuple):
 class _Search(NamedTuple):
     space: Space
     queries: Matrix
-    tree: Shelves
+    tree: KdTree
     found: Neighbours
     skip: Indices | None
     owners: Indices | None

@@ -9,7 +9,7 @@ from ...core.columns import Columns
 from ...schemas.spec.operations import Editions
 from ...schemas.validation.expectations import sampled
 from ...schemas.validation.suites import Suite, unmet
-from .profile import ColumnProfile, Outline, amounts
+from .profile import ColumnProfile, EditionProfile, amounts
 from .suite import batch
 from .tolerances import Tolerance, for_amounts, for_levels, for_rows, for_shares, sampling_error
 
@@ -28,18 +28,18 @@ class Drift(BaseModel):
 
 
 class EditionChanges(BaseModel):
-    breaks: list[Drift] = []
+    drifts: list[Drift] = []
     changes: list[str] = []
     """Differences that are shown, and do not block."""
 
 
 def compare(
-    suite: Suite, before: Outline, now: Outline, table: pl.DataFrame, columns: Columns, limits: Editions
+    suite: Suite, before: EditionProfile, now: EditionProfile, table: pl.DataFrame, columns: Columns, limits: Editions
 ) -> EditionChanges:
     """`suite` and `before` are the last edition's, and `now` is of `table`. A column's first failure is reported."""
     sample = sampled(table)
     tolerances: dict[tuple[str | None, str], Tolerance] = {(None, "rows"): for_rows(before.rows, now.rows, limits)}
-    for name, new in (now if sample is table else Outline.of(sample, columns)).columns.items():
+    for name, new in (now if sample is table else EditionProfile.of(sample, columns)).columns.items():
         old = before.columns.get(name)
         if old is None or old.reading != new.reading or name in limits.may_change or _is_year(old) and _is_year(new):
             continue
@@ -66,7 +66,7 @@ def compare(
     for (name, test), tolerance in tolerances.items():
         if (name, test) in failed:
             drifts.setdefault(name, Drift(column=name, problem=tolerance.problem))
-    return EditionChanges(breaks=list(drifts.values()), changes=list(_changes(before, now)))
+    return EditionChanges(drifts=list(drifts.values()), changes=list(_changes(before, now)))
 
 
 def _is_year(column: ColumnProfile) -> bool:
@@ -75,7 +75,7 @@ def _is_year(column: ColumnProfile) -> bool:
     return len(values) == 1 and (value := values.pop()).isdecimal() and int(value) in YEARS
 
 
-def _changes(before: Outline, now: Outline) -> Iterator[str]:
+def _changes(before: EditionProfile, now: EditionProfile) -> Iterator[str]:
     if now.rows != before.rows:
         yield f"{now.rows:,} rows, against {before.rows:,}"
     shared = [name for name in now.order if name in before.order]

@@ -48,7 +48,7 @@ class ColumnProfile(BaseModel):
         return profile
 
 
-class Outline(Record):
+class EditionProfile(Record):
     file_name = "Outline.json"
 
     format_version: int = 1

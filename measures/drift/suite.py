@@ -12,7 +12,7 @@ import polars as pl
 from ...core.columns import Columns
 from ...core.encoding import as_code
 from ...schemas.validation.suites import Expectation, Suite
-from .profile import ColumnProfile, Outline, amounts
+from .profile import ColumnProfile, EditionProfile, amounts
 
 BOUNDS = ["min_value", "max_value"]
 FILLED = "column_proportion_of_non_null_values_to_be_between"
@@ -31,7 +31,7 @@ TESTS = {
 }
 
 
-def edition_suite(profile: Outline) -> Suite:
+def edition_suite(profile: EditionProfile) -> Suite:
     expectations = [_expectation("rows", 0, {})]
     for place, (name, column) in enumerate(profile.columns.items(), 1):
         expectations += [_expectation(test, place, {"column": name, **fixed}) for test, fixed in _tests(column)]

@@ -14,7 +14,7 @@ from ...schemas.release.earlier import EarlierRelease, Treatment
 from ...schemas.release.kinds import Keeps
 from ...schemas.spec.checks import required_checks
 from ...schemas.spec.document import Spec
-from ...schemas.validation.expectations import Profile, profile
+from ...schemas.validation.expectations import ExpectationResults, check_expectations
 from ..inference.intervals import Estimate
 from .findings import Finding, missing_findings
 from .judge import Gate
@@ -35,7 +35,7 @@ class Split(NamedTuple):
 class Evidence:
     load_split: Callable[[], Split]
     """Called whenever the real rows are needed, as a long table cannot be held beside its encoding."""
-    baseline: Profile
+    baseline: ExpectationResults
     earlier: Iterable[EarlierRelease]
     tries: int
     masking: str
@@ -62,7 +62,7 @@ def assess(candidate: Candidate, columns: Columns, spec: Spec, evidence: Evidenc
     assessment.judged_with, assessment.loosened = union.judged_with(candidate), spec.loosened
 
     expected = evidence.baseline.model_copy(update={"filled": {}} if is_masked else {})
-    unmet = profile(candidate.stacked, columns, expected).unmet
+    unmet = check_expectations(candidate.stacked, columns, expected).unmet
     checks.append(hold_to(policy, Finding("expectations", Estimate.exactly(len(unmet)), note="; ".join(unmet[:3]))))
     checks += [hold_to(policy, finding) for finding in missing_findings(required, [one.name for one in checks])]
     return assessment

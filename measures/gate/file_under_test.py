@@ -10,7 +10,7 @@ import polars as pl
 
 from ...core.dataset import Dataset
 from ...core.encoding import Indices, Mask, Matrix
-from ...core.neighbours.kd_tree import Shelves
+from ...core.neighbours.kd_tree import KdTree
 from ...core.neighbours.search import Neighbours
 from ...core.streams import stream
 from ...schemas.release.candidate import Candidate
@@ -80,8 +80,8 @@ class FileUnderTest:
         return rows
 
     @cached_property
-    def tree(self) -> Shelves:
-        return Shelves(self.synthetic, self.records.fields)
+    def tree(self) -> KdTree:
+        return KdTree(self.synthetic, self.records.fields)
 
     @cached_property
     def nearest(self) -> Neighbours:

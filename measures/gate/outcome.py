@@ -9,7 +9,7 @@ from .verdict import Assessment, Check
 
 Status = Literal["released", "awaiting_sign_off", "unchanged", "blocked", "passed"]
 
-BREAK = "edition:"
+DRIFT = "edition:"
 """Before a column's name, it names the check that drift in that column fails."""
 
 

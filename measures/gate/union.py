@@ -82,7 +82,9 @@ class Union:
             checks += gate.judge_union(
                 [part.select(shared) for part in (table, *stack)], tries, keeps_cells or is_coarse
             )
-        worst_last = sorted(checks, key=lambda one: (one.verdict != "pass", one.verdict == "fail", one.load or 0))
+        worst_last = sorted(
+            checks, key=lambda one: (one.verdict != "pass", one.verdict == "fail", one.share_of_limit or 0)
+        )
         worst = {one.name: one for one in worst_last}
         return [worst[name] for name in dict.fromkeys(one.name for one in checks)]
 

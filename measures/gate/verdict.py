@@ -47,20 +47,20 @@ class Check(Measured):
     """What to change after a failure, or what would settle an inconclusive result."""
 
     @property
-    def entry(self) -> CheckDefinition:
+    def definition(self) -> CheckDefinition:
         return CHECKS[self.name.removeprefix(UNION)]
 
     @property
     def question(self) -> str:
-        return self.entry.question + (", with the earlier releases" if self.name.startswith(UNION) else "")
+        return self.definition.question + (", with the earlier releases" if self.name.startswith(UNION) else "")
 
     @property
-    def load(self) -> float | None:
+    def share_of_limit(self) -> float | None:
         """How much of the way from chance to the limit the upper bound has gone. Above 1 blocks."""
         if self.high is None:
             return None
-        room = self.limit - self.entry.chance
-        return (self.high - self.entry.chance) / room if room > 0 else 0.0 if self.verdict == "pass" else 2.0
+        room = self.limit - self.definition.chance
+        return (self.high - self.definition.chance) / room if room > 0 else 0.0 if self.verdict == "pass" else 2.0
 
 
 def check(finding: Finding, limit: float) -> Check:
@@ -126,7 +126,7 @@ class Assessment(Record):
     @property
     def risk(self) -> float:
         """The load of the worst risk check."""
-        loads = [one.load for one in self.checks if one.entry.group == "risk"]
+        loads = [one.share_of_limit for one in self.checks if one.definition.group == "risk"]
         return max((2.0 if load is None else load for load in loads), default=0.0)
 
     @property

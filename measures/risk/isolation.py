@@ -15,7 +15,7 @@ import numpy as np
 from ...core.encoding import Indices, Mask, Vector
 from ...core.memory import release_memory
 from ...core.neighbours.axes import Weights
-from ...core.neighbours.kd_tree import Shelves
+from ...core.neighbours.kd_tree import KdTree
 from ...core.neighbours.search import Space
 from .records import Records
 
@@ -34,7 +34,7 @@ class Isolation:
         isolations = [records.isolation, *(records.to_training(space, targets)[:, 0] for space in self._spaces)]
         self._scales = np.sort(isolations, axis=1)  # (metrics, targets)
         self.target_ranks = self._ranks(isolations)
-        self.holdout_tree = Shelves(records.holdout, records.fields)
+        self.holdout_tree = KdTree(records.holdout, records.fields)
         self._tree_order = np.r_[records.tree.order, len(records.training) + self.holdout_tree.order]
 
         self.is_target, self.bounds, self.ranks = np.zeros(count, dtype=bool), np.empty(count), np.full(count, np.nan)
@@ -42,7 +42,7 @@ class Isolation:
         for rows in self._batches(~self.is_target):
             self.bounds[rows] = records.to_training(records.space, rows, enough=np.inf)[:, 0]
 
-    def distances(self, asked: Mask, table: Shelves) -> Vector:
+    def distances(self, asked: Mask, table: KdTree) -> Vector:
         """From the `asked` records to the table, wherever that is near enough to disclose one."""
         records, distances = self._records, np.full(len(asked), np.inf)
         for rows in self._batches(asked & (self.bounds > 0)):

@@ -13,10 +13,10 @@ import polars as pl
 from ...core.columns import modelled, with_role
 from ...core.dataset import Dataset
 from ...core.encoding import Encoding, Indices, Mask, Matrix, Vector
-from ...core.neighbours.kd_tree import Shelves
+from ...core.neighbours.kd_tree import KdTree
 from ...core.neighbours.search import Space
 from ...core.streams import stream
-from ..cells import Cells, combine
+from ..cells import Binning, combine
 from ..inference.intervals import Estimate, rate
 
 MOST_MEMBERS, MOST_OTHERS = 25_000, 15_000  # each target costs several searches, so a long table is sampled
@@ -73,8 +73,8 @@ class Records:
         return self.isolation > np.quantile(self.isolation, 1 - share, method="lower")
 
     @cached_property
-    def tree(self) -> Shelves:
-        return Shelves(self.training, self.fields)
+    def tree(self) -> KdTree:
+        return KdTree(self.training, self.fields)
 
     def to_training(self, space: Space, rows: Indices, k: int = 1, enough: Vector | float = 0.0) -> Matrix:
         """From real rows to the nearest training rows of other units."""
@@ -90,7 +90,7 @@ class Records:
 
     def cells(self, tables: Sequence[Matrix], j: int, groups: int) -> Indices:
         """One column of the tables stacked, cut as the real records suggest."""
-        cells = Cells(self.rows[:, [j]], [self.fields[j]], groups)
+        cells = Binning(self.rows[:, [j]], [self.fields[j]], groups)
         return np.concatenate([cells.of(rows[:, [j]])[:, 0] for rows in tables])
 
     @cached_property

@@ -15,7 +15,7 @@ from ...core.streams import stream
 from ...core.units import Unit, find_unit
 from ...schemas.rules.formulas import Formula
 from ...schemas.spec.document import Analysis
-from ..gate.catalogue import FIGURES
+from ..gate.figures import FIGURES
 from ..gate.findings import Figure, Finding
 from ..inference.intervals import Estimate, auc
 from ..trees import cross_predict

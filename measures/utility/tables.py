@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from ...core.encoding import Field, Indices, Matrix, Vector
-from ..cells import Cells
+from ..cells import Binning
 from ..inference.intervals import Estimate
 from .sample import Sample
 
@@ -33,9 +33,9 @@ def table_pmse(original: Vector, synthetic: Vector) -> tuple[float, float, int]:
 class Tables:
     def __init__(self, real: Sample, fields: Sequence[Field], rng: np.random.Generator) -> None:
         self._fields, self._real_tables = fields, cache(partial(_count, real))
-        self._fine = Cells(real.rows, fields, groups=100)
-        self._deciles = Cells(real.rows, fields, groups=10, most_levels=MOST_PAIR_LEVELS)
-        self._quintiles = Cells(real.rows, fields, groups=5, most_levels=MOST_PAIR_LEVELS)
+        self._fine = Binning(real.rows, fields, groups=100)
+        self._deciles = Binning(real.rows, fields, groups=10, most_levels=MOST_PAIR_LEVELS)
+        self._quintiles = Binning(real.rows, fields, groups=5, most_levels=MOST_PAIR_LEVELS)
         self._columns = tuple((j,) for j in range(len(fields)))
         pairs = list(combinations(range(len(fields)), 2))
         self.pairs = tuple(pairs[place] for place in rng.permutation(len(pairs))[:MOST_PAIRS])
@@ -61,7 +61,9 @@ class Tables:
         ]
         return float(np.median(scores))
 
-    def _distances(self, cells: Cells, groups: Groups, ordered: list[bool], file: Sample, weight: int | None) -> Matrix:
+    def _distances(
+        self, cells: Binning, groups: Groups, ordered: list[bool], file: Sample, weight: int | None
+    ) -> Matrix:
         real, theirs = self._real_tables(cells, groups, weight), _count(file, cells, groups, weight)
         distances = np.empty((1 + FOLDS, len(groups)))
         for place, (a, b, is_ordered) in enumerate(zip(real, theirs, ordered, strict=True)):
@@ -77,7 +79,7 @@ def jackknifed(values: Vector, z: float) -> Estimate:
     return Estimate.around(float(values[0]), float(values[1:].std() * np.sqrt(FOLDS - 1)), z)
 
 
-def _count(file: Sample, cells: Cells, groups: Groups, weight: int | None = None) -> list[np.ndarray]:
+def _count(file: Sample, cells: Binning, groups: Groups, weight: int | None = None) -> list[np.ndarray]:
     """For each group of columns, its table in each fold of the units."""
     cut: Indices = np.asfortranarray(cells.of(file.rows))
     folds, weights = file.folds(FOLDS), None if weight is None else np.nan_to_num(file.rows[:, weight])

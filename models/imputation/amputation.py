@@ -18,7 +18,7 @@ from ...core.errors import InputError
 from ...schemas.imputer_trial import AmputedData
 from ...schemas.spec.imputation import Injection
 from ...schemas.spec.section import did_you_mean
-from .completer import encode_with_mask
+from .table_imputer import encode_with_mask
 
 DRIVER_SHARE = 0.3  # of the columns stay complete under MAR, so that most can still be amputed
 FEWEST_COMPLETE = 0.2  # with a smaller share of complete rows, patterns are replayed on all rows

@@ -15,7 +15,7 @@ from ...schemas.spec.section import Method
 from ..imputers import find_imputer
 from ..imputers.base import Aim
 from .amputation import ampute
-from .completer import encode_with_mask, find_missing
+from .table_imputer import encode_with_mask, find_missing
 
 FEWEST_KNOWN = 10  # a column with fewer observed cells has none to spare
 BASELINE = Method(name="mean")

@@ -11,8 +11,8 @@ from ...core.encoding import Field, Mask, Matrix, Vector
 from ..synthesizers.donors import DonorTree
 from .blending import blend_weight
 from .dense import Classes
-from .matching import Donors, tempered
-from .trees import Trees
+from .matching import ResidualDonors, tempered
+from .trees import CrossFittedTrees
 
 FEWEST_ROWS = 16  # two for each fold; with fewer, values are drawn from the margin
 MANY_ROWS = 8000  # from this many rows, trees are larger and learn faster, which bounds the time
@@ -40,11 +40,11 @@ class NumberModel:
         self._j, self._mean, self._scale = j, values.mean(), values.std()
         self._range = values.min(), values.max()
         self._sees_blanks = np.isnan(inputs.raw).any(axis=0) & (np.arange(len(fields)) != j)
-        self._trees: list[Trees] = []
+        self._trees: list[CrossFittedTrees] = []
         self.out_of_fold = np.empty(0)
         """Predictions for the first rows, from trees that were not trained on them."""
         if len(values) < FEWEST_ROWS or not self._scale:
-            self._donors = Donors.at_random(values)
+            self._donors = ResidualDonors.at_random(values)
             return
         size = {"num_leaves": 63, "learning_rate": 0.2, "num_iterations": 50} if len(values) >= MANY_ROWS else {}
         variants = [
@@ -53,12 +53,14 @@ class NumberModel:
         ][: 1 + blend]
         folds = 2 if size and not blend else 1  # a long column has many cells to impute, whose draws need more donors
         for parameters, (features, start) in zip(variants, self._views(inputs), strict=False):
-            self._trees.append(Trees(features, self._standard(values), start, fields, parameters | size, rng, folds))
-        first, last = self._trees[0].unseen[:, 0], self._trees[-1].unseen[:, 0]
+            self._trees.append(
+                CrossFittedTrees(features, self._standard(values), start, fields, parameters | size, rng, folds)
+            )
+        first, last = self._trees[0].out_of_fold[:, 0], self._trees[-1].out_of_fold[:, 0]
         held_out = values[: len(first)]
         self._weight = blend_weight(self._standard(held_out) - first, last - first, prior=0.5)
         self.out_of_fold = self._blend(first, last)
-        self._donors = Donors(self.out_of_fold, held_out, values)
+        self._donors = ResidualDonors(self.out_of_fold, held_out, values)
 
     def predict(self, inputs: Inputs) -> Vector:
         if not self._trees:
@@ -101,7 +103,9 @@ class CategoryModel:
             if linear.size and smallest_class >= ROWS_PER_COEFFICIENT * linear.shape[1]:
                 self._centre, self._scale = linear.mean(axis=0), linear.std(axis=0) + 1e-9
                 self._logit = LogisticRegression(max_iter=500).fit(self._standard(linear), labels)
-            self._trees = Trees(inputs.filled[used], labels + 0.0, self._start(linear), fields, parameters, rng)
+            self._trees = CrossFittedTrees(
+                inputs.filled[used], labels + 0.0, self._start(linear), fields, parameters, rng
+            )
         rare = self._classes.is_rare(values)
         if rare.sum() > 2 * len(np.unique(values[rare])):  # with fewer, there is nothing to learn
             self._rare = DonorTree.fit(inputs.filled[rare], values[rare], fields[j], 5, rng)

@@ -14,7 +14,7 @@ from ...core.streams import seed_or_random, stream
 from ...schemas.frames import as_polars, like
 from ...schemas.spec.columns import Column
 from ...schemas.spec.section import Method
-from ..imputation.completer import TableImputer
+from ..imputation.table_imputer import TableImputer
 from ..imputation.tables import Named, as_nonresponse
 
 

@@ -11,7 +11,7 @@ HEAP_SHARE = 0.02  # a donor on so common a value, such as a zero income, gives 
 GOLDEN = (5**0.5 - 1) / 2  # its multiples, modulo 1, are a low-discrepancy sequence
 
 
-class Donors:
+class ResidualDonors:
     """A missing cell takes the residual of a donor with about the same prediction, and the nearest observed value.
 
     The donors' predictions must be out of fold, or the draws would vary too little.
@@ -23,7 +23,7 @@ class Donors:
         ranks = np.lexsort((predictions, values)).argsort()
         values = observed[((ranks + 0.5) * len(observed) / len(values)).astype(np.intp)]
         order = np.argsort(predictions, kind="stable")
-        self._guesses, self._values = predictions[order], values[order]
+        self._predictions, self._values = predictions[order], values[order]
         self._grid = np.unique(observed)
         self._on_heap = np.isin(self._values, find_heaps(observed, HEAP_SHARE, ratio=0))
         self._window = int(np.clip(len(values) ** 0.5 / 2, min(5, len(values)), 30))
@@ -39,10 +39,10 @@ class Donors:
         if balanced:
             uniform = (rng.random() + GOLDEN * np.lexsort((uniform, predictions)).argsort()) % 1
         # Among equal predictions, any donor is as near as any other.
-        ends = [np.searchsorted(self._guesses, predictions, side) for side in ("left", "right")]
+        ends = [np.searchsorted(self._predictions, predictions, side) for side in ("left", "right")]
         first = rng.integers(ends[0], ends[1], endpoint=True) - self._window // 2
         near = first.clip(0, len(self._values) - self._window)[:, None] + np.arange(self._window)
-        shifts = np.where(self._on_heap[near], 0, predictions[:, None] - self._guesses[near])
+        shifts = np.where(self._on_heap[near], 0, predictions[:, None] - self._predictions[near])
         offers = np.sort(self._values[near] + shifts, axis=1)
         drawn = offers[np.arange(len(offers)), (uniform * self._window).astype(np.intp)]
         return self._grid[np.searchsorted((self._grid[1:] + self._grid[:-1]) / 2, drawn)]

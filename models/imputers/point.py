@@ -9,7 +9,7 @@ from ...core.encoding import Mask, Matrix, Vector
 from ...core.parallel import Progress, quietly
 from .base import Imputer, rows_to_learn_from
 from .dense import DenseEncoding
-from .matching import Donors
+from .matching import ResidualDonors
 
 DONOR_SHARE = 0.15  # a small share, since the method cannot learn from the donors' cells
 MOST_DONORS = 3000  # each costs a prediction, for every column
@@ -48,7 +48,7 @@ class PointImputer(Imputer):
         for j, donors in held_out.items():
             observed = rows[~np.isnan(rows[:, j]), j]
             if len(donors) < 2:
-                self._donors[j] = Donors.at_random(observed)
+                self._donors[j] = ResidualDonors.at_random(observed)
                 continue
             if (weights := self.importance_weights(rows[donors, j], j)) is not None:
                 donors, observed = rng.choice(donors, len(donors), p=weights / weights.sum()), None
@@ -56,7 +56,7 @@ class PointImputer(Imputer):
             asked = rows[donors]
             asked[:, j] = np.nan
             predictions = self.encoding.amounts(self.predict(self.encoding.expand(asked), rng), j)
-            self._donors[j] = Donors(predictions, rows[donors, j], observed)
+            self._donors[j] = ResidualDonors(predictions, rows[donors, j], observed)
 
     def fill(self, rows: Matrix, missing: Mask, rng: np.random.Generator) -> Matrix:
         filled, asked = rows.copy(), np.flatnonzero(missing.any(axis=1))

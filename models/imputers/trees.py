@@ -15,7 +15,7 @@ DEFAULTS = {"learning_rate": 0.15, "num_iterations": 200, "lambda_l2": 10, "max_
 """Long steps and coarse histograms, since every column is fitted several times."""
 
 
-class Trees:
+class CrossFittedTrees:
     """Each model stops early on a fold of its own. A short column gets all of them, and a long one needs only one."""
 
     def __init__(
@@ -40,7 +40,7 @@ class Trees:
             self._boosters.append(boost(training, parameters["num_iterations"], EarlyStopping(validation, PATIENCE)))
             added = predict(self._boosters[-1], inputs[held], raw_score=True)
             scores.append(start[held] + added.reshape(len(added), -1))
-        self.unseen = np.vstack(scores)
+        self.out_of_fold = np.vstack(scores)
         """The out-of-fold raw scores of the first rows."""
 
     def predict(self, inputs: Matrix, start: Matrix) -> Matrix:

@@ -81,7 +81,7 @@ class Coding(Fitted):
 class Features(Fitted):
     scaling: Scaling
     codings: dict[int, Coding]
-    recodes: dict[int, FunctionalDependency]
+    dependencies: dict[int, FunctionalDependency]
 
     @classmethod
     def fit(cls, rows: Matrix, fields: Sequence[Field], scaling: Scaling, units: Indices | None = None) -> Self:
@@ -91,8 +91,8 @@ class Features(Fitted):
             if scaling == "min_max" and len(codings[source].amounts):  # its source will fall between the real values
                 codings[j] = Coding.fit(rows[:, j], fields[j], scaling)
                 del sources[j]
-        recodes = {j: FunctionalDependency.fit(rows, source, j) for j, source in sources.items()}
-        return cls(scaling=scaling, codings=codings, recodes=recodes)
+        dependencies = {j: FunctionalDependency.fit(rows, source, j) for j, source in sources.items()}
+        return cls(scaling=scaling, codings=codings, dependencies=dependencies)
 
     @property
     def numbers(self) -> list[int]:
@@ -113,8 +113,8 @@ class Features(Fitted):
         for j, scores in zip(self.numbers, vectors.T, strict=False):
             is_amount = rows[:, j] == AMOUNT
             rows[is_amount, j] = self.codings[j].amount_at(scores[is_amount], self.scaling)
-        for j, recode in self.recodes.items():
-            rows[:, j] = recode.look_up(rows)
+        for j, dependency in self.dependencies.items():
+            rows[:, j] = dependency.look_up(rows)
         return rows
 
     def match_amounts(self, batches: Iterable[Matrix]) -> None:
@@ -133,7 +133,10 @@ class Features(Fitted):
         return [vectors[:, start:end].argmax(axis=1) for start, end in zip(edges, edges[1:], strict=False)]
 
     def _outcomes(self, vectors: Matrix) -> Matrix:
-        rows, choices = np.zeros((len(vectors), len(self.codings) + len(self.recodes))), iter(self.choices(vectors))
+        rows, choices = (
+            np.zeros((len(vectors), len(self.codings) + len(self.dependencies))),
+            iter(self.choices(vectors)),
+        )
         for j, coding in self.codings.items():
             index = np.zeros(len(vectors), dtype=np.intp)
             for width in coding.blocks:

@@ -4,7 +4,7 @@ from ...core.errors import InputError
 from ...schemas.spec.section import Method
 from ...schemas.spec.synthesis import Synthesis
 from ..synthesizers import find_synthesizer
-from .row_linked import Partial, Reconstructed
+from .row_linked import PartiallySynthetic, Reconstructed
 from .synthesized import Synthesized
 from .synthetic import FullySynthetic
 
@@ -15,4 +15,6 @@ def synthesis_method(synthesizer: Method, settings: Synthesis) -> Synthesized:
     reconstructs = found([], its_settings).reconstructs
     if settings.hybrid and not reconstructs:
         raise InputError("synthesis.hybrid: it needs a method that reconstructs: {name: vae, output: reconstructed}.")
-    return (Partial if settings.partial else Reconstructed if reconstructs else FullySynthetic)(synthesizer, settings)
+    return (PartiallySynthetic if settings.partial else Reconstructed if reconstructs else FullySynthetic)(
+        synthesizer, settings
+    )

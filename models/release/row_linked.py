@@ -66,7 +66,7 @@ class RowLinked(Synthesized):
     def _replace(self, real: Matrix, replaced: Mask, rng: np.random.Generator) -> Matrix: ...
 
 
-class Partial(RowLinked):
+class PartiallySynthetic(RowLinked):
     kind = kinds.PARTIAL
 
     def generate(

@@ -6,7 +6,7 @@ import polars as pl
 
 from ...core.errors import InputError
 from ..parsing.cells import tidy_text
-from ..parsing.dates import read_moments
+from ..parsing.dates import read_temporal
 from ..parsing.numbers import narrow, plain_numbers
 from ..spec.source import Source
 from . import names
@@ -70,7 +70,7 @@ def settle_dates(columns: list[pl.Series], source: Source) -> Source:
             continue
         trial = source.settled(first_year=source.first_year or 1950)
         unread = {
-            order: read_moments(short, "datetime", trial.settled(date_order=order)).null_count()
+            order: read_temporal(short, "datetime", trial.settled(date_order=order)).null_count()
             for order in ("day-first", "month-first")
         }
         if min(unread.values()) > len(short) / 10:
@@ -131,8 +131,8 @@ def draft_type(cells: pl.Series, source: Source) -> dict[str, Any]:
         return {"empty": signs} | _number_type(cells, text, plain.drop_nulls())
     if text.str.contains(LIKE_A_MOMENT).sum() >= 0.9 * len(text):
         for kind in ("date", "datetime", "time"):
-            values = read_moments(text, kind, source)
-            if holds(values) and (kind != "date" or values.equals(read_moments(text, "datetime", source).dt.date())):
+            values = read_temporal(text, kind, source)
+            if holds(values) and (kind != "date" or values.equals(read_temporal(text, "datetime", source).dt.date())):
                 return {"type": kind, "empty": signs}
     return as_labels
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from ..spec.columns import Column
 from ..spec.source import Source
-from .dates import read_moments
+from .dates import read_temporal
 from .numbers import narrow, read_numbers
 
 MISFITS = {
@@ -73,7 +73,7 @@ def convert(cells: pl.Series, column: Column, source: Source, is_text: bool) -> 
 def _read(cells: pl.Series, column: Column, source: Source) -> pl.Series:
     if column.is_number:
         return read_numbers(cells, source.decimal, whole=column.type == "integer")
-    return read_moments(cells, column.type, source, column.format)
+    return read_temporal(cells, column.type, source, column.format)
 
 
 def _without_empties(cells: pl.Series, spellings: list[str]) -> pl.Series:

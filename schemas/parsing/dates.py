@@ -37,7 +37,7 @@ UNAMBIGUOUS = [
 BY_ORDER = {"day-first": f"{DAY}[-/.]{MONTH}[-/.]{SHORT_YEAR}", "month-first": f"{MONTH}[-/.]{DAY}[-/.]{SHORT_YEAR}"}
 
 
-def read_moments(cells: pl.Series, kind: str, source: Source, spelling: str | None = None) -> pl.Series:
+def read_temporal(cells: pl.Series, kind: str, source: Source, spelling: str | None = None) -> pl.Series:
     """Date, Datetime or Time by `kind`, null where a cell is none. A time with an offset is moved to UTC."""
     if kind in ISO and not spelling:
         layout, length = ISO[kind]

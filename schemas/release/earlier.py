@@ -51,4 +51,4 @@ class EarlierRelease:
     file: pl.DataFrame
     """Those of them that still say the same of these people."""
     members: pl.Series
-    """The marks of our units that it was made from."""
+    """The pseudonyms of our units that it was made from."""

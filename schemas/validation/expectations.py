@@ -16,7 +16,7 @@ FILLED_TOLERANCE = 0.1
 """Wide, to catch a column that was emptied or filled by a fault. Smaller differences are for the utility measures."""
 
 
-class Profile(Record):
+class ExpectationResults(Record):
     file_name = "profile.json"
 
     filled: dict[str, float]
@@ -26,7 +26,9 @@ class Profile(Record):
     """Each as `column: expectation`."""
 
 
-def profile(table: pl.DataFrame, columns: Columns, baseline: Profile | None = None) -> Profile:
+def check_expectations(
+    table: pl.DataFrame, columns: Columns, baseline: ExpectationResults | None = None
+) -> ExpectationResults:
     """Without a `baseline` the table is the input. With one it is a candidate, excused what the input did not meet."""
     sample = sampled(table)
     expected = [
@@ -36,7 +38,7 @@ def profile(table: pl.DataFrame, columns: Columns, baseline: Profile | None = No
     ]
     batch = pl.DataFrame([_plain(series, columns[series.name]) for series in sample])
     failed = {"{}: {}".format(*one.key) for one in unmet(expected, batch)} if expected else set()
-    return Profile(
+    return ExpectationResults(
         filled={series.name: series.count() / len(series) for series in sample},
         checked=len(expected),
         unmet=sorted(failed - set(baseline.unmet if baseline else [])),
@@ -47,7 +49,9 @@ def sampled(table: pl.DataFrame) -> pl.DataFrame:
     return table.sample(MOST_ROWS, seed=0) if table.height > MOST_ROWS else table
 
 
-def _expected(column: Column, series: pl.Series, baseline: Profile | None) -> Iterator[tuple[str, str, dict[str, Any]]]:
+def _expected(
+    column: Column, series: pl.Series, baseline: ExpectationResults | None
+) -> Iterator[tuple[str, str, dict[str, Any]]]:
     filled = baseline.filled.get(series.name) if baseline else None
     if column.role == "identifier" and filled is None:
         yield "a different value on every row", "values_to_be_unique", {}

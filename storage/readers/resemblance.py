@@ -48,7 +48,7 @@ FOR_RECORD = {Sign.SAME_PATTERN: 2, Sign.VALUE: 2}
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Resemblance:
     signs: Counter[Sign]
 
     @property
@@ -154,7 +154,7 @@ def sample_columns(records: list[Row]) -> list[ColumnSample]:
     return [ColumnSample(cells) for cells in zip(*records, strict=True)]
 
 
-def weigh(row: Row, columns: list[ColumnSample], expected: Collection[str]) -> Evidence:
+def weigh(row: Row, columns: list[ColumnSample], expected: Collection[str]) -> Resemblance:
     """`expected` are the names in the spec, if there is one."""
     figures = [cell for cell in row if FIGURE.fullmatch(cell)]
     series, names = set(figures if _is_series(figures) else ()), {name.casefold() for name in expected}
@@ -168,7 +168,7 @@ def weigh(row: Row, columns: list[ColumnSample], expected: Collection[str]) -> E
     if series and len(figures) == sum(map(bool, row)) and not found[Sign.VALUE]:
         is_new = [cell not in column.counts for cell, column in zip(row, columns, strict=True) if cell]
         found[Sign.NEW_LEVEL] += sum(is_new) * (figures[0] == "0")  # as pandas numbers unnamed columns
-    return Evidence(found)
+    return Resemblance(found)
 
 
 def is_word(cell: str) -> bool:

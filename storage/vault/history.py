@@ -13,7 +13,7 @@ from ...schemas.release.earlier import EarlierRelease
 from .artifacts import note_use, obtain
 from .home import PEOPLE, Home
 from .ledger import Entry, open_tries, read_ledger, tried
-from .people import earlier_release, read_marks, read_people, was_in
+from .people import earlier_release, read_people, read_pseudonyms, was_in
 from .versions import read_version
 
 
@@ -40,7 +40,7 @@ class Linker:
 
     def is_mostly_the_same(self, earlier: str) -> bool:
         is_found = self.to(earlier).is_found
-        return is_found.sum() > min(len(is_found), len(read_marks(self.home.run_folder(earlier)))) / 2
+        return is_found.sum() > min(len(is_found), len(read_pseudonyms(self.home.run_folder(earlier)))) / 2
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class History:
     def earlier_releases(self, candidate: str, split: Path) -> Iterator[EarlierRelease]:
         """Each set of rows once, and not the candidate's own: the very same rows give nothing more away."""
         for release in {one.candidate: one for one in self.releases if one.candidate != candidate}.values():
-            yield earlier_release(self.linker.home, release, self.linker.to(release.run), read_marks(split))
+            yield earlier_release(self.linker.home, release, self.linker.to(release.run), read_pseudonyms(split))
 
 
 def history_of(linker: Linker, name: str, data: str, candidates: Iterable[str]) -> History:

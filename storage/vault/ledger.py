@@ -21,7 +21,7 @@ HEAD = "ledger.head"
 show that its end was cut off."""
 
 Event = Literal["stopped", "accepted", "judged", "audited", "cleared", "released", "withdrawn"]
-"""An edition with a break is stopped, until it is accepted. The other events are a file's."""
+"""An edition that has drifted is stopped, until it is accepted. The other events are a file's."""
 
 
 class Entry(BaseModel):

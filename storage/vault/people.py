@@ -25,7 +25,7 @@ def read_people(folder: Path) -> pl.DataFrame:
     return pl.read_parquet(folder / PEOPLE, glob=False)[:, :-1]
 
 
-def read_marks(folder: Path) -> pl.Series:
+def read_pseudonyms(folder: Path) -> pl.Series:
     return pl.scan_parquet(folder / PEOPLE, glob=False).select(pl.last()).collect().to_series()
 
 
@@ -34,7 +34,7 @@ def was_in(home: Home, release: Entry, linkage: Linkage) -> Mask:
     folder = home.run_folder(release.run)
     if release.masking:
         return linkage.is_found
-    is_member = read_marks(folder).is_in(pl.read_parquet(folder / MEMBERS, glob=False).to_series().implode())
+    is_member = read_pseudonyms(folder).is_in(pl.read_parquet(folder / MEMBERS, glob=False).to_series().implode())
     return linkage.is_found & is_member.to_numpy()[np.maximum(linkage.places, 0)]
 
 
@@ -43,8 +43,8 @@ def shares_people(home: Home, run: str, columns: Columns, release: Entry) -> boo
     return bool(was_in(home, release, link(ours, theirs, columns)).any())
 
 
-def earlier_release(home: Home, release: Entry, linkage: Linkage, marks: pl.Series) -> EarlierRelease:
-    """`marks` are those of the rows that were linked."""
+def earlier_release(home: Home, release: Entry, linkage: Linkage, pseudonyms: pl.Series) -> EarlierRelease:
+    """`pseudonyms` are those of the rows that were linked."""
     folder = home.run_folder(release.run)
     manifest, codebook = (
         json.loads((folder / PACKAGE / f"{name}.json").read_bytes()) for name in ("manifest", "codebook")
@@ -61,7 +61,7 @@ def earlier_release(home: Home, release: Entry, linkage: Linkage, marks: pl.Seri
         treatment=treatment and treatment.renamed(linkage.names),
         columns=set(names),
         file=recoded(read_compactly(folder / JUDGED_ROWS, list(stable)), linkage.recodes).rename(stable),
-        members=marks.filter(was_in(home, release, linkage)),
+        members=pseudonyms.filter(was_in(home, release, linkage)),
     )
 
 

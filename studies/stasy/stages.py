@@ -34,7 +34,7 @@ Settings = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Split:
+class TrainTest:
     name: str
     digest: str
     fields: list[Field]
@@ -45,7 +45,7 @@ class Split:
 
 
 @stage
-def split_table(data: Path, target: str | None, seed: int) -> Split:
+def split_table(data: Path, target: str | None, seed: int) -> TrainTest:
     table, columns = open_table(data)
     encoding = Encoding.fit(table, columns)
     if len(encoding.names) < 2 or table.height < FEWEST_ROWS:
@@ -58,16 +58,16 @@ def split_table(data: Path, target: str | None, seed: int) -> Split:
     test, training = np.split(stream(seed, "split").permutation(encoding.encode(table)), [table.height // 5])
     published = published if published and published.target == target else None
     key = digest([file_digest(data), target, seed])
-    return Split(data.stem, key, encoding.fields, training, test, encoding.names.index(target), published)
+    return TrainTest(data.stem, key, encoding.fields, training, test, encoding.names.index(target), published)
 
 
 @stage
-def score_real_rows(split: Split) -> dict[str, float]:
+def score_real_rows(split: TrainTest) -> dict[str, float]:
     return _scores(split, split.training)
 
 
 @stage
-def train(home: Home, split: Split, settings: Settings, repeat: int) -> Artifact:
+def train(home: Home, split: TrainTest, settings: Settings, repeat: int) -> Artifact:
     def build(folder: Path) -> None:
         # Variants share their random stream, so that they differ by their settings and little else.
         model = Stasy(split.fields, StasySettings.parse(settings, "study"))
@@ -79,7 +79,7 @@ def train(home: Home, split: Split, settings: Settings, repeat: int) -> Artifact
 
 
 @stage
-def sample_and_score(home: Home, split: Split, trained: Artifact, settings: Settings, repeat: int) -> Artifact:
+def sample_and_score(home: Home, split: TrainTest, trained: Artifact, settings: Settings, repeat: int) -> Artifact:
     """`settings` may differ from the trained model's in how it is fine-tuned and sampled."""
     checked = StasySettings.parse(settings, "study")
 
@@ -106,12 +106,14 @@ def stored_scores(scored: Artifact) -> dict[str, float]:
 
 
 @stage
-def report(home: Home, splits: list[Split], results: Results, hidden: Sequence[int], steps: int, repeats: int) -> Study:
+def report(
+    home: Home, splits: list[TrainTest], results: Results, hidden: Sequence[int], steps: int, repeats: int
+) -> Study:
     opening = INTRODUCTION.format(hidden=", ".join(map(str, hidden)), steps=steps, repeats=repeats)
     shown = exhibits(results, {split.name: split.published for split in splits})
     return write_study(home, "stasy", TITLE, opening, shown, results)
 
 
-def _scores(split: Split, rows: Matrix) -> dict[str, float]:
+def _scores(split: TrainTest, rows: Matrix) -> dict[str, float]:
     covered = coverage(split.test, rows[: len(split.test)], Space(split.training, split.fields))
     return efficacy(rows, split.test, split.fields, split.target) | {"coverage": covered}

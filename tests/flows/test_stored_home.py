@@ -10,7 +10,7 @@ import pytest
 import yaml
 from pydantic import create_model
 
-from synthgate.measures.drift.profile import Outline
+from synthgate.measures.drift.profile import EditionProfile
 from synthgate.measures.gate.outcome import Outcome
 from synthgate.measures.gate.verdict import Assessment
 from synthgate.schemas.spec.document import Spec, load_spec
@@ -47,7 +47,7 @@ def test_its_history_is_shown_and_its_releases_verify(first_home, command):
     assert call("verify", first_home.releases / "waiting" / waiting).returncode == 0
 
 
-@pytest.mark.parametrize("kind", [Assessment, Outcome, Outline])
+@pytest.mark.parametrize("kind", [Assessment, Outcome, EditionProfile])
 def test_its_records_are_read_whatever_their_classes_are_called(first_home, kind):
     renamed = create_model("Renamed", __base__=kind)
     for folder in first_home.vault.glob("runs/*"):

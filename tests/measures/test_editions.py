@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synthgate.measures.drift.comparison import compare
-from synthgate.measures.drift.profile import Outline
+from synthgate.measures.drift.profile import EditionProfile
 from synthgate.measures.drift.suite import edition_suite
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.operations import Editions
@@ -18,11 +18,11 @@ income, region = pl.col("income"), pl.col("region")
 
 
 def compared(before, now, columns, **limits):
-    return compare(edition_suite(before), before, Outline.of(now, columns), now, columns, Editions(**limits))
+    return compare(edition_suite(before), before, EditionProfile.of(now, columns), now, columns, Editions(**limits))
 
 
 def drifts(before, now, columns, **limits):
-    return [str(found) for found in compared(Outline.of(before, columns), now, columns, **limits).breaks]
+    return [str(found) for found in compared(EditionProfile.of(before, columns), now, columns, **limits).drifts]
 
 
 @settings(max_examples=8)
@@ -76,13 +76,13 @@ def test_the_year_a_listed_column_and_a_column_read_anew_may_change(town, town_c
     assert [found.split(":")[0] for found in drifts(before, now, columns)] == ["wave"]
     assert drifts(before, now, columns, may_change=["wave"]) == []
     anew = columns | {"wave": Column(type="category", empty=["none"])}
-    assert compared(Outline.of(before, columns), now, anew).breaks == []
+    assert compared(EditionProfile.of(before, columns), now, anew).drifts == []
 
 
 def test_small_differences_are_shown_and_do_not_block(town, town_columns):
     edition = town(550).with_columns(pl.when(pl.col("age") > 1).then(region).fill_null("07"))
-    found = compared(Outline.of(town(500), town_columns), edition[:, ::-1], town_columns)
-    assert found.breaks == []
+    found = compared(EditionProfile.of(town(500), town_columns), edition[:, ::-1], town_columns)
+    assert found.drifts == []
     assert found.changes == [
         "550 rows, against 500",
         "the columns are in another order",
@@ -100,17 +100,17 @@ def test_real_editions_follow_each_other_without_drift(shared_data, files):
 def test_the_stored_suite_is_the_librarys_own_and_decides_the_verdict(town, town_columns, tmp_path):
     import great_expectations as gx
 
-    before, table = Outline.of(town(2000), town_columns), town(2000, seed=1)
+    before, table = EditionProfile.of(town(2000), town_columns), town(2000, seed=1)
     write_record(tmp_path, edition_suite(before))
     stored = json.loads((tmp_path / "expectation-suite.json").read_bytes())
     loaded = gx.ExpectationSuite(**stored).expectations
     assert {getattr(one, "column", None) for one in loaded} == {None, *table.columns}
 
     suite = read_record(tmp_path, Suite)
-    arguments = suite, before, Outline.of(table, town_columns), table, town_columns, Editions()
-    assert compare(*arguments).breaks == []
+    arguments = suite, before, EditionProfile.of(table, town_columns), table, town_columns, Editions()
+    assert compare(*arguments).drifts == []
     next(one for one in suite.expectations if one.key == ("region", "new_levels")).kwargs["value_set"].remove("01")
-    assert [found.column for found in compare(*arguments).breaks] == ["region"]
+    assert [found.column for found in compare(*arguments).drifts] == ["region"]
 
 
 def test_no_columns_name_is_taken_for_another_or_for_an_expression(town, town_columns):

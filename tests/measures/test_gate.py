@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from synthgate.core.dataset import Dataset
 from synthgate.measures.gate import file_under_test
-from synthgate.measures.gate.catalogue import FIGURES
+from synthgate.measures.gate.figures import FIGURES
 from synthgate.measures.gate.judge import Gate
 from synthgate.measures.risk import keys, records, singling_out
 from synthgate.measures.risk.repeats import repeated
@@ -79,7 +79,7 @@ def test_the_default_synthesizer_passes_and_memorising_trees_do_not(town, parts,
 
 def test_a_copy_fails_every_attack_at_the_highest_risk(gate, parts):
     found = gate.judge(Candidate([parts[0]]))
-    attacks = {check.name: check for check in found.checks if check.entry.group == "risk"}
+    attacks = {check.name: check for check in found.checks if check.definition.group == "risk"}
     assert {name for name, check in attacks.items() if check.verdict != "fail"} == {
         "dominant_values",
         "real_identifiers",

@@ -11,23 +11,23 @@ from synthgate.measures.split.holdout import content_digest, holdout_share, is_h
 from synthgate.schemas.spec.columns import Column
 
 
-def mark_units(table, columns, *more):
-    return holdout.mark_units(Dataset.flat(table, columns), *more)
+def pseudonymise(table, columns, *more):
+    return holdout.pseudonymise(Dataset.flat(table, columns), *more)
 
 
 def test_a_person_keeps_their_side_in_a_reordered_and_longer_edition(town, town_columns):
     first = town(1000)
     second = pl.concat([town(200, seed=9), first.reverse()]).select(first.columns[::-1])
-    marks = mark_units(first, town_columns, b"key")
-    assert (mark_units(second, town_columns, b"key")[200:][::-1] == marks).all()
-    assert not np.isin(mark_units(first, town_columns, b"other key"), marks).any()
+    pseudonyms = pseudonymise(first, town_columns, b"key")
+    assert (pseudonymise(second, town_columns, b"key")[200:][::-1] == pseudonyms).all()
+    assert not np.isin(pseudonymise(first, town_columns, b"other key"), pseudonyms).any()
 
 
 def test_a_household_is_never_divided_and_equal_rows_are():
     table = pl.DataFrame({"home": np.arange(3000) // 3, "x": 1})
-    together = is_held_out(mark_units(table, {"home": Column(type="integer", role="household")}, b"key"), 0.2)
+    together = is_held_out(pseudonymise(table, {"home": Column(type="integer", role="household")}, b"key"), 0.2)
     assert set(together.reshape(-1, 3).sum(axis=1)) == {0, 3}
-    assert is_held_out(mark_units(table.select("x"), {}, b"key"), 0.2).mean() == pytest.approx(0.2, abs=0.03)
+    assert is_held_out(pseudonymise(table.select("x"), {}, b"key"), 0.2).mean() == pytest.approx(0.2, abs=0.03)
 
 
 def test_the_holdout_grows_where_the_gate_needs_evidence():
@@ -46,11 +46,11 @@ serial = pl.int_range(2000)
 
 
 def kept(before, before_columns, now, columns):
-    marks = mark_units(before, before_columns, b"key")
-    return (mark_units(now, columns, b"key", [(link(now, before, columns), marks)]) == marks).mean()
+    pseudonyms = pseudonymise(before, before_columns, b"key")
+    return (pseudonymise(now, columns, b"key", [(link(now, before, columns), pseudonyms)]) == pseudonyms).mean()
 
 
-@pytest.mark.parametrize(
+@pytest.pseudonym.parametrize(
     "saved",
     [
         pl.col("asked").dt.cast_time_unit("ns"),
@@ -91,7 +91,7 @@ def test_strangers_are_not_taken_for_the_same_people(town, town_columns):
 def test_a_person_with_several_visits_stays_on_one_side(town, town_columns):
     visits = town(3000).with_columns(visit_id=pl.int_range(3000), person_id=pl.int_range(3000) % 600)
     columns = dict.fromkeys(["visit_id", "person_id"], Column(type="integer", role="identifier")) | town_columns
-    sides = is_held_out(mark_units(visits, columns, b"key")).reshape(5, 600)
+    sides = is_held_out(pseudonymise(visits, columns, b"key")).reshape(5, 600)
     assert (sides == sides[0]).all()
 
 
@@ -99,8 +99,8 @@ def test_households_that_a_mover_ties_together_share_a_side_that_is_drawn_fairly
     person, wave = np.arange(8000) // 2, np.arange(8000) % 2
     table = pl.DataFrame({"home": 2 * (person // 2) + wave, "person": person})
     columns = {"home": Column(type="integer", role="household"), "person": Column(type="integer", role="identifier")}
-    marks = mark_units(table, columns, b"key")
-    sides = is_held_out(marks, 0.2).reshape(-1, 4)
+    pseudonyms = pseudonymise(table, columns, b"key")
+    sides = is_held_out(pseudonyms, 0.2).reshape(-1, 4)
     assert set(sides.sum(axis=1)) == {0, 4}
     assert sides.mean() == pytest.approx(0.2, abs=0.03)
-    assert (mark_units(table.reverse(), columns, b"key")[::-1] == marks).all()
+    assert (pseudonymise(table.reverse(), columns, b"key")[::-1] == pseudonyms).all()

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from synthgate.core.encoding import Encoding
-from synthgate.measures.cells import Cells, combine
+from synthgate.measures.cells import Binning, combine
 from synthgate.measures.risk.keys import attribution, identity
 from synthgate.measures.utility.tables import table_pmse
 from synthgate.schemas.spec.columns import Column
@@ -24,7 +24,7 @@ def cells(shared_data):
     both = pl.concat(files)
     encoding = Encoding.fit(both, {name: Column(type="category") for name in both.columns})
     rows = encoding.encode(both)
-    cut = Cells(rows, encoding.fields, groups=10).of(rows)
+    cut = Binning(rows, encoding.fields, groups=10).of(rows)
     return lambda *names: np.split(reduce(combine, (cut[:, encoding.names.index(name)] for name in names)), 2)
 
 

@@ -9,7 +9,7 @@ from synthgate.core.errors import InputError
 from synthgate.core.linkage import link
 from synthgate.core.streams import stream
 from synthgate.measures.gate.judge import Gate
-from synthgate.measures.split.holdout import mark_units
+from synthgate.measures.split.holdout import pseudonymise
 from synthgate.models import synthesize
 from synthgate.models.release import synthesis_method
 from synthgate.models.survey.strata import Population
@@ -61,11 +61,11 @@ def test_no_label_type_or_rule_names_a_withheld_level(tmp_path):
 
 def test_people_keep_their_side_when_a_column_is_added_renamed_or_retyped(town):
     first = town(500)
-    marks = mark_units(Dataset.flat(first, {}), b"key")
+    marks = pseudonymise(Dataset.flat(first, {}), b"key")
     second = first.rename({"sex": "gender"}).with_columns(pl.col("age") * 1.0, wave=2).reverse()
     columns = dict.fromkeys(second.columns, CATEGORY)
     assert (
-        mark_units(Dataset.flat(second, columns), b"key", [(link(second, first, columns), marks)])[::-1] == marks
+        pseudonymise(Dataset.flat(second, columns), b"key", [(link(second, first, columns), marks)])[::-1] == marks
     ).all()
 
 
