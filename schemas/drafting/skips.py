@@ -17,7 +17,7 @@ from .codes import WELL_HELD
 from .holders import quotable
 
 LEAST_SURPRISAL = 20.0
-"""Minus the log of the chance that random blanks would fill a rule's rows. It allows for a million rules tried."""
+"""Minus the log of the probability that random blanks would fill a rule's rows. It allows for a million rules tried."""
 LEVEL_SURPRISAL = 7.0
 """The same for one level of a list: one in a thousand."""
 MOST_VALUES = 150

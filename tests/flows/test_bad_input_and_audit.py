@@ -13,7 +13,7 @@ import polars as pl
 from synthgate.cli.main import main
 from synthgate.measures.split import holdout
 
-holdout.pseudonymise = lambda data, *_: data.rows["region"].cast(pl.Int64)  # Polars quotes the cells that it cannot cast
+holdout.pseudonymise = lambda data, *_: data.rows["region"].cast(pl.Int64)  # Polars quotes what it cannot cast
 sys.argv = ["synthgate", "run", "town.yaml", "--home", "home"]
 main()
 """
