@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import AsJson, HomeOption, SpecFile
+from .options import AsJson, HomeOption, SpecFile, home_for_files
 
 
 def audit(
@@ -18,19 +18,8 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Run the gate on a file made anywhere. Exits 3 if it is blocked."""
-    from ..schemas.spec.source import Source
-    from ..storage.vault.finding import nearest_home
-    from ..storage.vault.home import Home
     from .session import decide
 
     paths = {"file": file.absolute(), "training": training.absolute(), "holdout": holdout.absolute()}
-    for path in paths.values():
-        Source(path=path).files()
-    decide(
-        "audit",
-        Home.open(home or nearest_home()),
-        as_json,
-        **paths,
-        spec=spec and spec.absolute(),
-        row_linked=row_linked,
-    )
+    opened = home_for_files(list(paths.values()), home)
+    decide("audit", opened, as_json, **paths, spec=spec and spec.absolute(), row_linked=row_linked)

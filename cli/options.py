@@ -41,6 +41,16 @@ def existing_home(named: Path | None) -> "Home":
     return Home.existing(named or nearest_home())
 
 
+def home_for_files(files: list[Path], named: Path | None) -> "Home":
+    """A file that is not there is reported at once, before a home is made or Prefect has started."""
+    from ..schemas.spec.source import Source
+    from ..storage.vault.finding import nearest_home
+    from ..storage.vault.home import Home
+
+    Source(path=files).files()
+    return Home.open(named or nearest_home())
+
+
 def home_of_specs(specs: "dict[Path, Spec]", named: Path | None) -> "Home":
     from ..storage.vault.finding import home_for
     from ..storage.vault.home import DEFAULT_NAME, Home

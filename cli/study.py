@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import AsJson, Dask, Data, HomeOption, use_dask
+from .options import AsJson, Dask, Data, HomeOption, home_for_files, use_dask
 
 StudySeed = Annotated[int, typer.Option(min=0, help="Another seed gives other runs.")]
 
@@ -70,16 +70,13 @@ def imputer(
 def run_study(
     flow: str, data: Path | list[Path], home: Path | None, as_json: bool, dask: str | None, **options: Any
 ) -> None:
-    from ..schemas.spec.source import Source
-    from ..storage.vault.finding import nearest_home
-    from ..storage.vault.home import Home
     from .session import run_flow
 
-    Source(path=data).files()  # a slip is reported at once, not after Prefect has started
+    opened = home_for_files(data if isinstance(data, list) else [data], home)
     use_dask(dask)
     given = {name: value for name, value in options.items() if value is not None}
     paths = [path.absolute() for path in data] if isinstance(data, list) else data.absolute()
-    study: Any = run_flow(flow, Home.open(home or nearest_home()), data=paths, **given)[1].result()
+    study: Any = run_flow(flow, opened, data=paths, **given)[1].result()
     if as_json:
         typer.echo(study.as_json())
     else:

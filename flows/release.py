@@ -10,8 +10,7 @@ from ..tasks.conclude import conclude, look_for_release, skip, stop_at_drift
 from ..tasks.editions import compare_editions, profile
 from ..tasks.evaluate import evaluate
 from ..tasks.gate import gate
-from ..tasks.impute import impute
-from ..tasks.impute_copies import impute_copies
+from ..tasks.impute import impute, impute_copies
 from ..tasks.ingest import ingest
 from ..tasks.inject import inject
 from ..tasks.lifecycle import vault_flow

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, field
 
-import polars as pl
-
-from ..core.columns import Columns
+from ..core.dataset import Dataset
 from ..core.encoding import Encoding
 from ..measures.gate.figures import FIGURES
 from ..measures.gate.verdict import Assessment
@@ -22,10 +20,10 @@ class Dossier:
     assessments: list[tuple[str, Assessment]]
     """Each candidate that was judged, by name."""
     chosen: int
-    training: pl.DataFrame
+    training: Dataset
+    """With the same blanks as the candidate."""
     holdout_rows: int
     candidate: Candidate
-    columns: Columns
     confidence: float
     unit: str
     """Who is protected."""
@@ -41,8 +39,8 @@ def internal_report(dossier: Dossier) -> str:
     is_synthesized = "synthesis" in dossier.candidate.kind.checks
     drawn = dict.fromkeys(["risk_map", "distributions", "correlations"])
     if is_synthesized:
-        encoding = Encoding.fit(dossier.training, dossier.columns)
-        real, synthetic = (charts.charted(encoding, table) for table in (dossier.training, candidate))
+        encoding = Encoding.fit(dossier.training.rows, dossier.training.columns)
+        real, synthetic = (charts.charted(encoding, table) for table in (dossier.training.rows, candidate))
         drawn = {
             "risk_map": charts.risk_utility_map(dossier.assessments),
             "distributions": charts.distributions(encoding, {"real": real, "synthetic": synthetic}),

@@ -52,19 +52,8 @@ def judge(audit: Audit) -> tuple[Assessment, pl.DataFrame]:
 def report(home: Home, run: str, file: Path, audit: Audit, assessment: Assessment, completed: pl.DataFrame) -> None:
     """An audit releases nothing, so its tries are shown but not capped."""
     data, candidate = content_digest(audit.case.training.rows), file_digest(file)
-    blocked_by = [check.name for check in assessment.blocking]
-    append(
-        home,
-        Entry(
-            event="audited",
-            run=run,
-            name=audit.spec.name,
-            data=data,
-            candidate=candidate,
-            code=code_version(),
-            blocked_by=blocked_by,
-        ),
-    )
+    entry = Entry(event="audited", run=run, name=audit.spec.name, data=data, candidate=candidate, code=code_version())
+    append(home, entry.model_copy(update={"blocked_by": [check.name for check in assessment.blocking]}))
     tries = {entry.candidate for entry in read_ledger(home) if (entry.event, entry.data) == ("audited", data)}
     assessment.notes.append(f"Distinct files audited against this training part: {len(tries)}.")
     dossier = Dossier(
@@ -72,10 +61,9 @@ def report(home: Home, run: str, file: Path, audit: Audit, assessment: Assessmen
         run=run,
         assessments=[(file.name, assessment)],
         chosen=0,
-        training=completed,
+        training=audit.case.training.changed(completed),
         holdout_rows=audit.case.holdout.height,
         candidate=audit.case.candidate,
-        columns=audit.case.training.columns,
         confidence=audit.spec.policy.confidence,
         unit=audit.case.training.describe_unit(),
     )

@@ -12,7 +12,7 @@ from ..schemas.spec.section import Method
 from ..storage.vault.artifacts import Artifact
 from ..storage.vault.candidates import write_candidate
 from ..storage.vault.versions import read_version
-from .impute_copies import training_of
+from .impute import training_of
 from .stage import Run, stage
 
 

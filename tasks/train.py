@@ -8,7 +8,7 @@ from ..models.release import synthesis_method
 from ..schemas.spec.section import Method
 from ..storage.vault.artifacts import Artifact
 from .display import shown_progress
-from .impute_copies import training_of
+from .impute import training_of
 from .stage import Run, stage
 
 
