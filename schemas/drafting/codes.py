@@ -15,6 +15,11 @@ MOST_LEVELS = 5000
 """Above the size of the usual classifications of occupations, industries and places."""
 WELL_HELD = 10
 """Rows that must hold a value before a draft may lean on it, or quote it in a spec."""
+CONVENTIONAL = r"-[1-9]|-?9+[6-9]|-(88+|77+)"
+"""Spelt as codes for no answer are: -1 to -9, 98, 999, -77."""
+CODE_LIKE = CONVENTIONAL + r"|-[1-9]00+"
+FILLER = r"-?9{4,}[6-9]|-8{5,}|-7{5,}"
+"""A wide field filled with one digit, as in 999999 or -88888, is nobody's amount."""
 
 
 def is_coded(observed: pl.Series) -> bool:
@@ -30,12 +35,8 @@ def is_coded(observed: pl.Series) -> bool:
     if len(values) <= FEW_LEVELS:
         held = counts >= WELL_HELD
         if values[:5].tolist() == [0, 1, 2, 3, 4]:  # a count, unless a code for "no answer" ends it
-            return bool(
-                gaps[-1] > 1
-                and held[-2]
-                and values[-1] in (8, 9, 98, 99)
-                and (len(values) < 8 or counts[-1] > counts[-2])
-            )
+            ends_in_code = values[-1] in (8, 9, 98, 99) and gaps[-1] > 1 and held[-2]
+            return bool(ends_in_code and (len(values) < 8 or counts[-1] > counts[-2]))
         return bool(np.any((gaps > 1) & held[:-1] & held[1:]))
     is_sparse = np.median(gaps) > 2 * np.gcd.reduce(gaps.astype(np.int64))
     return bool(values[0] > 0 and is_sparse and np.mean(counts == 1) < 0.1)
@@ -58,14 +59,13 @@ def special_codes(table: pl.DataFrame, columns: Columns, name: str) -> list[floa
     if len(observed) < 2 * WELL_HELD:
         return []
     amounts = observed.cast(pl.Float64).to_numpy()
-    lowest, highest = amounts.min(), amounts.max()
-    if not _looks_like_a_code(lowest) and not _looks_like_a_code(highest):
+    if not is_spelt(amounts.min(), CODE_LIKE) and not is_spelt(amounts.max(), CODE_LIKE):
         return []
     values, counts = _tally(observed)
     ends = [*range(min(9, len(values))), *range(max(len(values) - 4, 0), len(values))]
     common = quotable(table.filter(table[name].cast(pl.Float64).is_in(values[ends].tolist())), columns, name)
     suspect = np.zeros(len(values), dtype=bool)
-    suspect[ends] = [_looks_like_a_code(value) and (value in common or _is_filler(value)) for value in values[ends]]
+    suspect[ends] = [is_spelt(value, CODE_LIKE if value in common else FILLER) for value in values[ends]]
     rest = values[~suspect]
     if len(rest) < 5:
         return []
@@ -76,13 +76,8 @@ def special_codes(table: pl.DataFrame, columns: Columns, name: str) -> list[floa
     return values[suspect & (below | (values > max(1.5 * high, 0)))].tolist()
 
 
-def is_conventional(value: float) -> bool:
-    """Spelt as codes for no answer are: -1 to -9, 98, 999, -77."""
-    return float(value).is_integer() and bool(re.fullmatch(r"-[1-9]|-?9+[6-9]|-(88+|77+)", f"{value:.0f}"))
-
-
-def _looks_like_a_code(value: float) -> bool:
-    return is_conventional(value) or (float(value).is_integer() and bool(re.fullmatch(r"-[1-9]00+", f"{value:.0f}")))
+def is_spelt(value: float, pattern: str) -> bool:
+    return float(value).is_integer() and bool(re.fullmatch(pattern, f"{value:.0f}"))
 
 
 def _steps_below_zero(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -91,11 +86,6 @@ def _steps_below_zero(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     breaks = values[:-1][~is_step & (values[:-1] < 1)]
     steps = (values < 0) & (values > breaks.max(initial=-np.inf))
     return steps & (steps.sum() >= 4)  # fewer may be codes that are as common as the answers by chance
-
-
-def _is_filler(value: float) -> bool:
-    """A wide field filled with one digit, as in 999999 or -88888, is nobody's amount."""
-    return bool(re.fullmatch(r"-?9{4,}[6-9]|-8{5,}|-7{5,}", f"{value:.0f}"))
 
 
 def _tally(observed: pl.Series) -> tuple[np.ndarray, np.ndarray]:

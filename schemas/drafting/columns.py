@@ -18,7 +18,7 @@ from .withholding import withhold_identifiers
 def draft_columns(table: pl.DataFrame, known: Mapping[str, Mapping[str, Any]] | None = None) -> dict[str, Column]:
     """Describes each column. `known` holds the fields of Column that the file itself gives, such as labels."""
     check_names(table.columns)
-    table = pl.DataFrame([series.fill_nan(None) if series.dtype.is_float() else series for series in table])
+    table = table.fill_nan(None)
     columns = {series.name: _draft(series, dict((known or {}).get(series.name, {}))) for series in table}
     for name, role in propose_roles(table, columns).items():
         columns[name] = columns[name].model_copy(update={"role": role})

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, permutations
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -50,11 +50,8 @@ class Groups:
     @cached_property
     def codes(self) -> Indices:
         """Each row's place among the levels, or -1."""
-        if self.series.dtype.is_numeric():
-            places = self.series.replace_strict(self.levels, np.arange(len(self)), default=None)
-        else:
-            places = self.series.cast(pl.String).cast(pl.Enum(self.levels)).to_physical()
-        return places.cast(pl.Int32).fill_null(-1).to_numpy()
+        places = np.arange(len(self), dtype=np.int32)
+        return self.series.cast(self.levels.dtype).replace_strict(self.levels, places, default=-1).to_numpy()
 
     @cached_property
     def sample(self) -> tuple[Indices, Indices]:
@@ -162,10 +159,9 @@ def effective_levels(sizes: Indices) -> float:
 
 
 def _numbered(series: pl.Series) -> Vector:
-    if not series.dtype.is_numeric() and not series.dtype.is_temporal():
-        text = series.cast(pl.String)
-        series = text.cast(pl.Enum(text.drop_nulls().unique().sort()))
-    return (series if series.dtype.is_numeric() else series.to_physical()).cast(pl.Float64).to_numpy()
+    if series.dtype.is_temporal():
+        return series.to_physical().cast(pl.Float64).to_numpy()
+    return (series if series.dtype.is_numeric() else series.cast(pl.String).rank("dense")).cast(pl.Float64).to_numpy()
 
 
 def _differing(first: Matrix, second: Matrix) -> tuple[Vector, Indices]:
@@ -201,10 +197,8 @@ def _follows_order(by_level: Vector) -> bool:
 
 
 def _are_crossed(attributes: list[Vector]) -> bool:
-    settled = np.zeros(len(attributes), dtype=int)
-    for fine, coarse in permutations(range(len(attributes)), 2):
-        settled[fine] += _determines(attributes[fine], attributes[coarse], SLIPS)
-    return len(attributes) > 1 and settled.max() < len(attributes) - 1
+    is_finest = (all(_determines(one, other, SLIPS) for other in attributes if other is not one) for one in attributes)
+    return len(attributes) > 1 and not any(is_finest)
 
 
 def _likeness(values: Matrix, starts: Indices) -> tuple[bool, bool]:

@@ -15,9 +15,10 @@ from ...core.dataset import Dataset
 from ...core.encoding import Indices
 from ...core.errors import InputError
 from ...core.units import FEWEST_UNITS
+from ..parsing.numbers import is_whole
 from ..spec.columns import Column
-from . import names
 from .groups import Behaviour, Groups, SampledCells, behaviour_of, effective_levels
+from .names import TERRITORY, mentions, suggests_amount, suggests_classification, suggests_cluster, suggests_id
 from .numbering import SHARED, Shape, are_years, as_short_codes, is_decimal_tree, shape_of, starts_midway, thins_out
 
 JUDGED = ("category", "text", "integer", "number")
@@ -38,42 +39,42 @@ MOST_EFFECTIVE_LEVELS = 100
 ONE_EACH = 0.8
 """The share of rows, or of units, with a value of their own from which a column stands for them."""
 
+Dependencies = dict[Groups, frozenset[str]]
+"""Functional dependencies: for each id, the columns that it determines."""
+
 
 @dataclass(frozen=True)
 class Suspicion:
     """Why a column's values are withheld. It names columns and counts, and never a cell."""
 
     is_sure: bool
-    seen: str
+    evidence: str
     levels: int
     has_attributes: bool = False
 
 
 def refuse_undeclared_identifiers(table: pl.DataFrame, columns: Columns) -> None:
-    if problems := undeclared_identifiers(table, columns):
-        raise InputError(*problems)
+    """Refuses each column that would be released although it is an id, or may be one.
 
-
-def undeclared_identifiers(table: pl.DataFrame, columns: Columns) -> list[str]:
-    """A problem for each column that would be released although it is an id, or may be one.
-
-    One that is dropped is a problem too if it should be the unit: its people would fall on both sides of the split.
+    One that is dropped is refused too if it should be the unit: its people would fall on both sides of the split.
     """
-    return [
-        f"{name}: {'behaves like an identifier' if suspicion.is_sure else 'may be an identifier'}: {suspicion.seen}. "
+    problems = [
+        f"{name}: {'behaves like an identifier' if one.is_sure else 'may be an identifier'}: {one.evidence}. "
         "If it stands for people, households or firms, give it `role: identifier`. "
         "If its values are a public classification or plain amounts, give it `identifier: false`."
-        for name, suspicion in find_identifiers(table, columns).items()
+        for name, one in find_identifiers(table, columns).items()
         if not columns[name].drop
-        or (suspicion.is_sure and FEWEST_UNITS <= suspicion.levels < ONE_EACH * Dataset.flat(table, columns).unit_count)
+        or (one.is_sure and FEWEST_UNITS <= one.levels < ONE_EACH * Dataset.flat(table, columns).unit_count)
     ]
+    if problems:
+        raise InputError(*problems)
 
 
 def withholding_notes(table: pl.DataFrame, drafted: Columns) -> list[str]:
     """For the columns of a draft that a user may have expected to be released."""
     return [
         f"{name} is {'left out' if drafted[name].drop else 'replaced by serial numbers'}, "
-        f"as it {'is' if suspicion.is_sure else 'may be'} an identifier: {suspicion.seen}. "
+        f"as it {'is' if suspicion.is_sure else 'may be'} an identifier: {suspicion.evidence}. "
         "If it is a public classification or an amount, give it `identifier: false` instead."
         for name, suspicion in withheld_identifiers(table, drafted).items()
         if drafted[name].drop or not suspicion.is_sure
@@ -93,69 +94,63 @@ def withheld_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Sus
 
 def find_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Suspicion]:
     """The columns that are ids, or may be, among those that are not declared to be one thing or the other."""
-    judged = [
-        series.fill_nan(None) if series.dtype.is_float() else series
-        for series in table.select(~pl.selectors.by_dtype(pl.Boolean, pl.Null) & ~pl.selectors.temporal())
-        if series.name in columns and columns[series.name].type in JUDGED and columns[series.name].role != "weight"
-    ]
-    candidates = {series.name: one for series in judged if (one := _candidate(series, columns[series.name]))}
-    declared = {name for name, column in columns.items() if column.identifies or column.identifier is False}
-    if not candidates:
+    usable = table.select(~pl.selectors.by_dtype(pl.Boolean, pl.Null) & ~pl.selectors.temporal()).fill_nan(None)
+    wanted = {name for name, column in columns.items() if column.type in JUDGED and column.role != "weight"}
+    judged = [series for series in usable if series.name in wanted]
+    shapes = dict(filter(None, (_candidate(series, columns[series.name]) for series in judged)))
+    if not shapes:
         return {}
-    cells = SampledCells(table, [groups for groups, _ in candidates.values()])
+    cells = SampledCells(table, list(shapes))
+    declared = {name for name, column in columns.items() if column.identifies or column.identifier is False}
     found: dict[str, Suspicion] = {}
-    units: list[tuple[Groups, frozenset[str]]] = []
-    declared_public: set[str] = set()
-    public: set[str] = set()
+    ids: Dependencies = {}
+    # A function of a public column is public: surely where the spec declares that column, and otherwise probably.
+    surely_public: set[str] = set()
+    probably_public: set[str] = set()
 
     # What the spec declares comes first, and then the finest, since it may explain a coarser one.
-    turns = {
-        name: (name not in declared, -len(one[0]), not names.suggests_id(name)) for name, one in candidates.items()
-    }
-    for name in sorted(sorted(candidates), key=turns.__getitem__):
-        (groups, shape), column = candidates[name], columns[name]
-        alone = behaviour_of(groups, cells, [])
-        if column.identifier is False:
-            declared_public |= alone.determined
-            continue
-        if not column.identifies:
-            if name in declared_public:
-                continue
-            finer = [unit for unit, determined in units if name in determined]
-            suspicion = _judge_within(
-                groups, shape, finer, behaviour_of(groups, cells, finer) if finer else alone, found
-            )
-            if suspicion is None or (name in public and not suspicion.is_sure):
-                public |= alone.determined if shape in (Shape.CODES, Shape.SERIAL) and not finer else set()
-                continue
-            found[name] = replace(suspicion, has_attributes=bool(alone.attributes))
-        units.append((groups, alone.determined))
-    for series in judged if units else []:
-        is_open = series.name not in {*found, *declared, *declared_public}
-        if is_open and FEWEST_LEVELS <= series.drop_nulls().n_unique() <= len(series) / SHARED:
-            found |= _stand_in(series, columns, units)
+    turns = sorted(shapes, key=lambda one: (one.name not in declared, -len(one), not suggests_id(one.name), one.name))
+    for groups in turns:
+        name, shape, behaviour = groups.name, shapes[groups], behaviour_of(groups, cells, [])
+        if columns[name].identifier is False:
+            surely_public |= behaviour.determined
+        elif columns[name].identifies:
+            ids[groups] = behaviour.determined
+        elif name not in surely_public:
+            finer = [unit for unit in ids if name in ids[unit]]
+            across_units = behaviour_of(groups, cells, finer) if finer else behaviour
+            suspicion = _judge(groups, shape, min(finer, key=len, default=None), across_units, found)
+            if suspicion and (suspicion.is_sure or name not in probably_public):
+                found[name] = replace(suspicion, has_attributes=bool(behaviour.attributes))
+                ids[groups] = behaviour.determined
+            elif shape in (Shape.CODES, Shape.SERIAL) and not finer:
+                probably_public |= behaviour.determined
+    for series in judged if ids else []:
+        is_open = series.name not in {*found, *declared, *surely_public}
+        if is_open and (suspicion := _judge_proxy(series, columns, ids)):
+            found[series.name] = suspicion
     return {name: found[name] for name in table.columns if name in found}
 
 
-def _stand_in(series: pl.Series, columns: Columns, units: list[tuple[Groups, frozenset[str]]]) -> dict[str, Suspicion]:
+def _judge_proxy(series: pl.Series, columns: Columns, ids: Dependencies) -> Suspicion | None:
     """Shared values that each point to one value of an id: codes of its parts, or whatever restores a dropped id."""
-    name, groups = series.name, Groups(series)
-    finer = [unit for unit, determined in units if name in determined and not columns[unit.name].drop]
+    name, count = series.name, series.drop_nulls().n_unique()
+    if not FEWEST_LEVELS <= count <= len(series) / SHARED:
+        return None
+    groups, finer = Groups(series), [unit for unit in ids if name in ids[unit] and not columns[unit.name].drop]
     if np.median(groups.units_in_each(min(finer, key=len)) if finer else groups.sizes) < (2 if finer else SHARED):
-        return {}
+        return None
     is_code = groups.numbers is None or (groups.is_whole and not thins_out(groups.numbers))
-    is_code &= not names.suggests_amount(name) and not names.suggests_classification(name)
-    for unit, _ in units:
-        is_twin = columns[unit.name].drop and ONE_EACH <= len(groups) / len(unit) <= 1 / ONE_EACH
-        if (is_twin or (is_code and len(groups) > len(unit))) and np.mean(groups.units_in_each(unit) == 1) >= ONE_EACH:
-            return {
-                name: Suspicion(False, f"nearly all its {len(groups):,} values point to one {unit.name}", len(groups))
-            }
-    return {}
+    is_code &= not suggests_amount(name) and not suggests_classification(name)
+    for unit in ids:
+        is_copy = columns[unit.name].drop and ONE_EACH <= count / len(unit) <= 1 / ONE_EACH
+        if (is_copy or (is_code and count > len(unit))) and np.mean(groups.units_in_each(unit) == 1) >= ONE_EACH:
+            return Suspicion(False, f"nearly all its {count:,} values point to one {unit.name}", count)
+    return None
 
 
 def _candidate(series: pl.Series, column: Column) -> tuple[Groups, Shape] | None:
-    if series.dtype.is_float() and not (series.head(1000) == series.head(1000).round()).all():
+    if series.dtype.is_float() and not is_whole(series.head(1000)):
         return None
     if (column.identifies and not _repeats(series)) or len(groups := Groups(series)) < FEWEST_LEVELS:
         return None
@@ -174,20 +169,19 @@ def _is_named_id(groups: Groups) -> bool:
     """Counts, which start from nought, and years are not tipped by a name. Nor are years of `school`, or a `class`."""
     name, numbers, sizes = groups.name, groups.numbers, groups.sizes
     is_count = numbers is not None and numbers[0] <= 0 and numbers[-1] < 1000 and sizes[0] > 2 * sizes[-1]
-    is_cluster = names.suggests_cluster(name) and (groups.is_whole or not names.suggests_classification(name))
+    is_cluster = suggests_cluster(name) and (groups.is_whole or not suggests_classification(name))
     is_cluster &= len(groups) > MANY_LEVELS or effective_levels(sizes) >= EVEN * len(groups)
-    return (is_cluster or names.suggests_id(name)) and not is_count and not are_years(numbers)
+    return (is_cluster or suggests_id(name)) and not is_count and not are_years(numbers)
 
 
-def _judge_within(
-    groups: Groups, shape: Shape, finer: list[Groups], behaviour: Behaviour, found: dict[str, Suspicion]
+def _judge(
+    groups: Groups, shape: Shape, unit: Groups | None, behaviour: Behaviour, found: dict[str, Suspicion]
 ) -> Suspicion | None:
-    """Counts each of the `finer` units once."""
-    unit = min(finer, key=len, default=None)
+    """Has nearly every row, or every `unit` of a finer id, a value of its own? If not, the values are shared."""
     sizes = groups.sizes if unit is None else groups.units_in_each(unit)
     if len(groups) <= ONE_EACH * sizes.sum():
-        return _judge(groups, shape, sizes, behaviour)
-    is_amount = groups.is_whole and names.suggests_amount(groups.name)
+        return _judge_shared(groups, shape, sizes, behaviour)
+    is_amount = groups.is_whole and suggests_amount(groups.name)
     if (is_amount and (shape is not Shape.SERIAL or len(groups) <= MOST_EVEN_LEVELS)) or shape is Shape.PEAKED:
         return None
     if unit is None:
@@ -200,45 +194,48 @@ def _judge_within(
     return Suspicion(is_sure, f"nearly every {unit.name} has a value of its own", len(groups))
 
 
-def _judge(groups: Groups, shape: Shape, sizes: Indices, behaviour: Behaviour) -> Suspicion | None:
+def _judge_shared(groups: Groups, shape: Shape, sizes: Indices, behaviour: Behaviour) -> Suspicion | None:
     """From the strongest evidence to the weakest: crossed attributes, the values, even sizes, the name, the rest."""
     count, name, numbers, effective = len(groups), groups.name, groups.numbers, effective_levels(sizes)
     is_many, is_even = count > MANY_LEVELS, effective >= EVEN * count
-    is_named_id, is_named_amount = _is_named_id(groups), groups.is_whole and names.suggests_amount(name)
+    is_named_id, is_named_amount = _is_named_id(groups), groups.is_whole and suggests_amount(name)
     attributes = " and ".join(behaviour.attributes[:2])
-    seen = f"each of its {count:,} values has one {attributes}" if attributes else ""
-    is_territory = count < MOST_TERRITORIES and names.mentions(name, names.TERRITORY)
-    if behaviour.is_crossed and is_many and not is_territory and not (shape is Shape.SCALE and is_named_amount):
-        return Suspicion(True, seen, count)
 
-    is_bare = not attributes and not (behaviour.has_wave and is_even)
-    is_for_few = sizes.max() > sizes.sum() / 2  # a follow-up question, or a count that is mostly nought
+    def suspect(is_sure: bool, otherwise: str = "") -> Suspicion:
+        evidence = f"each of its {count:,} values has one {attributes}" if attributes else otherwise
+        return Suspicion(is_sure, evidence, count)
+
+    is_territory = count < MOST_TERRITORIES and mentions(name, TERRITORY)
+    if behaviour.is_crossed and is_many and not is_territory and not (shape is Shape.SCALE and is_named_amount):
+        return suspect(True)
+
+    acts_as_unit = bool(attributes) or (behaviour.has_wave and is_even)
+    is_dominated = sizes.max() > sizes.sum() / 2  # a follow-up question, or a count that is mostly nought
     is_from_one = numbers is not None and numbers[0] == 1 and numbers[-1] <= count / ONE_EACH
-    is_together = np.count_nonzero(np.diff(groups.codes[groups.codes >= 0])) < count / ONE_EACH
+    is_in_runs = np.count_nonzero(np.diff(groups.codes[groups.codes >= 0])) < count / ONE_EACH
     is_numbering = is_even and ((is_many and is_from_one) or (shape is Shape.CODES and groups.is_sorted))
     is_cluster = is_numbering and behaviour.is_clustered
     if shape in (Shape.SCALE, Shape.PEAKED):
-        is_in_turn = is_even and is_from_one and is_together and not behaviour.is_smooth
-        is_amount = (is_for_few or not attributes) and not is_in_turn
+        is_numbered_in_turn = is_even and is_from_one and is_in_runs and not behaviour.is_smooth
+        is_amount = (is_dominated or not attributes) and not is_numbered_in_turn
     else:
-        is_midway = numbers is not None and is_bare and not is_together and starts_midway(numbers)
+        is_midway = numbers is not None and not acts_as_unit and not is_in_runs and starts_midway(numbers)
         is_amount = shape is Shape.SERIAL and (is_midway or (is_named_amount and not attributes and not is_from_one))
     codes, few = as_short_codes(groups.levels), min(UNEVEN * count, MOST_EFFECTIVE_LEVELS)
-    is_tree = codes is not None and (is_decimal_tree(codes) or (behaviour.has_prefix and not is_even))
-    is_ordered = behaviour.is_smooth and count <= MOST_EVEN_LEVELS and not is_together
+    is_hierarchy = codes is not None and (is_decimal_tree(codes) or (behaviour.has_prefix and not is_even))
+    is_ordinal = behaviour.is_smooth and count <= MOST_EVEN_LEVELS and not is_in_runs
     # Breeds lie within species, but so do firms within regions: only words, and very uneven ones, pass for a taxonomy.
     is_taxonomy = numbers is None and codes is None and not behaviour.is_crossed and effective <= few / 2
-    is_classification = is_taxonomy or (is_bare and (is_tree or is_ordered or effective <= few))
+    is_classification = is_taxonomy or (not acts_as_unit and (is_hierarchy or is_ordinal or effective <= few))
     if (is_amount or is_classification) and not (is_named_id or is_cluster):
         return None
 
     if count > MOST_EVEN_LEVELS and is_even:
-        return Suspicion(not is_bare, seen or f"its {count:,} values hold about as many rows each", count)
+        return suspect(acts_as_unit, f"its {count:,} values hold about as many rows each")
     if is_named_id:
-        return Suspicion(is_many and bool(attributes), seen or f"it has {count:,} values and the name of an id", count)
-    if is_named_amount or names.suggests_classification(name):
+        return suspect(is_many and bool(attributes), f"it has {count:,} values and the name of an id")
+    if is_named_amount or suggests_classification(name):
         return None
-    if is_cluster or (not is_for_few and (behaviour.is_crossed or (is_even and not is_bare))):
-        return Suspicion(False, seen or f"its {count:,} values group the rows as clusters or a panel's units do", count)
-    seen = seen or f"it has {count:,} values, and nothing marks them as a classification"
-    return Suspicion(False, seen, count) if is_many else None
+    if is_cluster or (not is_dominated and (behaviour.is_crossed or (is_even and acts_as_unit))):
+        return suspect(False, f"its {count:,} values group the rows as clusters or a panel's units do")
+    return suspect(False, f"it has {count:,} values, and nothing marks them as a classification") if is_many else None

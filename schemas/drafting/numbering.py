@@ -38,11 +38,8 @@ class Shape(Enum):
 
 def as_numbers(levels: pl.Series) -> np.ndarray | None:
     """None for labels, and for codes whose spelling no number has."""
-    if levels.dtype.is_numeric():
-        return levels.cast(pl.Float64).to_numpy()
-    if not levels.str.contains(r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?$").all():
-        return None
-    return levels.cast(pl.Float64).to_numpy()
+    are_numbers = levels.dtype.is_numeric() or levels.str.contains(r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?$").all()
+    return levels.cast(pl.Float64).to_numpy() if are_numbers else None
 
 
 def shape_of(levels: pl.Series, sizes: np.ndarray, is_sorted: bool) -> Shape:

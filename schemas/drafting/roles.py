@@ -5,6 +5,7 @@ import re
 import polars as pl
 
 from ...core.columns import Columns
+from ..parsing.numbers import is_whole
 from ..spec.columns import Role
 from . import names
 from .names import mentions
@@ -48,13 +49,9 @@ def propose_roles(table: pl.DataFrame, columns: Columns) -> dict[str, Role]:
     return roles
 
 
-def _is_whole(observed: pl.Series) -> bool:
-    return observed.dtype.is_integer() or (observed.dtype.is_float() and bool((observed == observed.round()).all()))
-
-
 def _is_named_id(observed: pl.Series) -> bool:
     """Even in a table too short to show how a column behaves."""
-    if not mentions(observed.name, names.IDENTIFIER) or (observed.dtype.is_numeric() and not _is_whole(observed)):
+    if not mentions(observed.name, names.IDENTIFIER) or (observed.dtype.is_numeric() and not is_whole(observed)):
         return False
     return observed.n_unique() == len(observed)
 
@@ -65,7 +62,7 @@ def _is_household(observed: pl.Series) -> bool:
         mentions(observed.name, names.IDENTIFIER + "|no|nr|num|number|code|key")
         or observed.name.lower() in ("household", "hh", "family", "dwelling")
     )
-    if observed.dtype.is_numeric() and not _is_whole(observed.head(100)):
+    if observed.dtype.is_numeric() and not is_whole(observed.head(100)):
         return False
     if not is_named and not (observed.dtype.is_numeric() and observed.is_sorted()):
         return False

@@ -51,7 +51,7 @@ def find_skips(table: pl.DataFrame, columns: Columns) -> dict[str, str]:
         values, counts, ever_answered = _by_value(driver, answered)
         if len(values) > MOST_VALUES:
             continue
-        with_skips = np.flatnonzero(~ever_answered[:, : len(targets)].all(axis=0))
+        with_skips = np.flatnonzero(ever_answered.any(axis=0) & ~ever_answered.all(axis=0))
         common = quotable(table, columns, driver.name) if len(with_skips) else set()
         is_common = np.array([value in common for value in values], dtype=bool)
         for index in with_skips:
@@ -68,8 +68,8 @@ def find_skips(table: pl.DataFrame, columns: Columns) -> dict[str, str]:
     for target in sorted(targets, key=pl.Series.null_count):
         allowed = [found for found in candidates[target.name] if not _leads_to(found.driver, target.name, rests_on)]
         if chosen := _choose(table, target, sorted(allowed, key=lambda found: -found.rows)[:CANDIDATES_TRIED]):
-            rules[target.name] = " or ".join(chosen)
-            rests_on[target.name] = set(Rule(rules[target.name]).columns)
+            rules[target.name] = " or ".join(found.text for found in chosen)
+            rests_on[target.name] = {found.driver for found in chosen}
     return rules
 
 
@@ -95,8 +95,6 @@ def _thresholds(
     values: list[Any], counts: np.ndarray, is_common: np.ndarray, empty: np.ndarray, surprisal: float
 ) -> Iterator[tuple[int, str, Any]]:
     asked = np.flatnonzero(~empty)
-    if not len(asked):
-        return
     first, last = asked[0], asked[-1]
     for rows, sign, edge in ((counts[:first].sum(), "<", first), (counts[last + 1 :].sum(), ">", last)):
         if rows >= WELL_HELD and rows * surprisal >= LEAST_SURPRISAL and counts.sum() - rows >= WELL_HELD:
@@ -113,28 +111,24 @@ def _level_sets(
 ) -> Iterator[tuple[int, str, Any]]:
     listed = empty & is_common & (counts >= WELL_HELD) & (counts * surprisal >= LEVEL_SURPRISAL)
     rows = int(counts[listed].sum())
-    if rows * surprisal >= LEAST_SURPRISAL and listed.sum() <= MOST_LEVELS_LISTED and not empty.all():
+    if rows * surprisal >= LEAST_SURPRISAL and listed.sum() <= MOST_LEVELS_LISTED:
         levels = [_literal(values[index]) for index in np.flatnonzero(listed)]
         yield rows, f"= {levels[0]}" if len(levels) == 1 else f"in [{', '.join(levels)}]", None
 
 
-def _choose(table: pl.DataFrame, target: pl.Series, candidates: list[Condition]) -> list[str]:
+def _choose(table: pl.DataFrame, target: pl.Series, candidates: list[Condition]) -> list[Condition]:
     """The widest condition, then any that explains blanks which are left, judged among the rows that are left."""
-    if not candidates:
-        return []
     chosen, covered = [], pl.repeat(False, table.height, eager=True)
-    for _, driver, text, _ in filter(
-        lambda candidate: _is_convincing(table[candidate.driver], target, candidate.rows, candidate.edge), candidates
-    ):
-        holds = table.select(Rule(text).holds(table.schema)).to_series()
-        left, gained = table.height - int(covered.sum()), int((holds & ~covered).sum())
-        if (
-            gained >= WELL_HELD
-            and gained * _row_surprisal(target.null_count() - int(covered.sum()), left) >= LEAST_SURPRISAL
-        ):
-            chosen.append(text)
+    for found in candidates:
+        if not _is_convincing(table[found.driver], target, found.rows, found.edge):
+            continue
+        holds = table.select(Rule(found.text).holds(table.schema)).to_series()
+        explained, gained = int(covered.sum()), int((holds & ~covered).sum())
+        blanks_left, rows_left = target.null_count() - explained, table.height - explained
+        if gained >= WELL_HELD and gained * _row_surprisal(blanks_left, rows_left) >= LEAST_SURPRISAL:
+            chosen.append(found)
             # Where the driver itself is blank, another column would only stand in for it.
-            covered |= holds | (table[driver].is_null() & target.is_null())
+            covered |= holds | (table[found.driver].is_null() & target.is_null())
         if len(chosen) == MOST_CLAUSES:
             break
     return chosen
@@ -147,12 +141,8 @@ def _is_convincing(driver: pl.Series, target: pl.Series, rows: int, edge: float 
         return False
     if edge is None:
         return True
-    at_edge, lowest, highest = (
-        answered.filter(driver == edge),
-        driver.filter(answered).min(),
-        driver.filter(answered).max(),
-    )
-    asked = answered.filter(driver.is_between(lowest, highest))
+    at_edge, of_respondents = answered.filter(driver == edge), driver.filter(answered)
+    asked = answered.filter(driver.is_between(of_respondents.min(), of_respondents.max()))
     share = int(at_edge.sum()) / len(at_edge)
     is_cliff = rows * _row_surprisal(1000 * (1 - share), 1000) >= LEAST_SURPRISAL
     return is_cliff and share >= SHARP_EDGE * int(asked.sum()) / len(asked)
@@ -167,6 +157,6 @@ def _leads_to(name: str, goal: str, rests_on: dict[str, set[str]]) -> bool:
 
 
 def _literal(value: str | float) -> str:
-    return (
-        "'" + value.replace("'", "''") + "'" if isinstance(value, str) else np.format_float_positional(value, trim="-")
-    )
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    return np.format_float_positional(value, trim="-")

@@ -14,6 +14,7 @@ import yaml
 
 from ...core.columns import Columns
 from ...core.dataset import Dataset
+from ...core.encoding import as_code
 from ..rules.skips import skipped
 from ..spec.columns import Column
 from ..spec.document import Spec
@@ -83,7 +84,7 @@ def _comments(column: Column, suspicion: Suspicion | None) -> Iterator[str]:
     if suspicion is None or (suspicion.is_sure and not column.drop):
         return
     answer = "An identifier" if suspicion.is_sure else "Withheld, as it may be an identifier"
-    yield f"{answer}: {_printable(suspicion.seen)}."
+    yield f"{answer}: {_printable(suspicion.evidence)}."
     line = "drop: true" if column.drop else "role: identifier"
     yield f"If it is a public classification or an amount, put `identifier: false` in place of `{line}`."
     if column.drop:
@@ -98,7 +99,10 @@ def _printable(text: str) -> str:
 def _column_lines(table: pl.DataFrame, columns: Columns, name: str, unexplained: int) -> Iterator[str]:
     series, column = table[name], columns[name]
     is_released = not column.identifies and not column.drop
-    held = _holders(table, columns, name) if is_released and (column.type == "category" or column.labels) else {}
+    held: dict[str, int] = {}
+    if is_released and (column.type == "category" or column.labels):
+        values, units = holders(table, columns, name)
+        held = dict(zip(as_code(values), units, strict=True))
     # Codes for no answer are the file's metadata, however few hold them.
     declared = {*column.missing_codes, *map(_flow, column.special_codes)}
     rare = {level for level, count in held.items() if count < FEWEST_HOLDERS} - declared
@@ -118,13 +122,6 @@ def _column_lines(table: pl.DataFrame, columns: Columns, name: str, unexplained:
         yield f"# levels: {_flow(list(held))}"
     if unexplained and is_released and series.null_count() < len(series):
         yield "# nonresponse: true"
-
-
-def _holders(table: pl.DataFrame, columns: Columns, name: str) -> dict[str, int]:
-    """How many units hold each value, as a spec spells it."""
-    values, units = holders(table, columns, name)
-    spelt = values.cast(pl.String)
-    return dict(zip(spelt.str.strip_suffix(".0") if values.dtype.is_float() else spelt, units, strict=True))
 
 
 def _other_sections() -> Iterator[str]:

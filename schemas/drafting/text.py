@@ -122,11 +122,8 @@ def draft_type(cells: pl.Series, source: Source) -> dict[str, Any]:
         if is_answer or (filled.height <= 150 and text.str.contains(CODE_LIKE_A_NUMBER).any()):
             return as_labels
         is_padded_amount = source.format == "fixed" and filled.height > 60 and not is_id
-        if (
-            not is_padded_amount
-            and plain.str.contains(PADDED_CODE).any()
-            and not plain.str.contains(".", literal=True).any()
-        ):
+        is_padded = plain.str.contains(PADDED_CODE).any() and not plain.str.contains(".", literal=True).any()
+        if is_padded and not is_padded_amount:
             return {"type": "category", "empty": [sign for sign in signs if not sign.isalpha() or sign == "N"]}
         return {"empty": signs} | _number_type(cells, text, plain.drop_nulls())
     if text.str.contains(LIKE_A_MOMENT).sum() >= 0.9 * len(text):

@@ -5,7 +5,7 @@ import polars as pl
 from ..spec.columns import Column
 from ..spec.source import Source
 from .dates import read_temporal
-from .numbers import narrow, read_numbers
+from .numbers import finite, narrow, read_numbers
 
 MISFITS = {
     "integer": "not a whole number. Correct the cell, list its spelling under `empty` if it means no value, "
@@ -51,10 +51,10 @@ def convert(cells: pl.Series, column: Column, source: Source, is_text: bool) -> 
         cells = cells.fill_nan(None)
     if column.type in ("category", "text"):
         cells = _without_empties(tidy_text(cells) if is_text else cells, column.empty)
-        values = _finite(cells)
+        values = finite(cells)
     elif column.is_number and cells.dtype.is_numeric():
         cells = _without_empties(cells, column.empty)
-        values = _finite(cells)
+        values = finite(cells)
         if column.type == "integer" and not cells.dtype.is_integer():
             values = values.set((values != values.round()).fill_null(False), None)
     elif cells.dtype == TEMPORAL.get(column.type, pl.Null):
@@ -65,8 +65,6 @@ def convert(cells: pl.Series, column: Column, source: Source, is_text: bool) -> 
         if values.null_count() > cells.null_count():  # few files need tidying, and it costs as much as reading
             cells = _without_empties(tidy_text(cells), column.empty)
             values = _read(cells, column, source)
-    if values.null_count() == cells.null_count():
-        return values, pl.Series(dtype=pl.UInt32)
     return values, (values.is_null() & cells.is_not_null()).arg_true()
 
 
@@ -82,10 +80,5 @@ def _without_empties(cells: pl.Series, spellings: list[str]) -> pl.Series:
     if cells.dtype.is_numeric():
         is_empty = cells.cast(pl.Float64).is_in(pl.Series(spellings).cast(pl.Float64, strict=False).implode())
     else:
-        text = cells.cast(pl.String)
-        is_empty = text == spellings[0] if len(spellings) == 1 else text.is_in(spellings)
+        is_empty = cells.cast(pl.String).is_in(spellings)
     return pl.select(pl.when(~is_empty).then(cells)).to_series().alias(cells.name)
-
-
-def _finite(cells: pl.Series) -> pl.Series:
-    return cells.set(cells.is_infinite().fill_null(False), None) if cells.dtype.is_float() else cells

@@ -5,24 +5,9 @@ import polars as pl
 from ..spec.source import Source
 from .numbers import narrow
 
-MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
-MONTH_NUMBERS = {
-    spelling: str(number) for number, name in enumerate(MONTHS, 1) for spelling in (name, name[:3], name[:4])
-}
-ISO = {"date": ("%Y-%m-%d", 10), "datetime": ("%Y-%m-%d %H:%M:%S", 19)}
+MONTHS = "january february march april may june july august september october november december"
+MONTH_NUMBERS = {name[:end]: str(number) for number, name in enumerate(MONTHS.split(), 1) for end in (3, 4, None)}
+ISO = {"date": (pl.Date, "%Y-%m-%d", 10), "datetime": (pl.Datetime("us"), "%Y-%m-%d %H:%M:%S", 19)}
 CLOCK = (
     r"(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?P<part>[.,][0-9]+)?)?)"
     r" ?(?P<half>am|pm)? ?(?P<zone>z|utc|[+-][0-9]{2}(?::?[0-9]{2})?)?"
@@ -40,11 +25,9 @@ BY_ORDER = {"day-first": f"{DAY}[-/.]{MONTH}[-/.]{SHORT_YEAR}", "month-first": f
 def read_temporal(cells: pl.Series, kind: str, source: Source, spelling: str | None = None) -> pl.Series:
     """Date, Datetime or Time by `kind`, null where a cell is none. A time with an offset is moved to UTC."""
     if kind in ISO and not spelling:
-        layout, length = ISO[kind]
+        dtype, layout, length = ISO[kind]
         if (cells.str.len_bytes() == length).all() and cells.str.contains("^[0-9]{4}-").all():
-            values = cells.str.strptime(
-                pl.Date if kind == "date" else pl.Datetime("us"), layout, strict=False, cache=False
-            )
+            values = cells.str.strptime(dtype, layout, strict=False, cache=False)
             if values.null_count() == cells.null_count():
                 return values
     distinct = cells.drop_nulls().unique()

@@ -39,11 +39,19 @@ def read_numbers(cells: pl.Series, mark: Mark | None, whole: bool) -> pl.Series:
         plain = plain_numbers(spellings, mark)
         values = _whole_numbers(plain) if whole else plain.cast(pl.Float64, strict=False)
         numbers = numbers.scatter(rows, odd.replace_strict(spellings, values, return_dtype=numbers.dtype))
-    return numbers if whole else numbers.set(~numbers.is_finite().fill_null(True), None)
+    return finite(numbers)
+
+
+def finite(cells: pl.Series) -> pl.Series:
+    return cells.set(~cells.is_finite().fill_null(True), None) if cells.dtype.is_float() else cells
+
+
+def is_whole(cells: pl.Series) -> bool:
+    return cells.dtype.is_integer() or (cells.dtype.is_float() and bool((cells == cells.round()).all()))
 
 
 def _whole_numbers(plain: pl.Series) -> pl.Series:
     exact = plain.str.replace(r"\.0*$", "").cast(pl.Int64, strict=False)
     floats = plain.cast(pl.Float64, strict=False)
-    is_whole = (floats == floats.round()) & (floats.abs() < 2**53) & plain.str.contains("[eE]")
-    return exact.fill_null(floats.set(~is_whole.fill_null(False), None).cast(pl.Int64))
+    is_exact = (floats == floats.round()) & (floats.abs() < 2**53) & plain.str.contains("[eE]")
+    return exact.fill_null(floats.set(~is_exact.fill_null(False), None).cast(pl.Int64))

@@ -4,6 +4,7 @@ A comparison with an empty cell is unknown, as in SQL. So is arithmetic on a spe
 In arithmetic, dates and times count in days.
 """
 
+import math
 import operator
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -27,6 +28,7 @@ CONDITIONS = {*COMPARISONS, "and", "or", "not", "empty"}
 FUNCTIONS = {"abs": 1, "floor": 1, "round": 1, "year": 1, "years": 2}
 """Each with its number of arguments."""
 SECONDS_IN_A_DAY = 86_400
+EPOCH = datetime(1970, 1, 1)
 
 Types = Mapping[str, pl.DataType]
 
@@ -118,9 +120,7 @@ class Reader:
                 early = (end.month() < start.month()) | ((end.month() == start.month()) & (end.day() < start.day()))
                 value = end.year() - start.year() - early.cast(pl.Int32)
         value = value.cast(pl.Float64)
-        return (
-            value if tree.verb not in ("/", "^") else value.replace([float("inf"), -float("inf")], None).fill_nan(None)
-        )
+        return value.replace([math.inf, -math.inf], None).fill_nan(None) if tree.verb in ("/", "^") else value
 
     def _compared(self, verb: str, left: Tree, right: Tree) -> pl.Expr:
         compare = COMPARISONS[verb]
@@ -157,12 +157,10 @@ def _date(days: pl.Expr) -> pl.Expr:
 
 def _literal(text: str) -> float | None:
     """A number, or an ISO date or time in days."""
-    readings = (
-        float,
-        lambda text: (datetime.fromisoformat(text).replace(tzinfo=None) - datetime(1970, 1, 1)) / timedelta(days=1),
-        lambda text: (datetime.fromisoformat(f"1970-01-01 {text}") - datetime(1970, 1, 1)) / timedelta(days=1),
-    )
-    for read in readings:
-        with suppress(ValueError, TypeError):
-            return read(text)
+    with suppress(ValueError):
+        return float(text)
+    with suppress(ValueError):
+        return (datetime.fromisoformat(text).replace(tzinfo=None) - EPOCH) / timedelta(days=1)
+    with suppress(ValueError, TypeError):
+        return (datetime.fromisoformat(f"1970-01-01 {text}") - EPOCH) / timedelta(days=1)
     return None

@@ -67,10 +67,9 @@ class _Parser:
         self._ahead, self._depth = tokens[::-1], 0
 
     def whole_rule(self) -> Node:
-        if [token.kind for token in self._ahead] == ["end", "column", "symbol", "column"] and self._ahead[
-            2
-        ].text == "within":
-            return Node("within", (self._ahead[3], self._ahead[1]))
+        match self._ahead[::-1]:
+            case [Token("column") as fine, Token("symbol", "within"), Token("column") as coarse, Token("end")]:
+                return Node("within", (fine, coarse))
         if self._take("if"):
             condition = self._condition(self._any())
             self._require("then")
@@ -138,8 +137,9 @@ class _Parser:
     def _power(self) -> Tree:
         if self._take("-"):
             inner = self._value(self._deeper(self._power))
-            is_number = isinstance(inner, Token) and inner.kind == "number" and not inner.text.startswith("-")
-            return inner._replace(text="-" + inner.text) if is_number else Node("-", (inner,))  # pyright: ignore[reportAttributeAccessIssue]
+            if isinstance(inner, Token) and inner.kind == "number" and not inner.text.startswith("-"):
+                return inner._replace(text="-" + inner.text)
+            return Node("-", (inner,))
         base = self._atom()
         return Node("^", (self._value(base), self._value(self._deeper(self._power)))) if self._take("^") else base
 

@@ -3,9 +3,8 @@ import polars as pl
 import pytest
 
 from synthgate.core.errors import InputError
-from synthgate.schemas.drafting import draft_columns, withholding_notes
+from synthgate.schemas.drafting import draft_columns, refuse_undeclared_identifiers, withholding_notes
 from synthgate.schemas.drafting.columns import type_of
-from synthgate.schemas.drafting.identifiers import undeclared_identifiers
 from synthgate.schemas.drafting.spec_text import spec_text
 from synthgate.schemas.frames import describe
 from synthgate.schemas.spec.columns import Column
@@ -34,6 +33,14 @@ def with_noise(rng, **given):
 def plain(table, **given):
     """A spec that says nothing but the types."""
     return {series.name: Column(type=type_of(series)) for series in table} | given
+
+
+def undeclared_identifiers(table, columns):
+    try:
+        refuse_undeclared_identifiers(table, columns)
+    except InputError as error:
+        return list(error.problems)
+    return []
 
 
 def withheld(table):

@@ -5,7 +5,7 @@ import polars as pl
 import pyreadstat
 import pytest
 
-from synthgate.models.synthesis.protected import synthesize
+from synthgate.models import synthesize
 from synthgate.schemas.drafting import draft_columns
 from synthgate.schemas.drafting.spec_text import spec_text
 from synthgate.schemas.spec.source import Source
