@@ -53,14 +53,12 @@ def read_duckdb(path: Path, source: Source, expected: Collection[str]) -> RawTab
     except duckdb.Error:
         raise InputError(f"{path}: not a readable DuckDB file, or another program is writing to it.") from None
     with connection:
-        if not source.query:
+        if not (query := source.query):
             tables = dict(_tables(connection))
             if source.table not in tables and (source.table or len(tables) != 1):
                 raise InputError(f"{path}: set source.query, or source.table to one of: {', '.join(tables)}.")
-            source = source.settled(table=source.table or next(iter(tables)))
-            query = f"FROM {tables[source.table or '']}"
-        else:
-            query = source.query
+            name = source.table or next(iter(tables))
+            source, query = source.settled(table=name), f"FROM {tables[name]}"
         try:
             if [statement.type for statement in connection.extract_statements(query)] != [duckdb.StatementType.SELECT]:
                 raise InputError("source.query: must be one SELECT. Remove anything else.")
@@ -77,8 +75,7 @@ def read_duckdb(path: Path, source: Source, expected: Collection[str]) -> RawTab
 
 def _tables(connection: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, str]]:
     """Each table's name as the spec gives it, and as SQL does."""
-    for schema, name in connection.sql(
-        "SELECT table_schema, table_name FROM information_schema.tables ORDER BY ALL"
-    ).fetchall():
+    listed = connection.sql("SELECT table_schema, table_name FROM information_schema.tables ORDER BY ALL")
+    for schema, name in listed.fetchall():
         quoted = ".".join('"' + part.replace('"', '""') + '"' for part in (schema, name))
         yield name if schema == "main" else f"{schema}.{name}", quoted

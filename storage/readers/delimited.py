@@ -7,7 +7,6 @@ is nearly all of any large file, goes to Polars instead: it is far faster, but p
 import codecs
 import csv
 import io
-import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -25,6 +24,7 @@ from .packed import open_text, settle_encoding
 from .raw import LONGEST_CELL, LONGEST_LINE, RawTable
 from .records import MOST_NOTES, NOTE, below_header
 from .resemblance import Row
+from .warnings import log
 
 DELIMITERS = "\t;,|"
 CHUNK = 8 << 20
@@ -35,7 +35,6 @@ MAYBE_SHIFTED = "a separator is missing. Every named column has a cell, but chec
 DOS_END_OF_FILE = "\x1a"
 QUOTE, NEWLINE = ord('"'), ord("\n")
 
-log = logging.getLogger(__name__)
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
 
 
@@ -72,8 +71,7 @@ def _parser(lines: Iterable[str], delimiter: str, strict: bool):  # noqa: ANN202
 def _sample(lines: list[str], delimiter: str) -> list[Row]:
     rows = []
     with suppress(csv.Error):  # reading the body will meet it again, and name its line
-        for row in _parser(lines, delimiter, strict=False):
-            rows.append(row)
+        rows.extend(_parser(lines, delimiter, strict=False))
     return rows
 
 
@@ -134,9 +132,7 @@ class _Body:
             quotes = np.flatnonzero(is_quote)
             before, after = quotes[::2] - 1, quotes[1::2] + 1
             neighbours = characters[np.concatenate([before[before >= 0], after[after < len(characters)]])]
-            if len(quotes) % 2 or not np.all(
-                (neighbours == delimiter) | (neighbours == NEWLINE) | (neighbours == QUOTE)
-            ):
+            if len(quotes) % 2 or not np.isin(neighbours, (delimiter, NEWLINE, QUOTE), kind="sort").all():
                 return None
             separates &= ~np.logical_xor.accumulate(is_quote)
         try:

@@ -75,9 +75,7 @@ def _try_types(
     whole_numbers = [name for name, column in columns.items() if column.type == "integer"]
 
     def watched(batch: pl.DataFrame) -> pl.DataFrame:
-        for name in whole_numbers:
-            if batch[name].str.contains(r"^\s*[+-]?[0０][0-9０-９]").any():
-                doubtful.add(name)
+        doubtful.update(name for name in whole_numbers if batch[name].str.contains(r"^\s*[+-]?[0０][0-9０-９]").any())
         return batch
 
     reading = TypedReading(replace(raw, source=source, batches=lambda: map(watched, raw.batches())), columns)

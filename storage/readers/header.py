@@ -1,10 +1,10 @@
 """Finds the header among the first rows of a sheet or a delimited file: below any titles, above the records."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 import polars as pl
@@ -14,6 +14,7 @@ from ...schemas.parsing.cells import tidy_text
 from ...schemas.spec.source import Source
 from .raw import check_width
 from .resemblance import FIGURE, NO_ANSWER, ColumnSample, Row, Sign, is_word, is_years, sample_columns, weigh
+from .warnings import log
 
 ROWS_SAMPLED = 300
 """Enough to get past any titles, and to show what each column's values look like."""
@@ -21,8 +22,6 @@ MOST_HEADER_ROWS = 5
 """Each further row that may be taken for names is a record that might be published."""
 SURE_OF_LABELS = 8
 """The evidence that a second header row needs if a cell of it may identify somebody. Few files have such a row."""
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def find_header(path: Path, sample: list[Row], source: Source, expected: Collect
     if source.skip_rows is None and not height:
         top = bottom = _first_record(path, rows, grid, top)
 
-    heading = [_tidied(row) for row in grid[top:bottom]]
+    heading = [tidy_text(pl.Series(row, dtype=pl.String)).fill_null("").to_list() for row in grid[top:bottom]]
     names_row = source.names_row or _best_names(heading, expected) + 1
     given = heading.pop(names_row - 1) if names_row <= len(heading) else [""] * width
     used = [
@@ -100,10 +99,11 @@ def _count_titles(rows: list[Row], expected: Collection[str]) -> int:
         cells = [cell for cell in row if cell]
         if not cells or (cells[0].startswith("# ") and len(row) != width):
             continue
-        names_known = sum(cell in expected for cell in cells) > len(expected) / 2
         is_followed_by_gap = index + 1 < len(rows) and not any(rows[index + 1]) and len(cells) < in_use
         is_full = len(cells) > in_use / 2 and (len(cells) > 2 or len(cells) == in_use or not row[0])
-        if names_known or (is_full and not is_followed_by_gap and (len(row) >= width or len(cells) > 2)):
+        if _has_names(cells, expected) or (
+            is_full and not is_followed_by_gap and (len(row) >= width or len(cells) > 2)
+        ):
             return index
         if len(row) == width and not any(map(is_word, cells)) and (len(cells) > 1 or not row[0]):
             return index  # a sparse record in a file with no header
@@ -116,7 +116,7 @@ def _first_record(path: Path, rows: list[Row], grid: list[Row], top: int) -> int
     for index in reversed([index for index in range(top) if any(grid[index])]):
         evidence, is_alone = weigh(grid[index], columns, ()), sum(map(bool, grid[index])) == 1
         is_in_line = index + 1 == top and len(rows[index]) == len(grid[index])
-        recurs = evidence.signs[Sign.VALUE] > 0
+        recurs = evidence[Sign.VALUE] > 0
         is_set_apart = is_alone and not is_in_line and not recurs
         if is_in_line and evidence.is_record and (recurs or not is_alone):
             top = index
@@ -140,7 +140,7 @@ def _columns_below(table: list[Row]) -> list[ColumnSample]:
     for row in early:
         evidence = weigh(row, columns, ())
         continues_a_run = any(cell and cell == above for cell, above in zip(row, table[0], strict=True))  # if sorted
-        if evidence.is_record or (continues_a_run and not evidence.signs[Sign.WORD_OVER_FIGURES]):
+        if evidence.is_record or (continues_a_run and not evidence[Sign.WORD_OVER_FIGURES]):
             body.append(row)
     if any(column.holds_figures and is_word(cell) for cell, column in zip(table[0], columns, strict=True)):
         body = [row for row in body if row != table[0]]  # files that were joined end to end repeat their header
@@ -171,11 +171,8 @@ def _count_header_rows(path: Path, grid: list[Row], top: int, expected: Collecti
         is_new = not recurs(row) and not any(map(NO_ANSWER.fullmatch, words))
         return len(words) > 4 * numbers and is_new and (len(words) > 1 or 1 == sum(map(bool, row)) < len(row))
 
-    def has_spec_names(row: Row) -> bool:
-        return sum(cell in expected for cell in row) > len(expected) / 2
-
     height, first = names_row or 0, weigh(table[0], columns, expected)
-    if not (height or first.is_names or has_spec_names(table[0])):
+    if not (height or first.is_names or _has_names(table[0], expected)):
         below = weigh(table[1], columns, expected)
         if not (is_heading(table[1]) and below.is_names and not first.may_identify):  # as under a row of years
             if first.is_record or (expected and all(re.fullmatch(r"column_\d+", name) for name in expected)):
@@ -185,13 +182,12 @@ def _count_header_rows(path: Path, grid: list[Row], top: int, expected: Collecti
     for index, row in enumerate(table[height : min(MOST_HEADER_ROWS, len(table) - 1)], height):
         evidence = weigh(row, columns, expected)
         may_identify |= evidence.may_identify  # a heading further down would take this row into the header too
+        cells = [row[j] for j in figures]
         if is_heading(row):
-            if may_identify and evidence.for_names < SURE_OF_LABELS and not has_spec_names(row):
+            if may_identify and evidence.for_names < SURE_OF_LABELS and not _has_names(row, expected):
                 raise undecided(index)
             height = index + 1
-        elif recurs(row) or (
-            any(FIGURE.fullmatch(row[j]) for j in figures) and not is_years([row[j] for j in figures])
-        ):
+        elif recurs(row) or (any(map(FIGURE.fullmatch, cells)) and not is_years(cells)):
             break
     return height
 
@@ -205,13 +201,13 @@ def _best_names(heading: list[Row], expected: Collection[str]) -> int:
     return max(range(len(heading)), key=merit, default=0)
 
 
-def _tidied(row: Row) -> Row:
-    return tidy_text(pl.Series(row, dtype=pl.String)).fill_null("").to_list()
+def _has_names(row: Row, expected: Collection[str]) -> bool:
+    return sum(cell in expected for cell in row) > len(expected) / 2
 
 
 def _spread(row: Row) -> Row:
     """A merged cell leaves its text in its first column only."""
-    return pl.Series([cell or None for cell in row], dtype=pl.String).forward_fill().fill_null("").to_list()
+    return list(accumulate(row, lambda left, cell: cell or left))
 
 
 def _label(cells: list[str]) -> str:

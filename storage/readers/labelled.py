@@ -10,7 +10,7 @@ import polars as pl
 import pyreadstat
 
 from ...core.errors import InputError
-from ...schemas.drafting.codes import is_conventional
+from ...schemas.drafting.codes import CONVENTIONAL, is_spelt
 from ...schemas.drafting.holders import FEWEST_HOLDERS
 from ...schemas.spec.columns import TAGGED_MISSING
 from ...schemas.spec.source import Source
@@ -61,7 +61,7 @@ def _series(name: str, cells: list[Any], about: Any) -> pl.Series:
         return pl.Series(name, [cell or None for cell in cells], pl.String)
     if has_tags := name in about.missing_user_values:
         is_date = any(hasattr(cell, "isoformat") for cell in cells)
-        cells = [(None if is_date else _code(cell)) if isinstance(cell, str) else cell for cell in cells]
+        cells = [(None if is_date else CODE_OF_TAG[cell.lower()]) if isinstance(cell, str) else cell for cell in cells]
     series = pl.Series(name, cells, strict=False)
     if series.dtype.is_temporal():
         return series
@@ -82,7 +82,7 @@ def _without_strays(series: pl.Series, about: Any) -> pl.Series:
             value
             for value, rows in inside.alias("value").value_counts().iter_rows()
             if value not in named
-            and not (rows >= FEWEST_HOLDERS and ((is_narrow and value % 1 == 0) or is_conventional(value)))
+            and not (rows >= FEWEST_HOLDERS and ((is_narrow and value % 1 == 0) or is_spelt(value, CONVENTIONAL)))
         ]
         series = series.set(series.is_in(strays).fill_null(False), None) if strays else series
     return series
@@ -92,7 +92,7 @@ def _describe(series: pl.Series, about: Any) -> dict[str, Any]:
     name, is_number = series.name, series.dtype.is_numeric()
 
     def spelt(value: Any) -> str:
-        value = _code(value) if is_number and isinstance(value, str) else value
+        value = CODE_OF_TAG[value.lower()] if is_number and isinstance(value, str) else value
         return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
     given = about.variable_value_labels.get(name, {})
@@ -101,17 +101,12 @@ def _describe(series: pl.Series, about: Any) -> dict[str, Any]:
     for code in missing:
         labels.setdefault(code, f".{TAGGED_MISSING[int(code)]}")
     for span in about.missing_ranges.get(name, []) if not series.dtype.is_temporal() else []:
-        in_use = series.filter(series.is_between(pl.lit(span["lo"]), pl.lit(span["hi"]))).unique().to_list()
-        named = (
-            [span["lo"]] if span["lo"] == span["hi"] else [code for code in given if span["lo"] <= code <= span["hi"]]
-        )
+        low, high = span["lo"], span["hi"]
+        in_use = series.filter(series.is_between(pl.lit(low), pl.lit(high))).unique().to_list()
+        named = [low] if low == high else [code for code in given if low <= code <= high]
         missing += [spelt(code) for code in sorted({*in_use, *named})]
     fields = {"label": about.column_names_to_labels.get(name), "labels": labels, "missing_codes": missing}
     places = re.search(r"\.(\d+)f?$", about.original_variable_types.get(name) or "")
     if places and series.dtype.is_float() and int(places[1]) <= 15 and (series.round(int(places[1])) == series).all():
         fields["decimals"] = int(places[1])
     return fields
-
-
-def _code(tag: str) -> int:
-    return CODE_OF_TAG[tag.lower()]

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import logging
 import re
 import zipfile
 import zlib
@@ -17,8 +16,7 @@ import chardet
 from ...core.errors import InputError
 from ...schemas.spec.source import Source
 from .raw import check_unpacked, damaged
-
-log = logging.getLogger(__name__)
+from .warnings import log
 
 SAMPLE_BYTES = 1 << 17
 """Many lines for the guess at the encoding, whose cost grows with them."""
@@ -27,16 +25,13 @@ ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", 
 
 
 def inner_name(path: Path, source: Source) -> str:
-    """The name of the file inside any packing."""
+    """The name of the file inside any packing. It is `open_bytes` that reports a damaged archive."""
     if path.suffix.lower() == ".gz":
         return path.stem
     if path.suffix.lower() != ".zip":
         return path.name
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
-    except zipfile.BadZipFile:
-        raise damaged(path, "zip") from None
+    with zipfile.ZipFile(path) as archive:
+        members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
     if source.member in members or (len(members) == 1 and not source.member):
         return source.member or members[0]
     raise InputError(f"{path}: set source.member to one of the files that it holds: {', '.join(members[:20])}.")

@@ -71,8 +71,7 @@ def _split_footer(path: Path, rows: pl.DataFrame, stated: int | None) -> tuple[p
     filled = (~_is_blank(rows)).arg_true().tail(MOST_NOTES + 1).to_list()
     notes = 0
     while notes < len(filled) - 1 and notes != stated:
-        index = filled[-1 - notes]
-        if not _is_note(rows, index, is_stated=stated is not None):
+        if not _is_note(rows, filled[-1 - notes], is_stated=stated is not None):
             break
         notes += 1
     if stated is not None and notes < stated:

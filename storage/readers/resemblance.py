@@ -7,7 +7,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 from itertools import pairwise
@@ -47,21 +46,20 @@ FOR_RECORD = {Sign.SAME_PATTERN: 2, Sign.VALUE: 2}
 """The weights are judgements, not estimates: the less likely a sign is in the other kind of row, the more it counts."""
 
 
-@dataclass(frozen=True)
-class Resemblance:
-    signs: Counter[Sign]
+class Resemblance(Counter[Sign]):
+    """How many cells of a row show each sign."""
 
     @property
     def for_names(self) -> float:
-        return sum(weight * self.signs[sign] for sign, weight in FOR_NAMES.items())
+        return sum(weight * self[sign] for sign, weight in FOR_NAMES.items())
 
     @property
     def for_record(self) -> float:
-        return sum(weight * self.signs[sign] for sign, weight in FOR_RECORD.items())
+        return sum(weight * self[sign] for sign, weight in FOR_RECORD.items())
 
     @property
     def may_identify(self) -> bool:
-        return self.signs[Sign.SAME_SHAPE] + self.signs[Sign.SAME_PATTERN] > 0
+        return self[Sign.SAME_SHAPE] + self[Sign.SAME_PATTERN] > 0
 
     @property
     def is_names(self) -> bool:
@@ -70,7 +68,7 @@ class Resemblance:
 
     @property
     def is_record(self) -> bool:
-        return self.for_record >= max(2 * self.for_names, 1) and not self.signs[Sign.KNOWN_NAME]
+        return self.for_record >= max(2 * self.for_names, 1) and not self[Sign.KNOWN_NAME]
 
 
 class CellShape(NamedTuple):
@@ -164,11 +162,11 @@ def weigh(row: Row, columns: list[ColumnSample], expected: Collection[str]) -> R
     ]
     # One word over several columns is as likely a code for no answer, so it counts once.
     counted = [one for one in signs if one[0] in FOR_RECORD] + list({one for one in signs if one[0] not in FOR_RECORD})
-    found = Counter(sign for sign, _ in counted if sign)
+    found = Resemblance(sign for sign, _ in counted if sign)
     if series and len(figures) == sum(map(bool, row)) and not found[Sign.VALUE]:
         is_new = [cell not in column.counts for cell, column in zip(row, columns, strict=True) if cell]
         found[Sign.NEW_LEVEL] += sum(is_new) * (figures[0] == "0")  # as pandas numbers unnamed columns
-    return Resemblance(found)
+    return found
 
 
 def is_word(cell: str) -> bool:

@@ -12,21 +12,19 @@ def held_warnings() -> Iterator[list[str]]:
     """The caller shows them. If the block fails they are logged after all, since a wrong guess may be the cause."""
     messages: list[str] = []
 
-    class Collector(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            messages.append(record.getMessage())
+    def hold(record: logging.LogRecord) -> bool:
+        messages.append(record.getMessage())
+        return False
 
-    collector, level, propagates = Collector(), log.level, log.propagate
-    log.addHandler(collector)
+    level = log.level
     log.setLevel(logging.WARNING)
-    log.propagate = False
+    log.addFilter(hold)
     try:
         try:
             yield messages
         finally:
-            log.removeHandler(collector)
+            log.removeFilter(hold)
             log.setLevel(level)
-            log.propagate = propagates
     except Exception:
         for message in messages:
             log.warning("%s", message)

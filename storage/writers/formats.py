@@ -4,9 +4,8 @@ import gzip
 import json
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import IO
 
 import polars as pl
 import pyarrow.parquet as pq
@@ -73,24 +72,15 @@ def _extension(path: Path) -> str:
 
 def _write_text(table: pl.DataFrame, path: Path, columns: Columns, label: str | None) -> None:
     delimiter = "\t" if _extension(path).startswith(".tsv") else ","
-    with path.open("wb") as file:
-        if path.suffix.lower() == ".gz":
-            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                _write_lines(table, packed, columns, delimiter)  # type: ignore[arg-type]
-        else:
-            _write_lines(table, file, columns, delimiter)
-
-
-def _write_lines(table: pl.DataFrame, file: IO[bytes], columns: Columns, delimiter: str) -> None:
     header = pl.DataFrame([_disarmed(pl.Series(table.columns)).to_list()], orient="row")
-    file.write(header.write_csv(include_header=False, separator=delimiter).encode())
-    for part in table.iter_slices(ROWS_AT_ONCE):
-        text = pl.DataFrame([_as_text(series, columns[series.name]).alias(str(j)) for j, series in enumerate(part)])
-        # A quoted empty cell tells a record with no answers from a blank line.
-        text = text.with_columns(
-            pl.when(pl.all_horizontal(pl.all().is_null())).then(pl.lit("")).otherwise("0").alias("0")
-        )
-        file.write(text.write_csv(include_header=False, separator=delimiter).encode())
+    # A quoted empty cell tells a record with no answers from a blank line.
+    first_cell = pl.when(pl.all_horizontal(pl.all().is_null())).then(pl.lit("")).otherwise("0").alias("0")
+    is_packed = path.suffix.lower() == ".gz"
+    with path.open("wb") as raw, gzip.GzipFile("", "wb", 6, raw, mtime=0) if is_packed else nullcontext(raw) as file:
+        file.write(header.write_csv(include_header=False, separator=delimiter).encode())
+        for part in table.iter_slices(ROWS_AT_ONCE):
+            text = pl.DataFrame({str(j): _as_text(series, columns[series.name]) for j, series in enumerate(part)})
+            file.write(text.with_columns(first_cell).write_csv(include_header=False, separator=delimiter).encode())
 
 
 def _as_text(series: pl.Series, column: Column) -> pl.Series:

@@ -18,12 +18,14 @@ MOST_MISSING_CODES = 3
 """SPSS's limit for one variable."""
 STATA_LONG = 2_147_483_620
 """The largest value of Stata's `long`. Those above it are its missing values."""
+TAGS = {code: tag for code, tag in TAGGED_MISSING.items() if tag != "_"}
+"""Stata has .a to .z. Only SAS has ._ as well."""
 
 
 def write_spss(table: pl.DataFrame, path: Path, columns: Columns, label: str | None) -> None:
     cells, columns = _prepare(table, columns, "spss")
-    missing = {series.name: _missing_ranges(series, columns[series.name]) for series in cells}
     places = {series.name: _places(series, columns[series.name]) for series in cells}
+    missing = {series.name: _missing_ranges(series, columns[series.name]) for series in cells}
     _write(
         pyreadstat.write_sav,
         cells,
@@ -44,13 +46,8 @@ def write_spss(table: pl.DataFrame, path: Path, columns: Columns, label: str | N
 def write_stata(table: pl.DataFrame, path: Path, columns: Columns, label: str | None) -> None:
     cells, columns = _prepare(table, columns, "stata")
     places = {series.name: _places(series, columns[series.name]) for series in cells}
-    tags = {
-        series.name: [
-            TAGGED_MISSING[code] for code in TAGGED_MISSING if code in _missing_codes(series, columns[series.name])
-        ]
-        for series in cells
-    }
-    tags = {name: [tag for tag in found if tag != "_"] for name, found in tags.items()}
+    missing = {series.name: _missing_codes(series, columns[series.name]) for series in cells}
+    tags = {name: [TAGS[code] for code in codes if code in TAGS] for name, codes in missing.items()}
     numbers = pl.DataFrame([series for series in cells if series.dtype.is_numeric()])
 
     def stata_code(code: Any) -> Any:
@@ -118,23 +115,17 @@ def _places(series: pl.Series, column: Column) -> int | None:
 
 
 def _as_stored(series: pl.Series, codes: list[str]) -> list[Any]:
-    return (
-        pl.Series(codes, dtype=pl.String).cast(pl.Float64, strict=False).to_list()
-        if series.dtype.is_numeric()
-        else codes
-    )
+    text = pl.Series(codes, dtype=pl.String)
+    return (text.cast(pl.Float64, strict=False) if series.dtype.is_numeric() else text).to_list()
 
 
 def _value_labels(cells: pl.DataFrame, columns: Columns, spell: Any, longest: int) -> dict[str, dict[Any, str]]:
     labels = {}
     for series in cells:
         given = columns[series.name].labels
-        stored = zip(_as_stored(series, list(given)), given.values(), strict=True)
-        labels[series.name] = {
-            spell(code): _clipped(label, longest)
-            for code, label in stored
-            if code is not None and spell(code) is not None
-        }
+        codes = [None if code is None else spell(code) for code in _as_stored(series, list(given))]
+        pairs = zip(codes, given.values(), strict=True)
+        labels[series.name] = {code: _clipped(label, longest) for code, label in pairs if code is not None}
     return {name: found for name, found in labels.items() if found}
 
 
