@@ -14,6 +14,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import duckdb
+import isolation  # noqa: F401
 import numpy as np
 import polars as pl
 
