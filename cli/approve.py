@@ -34,7 +34,7 @@ def approve(
 
 
 def accept(run: Run, reason: Reason, by: By = None, home: HomeOption = None) -> None:
-    """A drift in the data is real: make that run's edition the new baseline."""
+    """The drift in the data is real: make that run's edition the new baseline."""
     from ..storage.vault import editions
 
     entry = editions.accept(existing_home(home), run, _given(reason), by or getpass.getuser())

@@ -17,7 +17,7 @@ def codebook(table: pl.DataFrame, columns: Columns) -> list[dict[str, Any]]:
     return [_describe(series, columns[series.name], asked[series.name].has_nulls()) for series in table]
 
 
-def _describe(series: pl.Series, column: Column, has_holes: bool) -> dict[str, Any]:
+def _describe(series: pl.Series, column: Column, has_blanks: bool) -> dict[str, Any]:
     values, codes, extremes = series.drop_nulls(), {}, None
     if column.type == "category" and not column.identifies:
         codes = {code: column.labels.get(code, "") for code in as_code(values.unique().sort())}
@@ -34,7 +34,7 @@ def _describe(series: pl.Series, column: Column, has_holes: bool) -> dict[str, A
         "empty_share": round(series.null_count() / len(series), 4),
         "range": extremes,
         "codes": codes,
-        "notes": list(_notes(column, has_holes)),
+        "notes": list(_notes(column, has_blanks)),
     }
 
 
@@ -44,14 +44,14 @@ def _extremes(amounts: pl.Series) -> list[str]:
     return [str(end) for end in (ends.cast(pl.String) if ends.dtype == pl.Float32 else ends)]
 
 
-def _notes(column: Column, has_holes: bool) -> Iterator[str]:
+def _notes(column: Column, has_blanks: bool) -> Iterator[str]:
     if column.identifies:
         yield "Serial numbers, which stand for no real unit."
     if column.skip_if:
         yield f"Empty where the question does not apply: {column.skip_if}."
     yield from (f"Always holds: {rule}." for rule in column.rules)
     if column.nonresponse:
-        yield "Nonresponse was imputed" + (", but some cells had to stay empty." if has_holes else ".")
+        yield "Nonresponse was imputed" + (", but some cells had to stay empty." if has_blanks else ".")
     if column.missing_codes:
         yield f"Codes for no answer: {', '.join(column.missing_codes)}."
     if column.empty:

@@ -47,7 +47,7 @@ def anyone_is_running(home: Home) -> bool:
 
 @contextmanager
 def using_database(home: Home) -> Iterator[None]:
-    """Pseudonyms the home's SQLite database as open on this host, for `refuse_other_hosts` on any other."""
+    """Marks the home's SQLite database as open on this host, for `refuse_other_hosts` on any other."""
     file = home.vault / "hosts" / f"{socket.gethostname()}.{secrets.token_hex(4)}"
     file.parent.mkdir(exist_ok=True)
     lock = file_lock(file)
