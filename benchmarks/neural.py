@@ -21,9 +21,10 @@ from synthgate.core.encoding import Encoding
 from synthgate.core.streams import stream
 from synthgate.measures.utility.moments import moment_errors
 from synthgate.measures.utility.regression import compare_coefficients
+from synthgate.measures.utility.sample import Sample
 from synthgate.models.release import synthesis_method
 from synthgate.models.survey.strata import Population
-from synthgate.models.synthesis.moment_matching import calibrate
+from synthgate.models.synthesis.moment_matching import match_moments
 from synthgate.models.synthesizers.vae import Vae, VaeSettings
 from synthgate.schemas.drafting import draft_columns
 from synthgate.schemas.spec.section import Method
@@ -71,12 +72,12 @@ def ssdse(_: str, table: pl.DataFrame, options: argparse.Namespace) -> None:
             "paper, k = 3, reconstructed": paper.reconstruct(real, rng),
             "paper, k = 3, generated": paper.sample(len(real), rng),
             "tuned": (generated := tuned.sample(len(real), rng)),
-            "calibrated": calibrate(generated, real, fields),
+            "calibrated": match_moments(generated, real, fields),
         }
         for label, rows in made.items():
             errors, terms = (
                 moment_errors(real, rows, fields),
-                compare_coefficients(PAPER_REGRESSION, real, rows, encoding),
+                compare_coefficients(PAPER_REGRESSION, Sample.of(real), Sample.of(rows), encoding),
             )
             figures = {name: round(errors[name], 4) for name in ("maeo_median", "maem", "maec")}
             signs, overlap = sum(term.same_sign for term in terms), sum(term.overlap for term in terms) / len(terms)

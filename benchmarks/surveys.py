@@ -42,7 +42,7 @@ def load(name: str, folder: Path) -> tuple[Spec, pl.DataFrame]:
 
 def candidate(spec: Spec, table: pl.DataFrame, method: Method, seed: int) -> tuple[pl.DataFrame, list[str]]:
     held_out = is_held_out(pseudonymise(source := Dataset.flat(table, spec.columns), bytes([seed])))
-    training = table.filter(~held_out & set_aside(table, spec.columns, spec.policy.most_set_aside).sound)
+    training = table.filter(~held_out & set_aside(table, spec.columns, spec.policy.most_set_aside)[0])
     model = synthesis_method(method, spec.synthesis)
     model.fit(source.changed(complete(training, [], spec.columns, BOOSTED, stream(seed))[0]), stream(seed, "train"))
     return model.generate(stream(seed, "draw"), Population.of(source, spec.synthesis)).tables[0], model.notes

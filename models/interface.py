@@ -78,14 +78,8 @@ def inject(
 ) -> Any:
     """The table with known cells hidden, in the columns under `only` or in all. `settings`: drivers, tail, patterns."""
     real = as_polars(table)
-    injection = Injection.parse(
-        {
-            "mechanism": mechanism.lower(),
-            "rate": rate,
-            "columns": [only] if isinstance(only, str) else only or [],
-            **settings,
-        }
-    )
+    chosen = [only] if isinstance(only, str) else only or []
+    injection = Injection.parse({"mechanism": mechanism.lower(), "rate": rate, "columns": chosen, **settings})
     emptied, _ = amputation.inject(real, _declared(real, columns), injection, stream(seed_or_random(seed), "inject"))
     return like(table, emptied, same_rows=True)
 

@@ -20,7 +20,7 @@ FARTHEST_SIZE = 50
 MOST_KNOTS = 50_000
 """Keeps the table of ranks small, for an error in rank of at most its reciprocal."""
 MOST_SLOTS = 128
-"""CategoryAxes that a bounding box tells apart: as many as the k-d tree has keys for a number."""
+"""Levels that a bounding box tells apart: as many as the k-d tree has keys for a number."""
 FAR = 1e4
 """Beyond any real distance. Infinity would make NaN when it is multiplied by zero."""
 

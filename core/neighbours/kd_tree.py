@@ -102,7 +102,7 @@ def _best_split(keys: NDArray[np.uint8], is_number: Mask) -> tuple[int, int]:
     counts = counts.reshape(fields, -1)
     below = counts.cumsum(axis=1)
     gains = (below * (rows - below)).astype(float)
-    # NumberAxes on two sides of a split may still lie close together.
+    # Numbers on two sides of a split may still lie close together.
     sums, lower = (counts[is_number] * slots).cumsum(axis=1), below[is_number] - counts[is_number, :1]
     apart = (sums[:, -1:] - sums) / np.maximum(lower[:, -1:] - lower, 1) - sums / np.maximum(lower, 1)
     gains[is_number] *= np.where(lower > 0, np.square(apart * DISTANCE_PER_RANK), 1)

@@ -89,7 +89,7 @@ class Space:
         """
         points = np.empty((len(rows), self._widths.sum() + len(self._numbers)), dtype=np.float32)
         for part in _parts(len(rows)):
-            blocks = self._place(rows[part])
+            blocks = [axis.place(values) for axis, values in zip(self._axes, rows[part].T.copy(), strict=True)]
             squares = [np.einsum("ij,ij->i", blocks[j], blocks[j])[:, None] for j in self._numbers]
             np.concatenate([*blocks, *squares], axis=1, out=points[part])
         return points
@@ -102,9 +102,6 @@ class Space:
         factors[:, :width] *= counted * np.int8(-2)
         factors[:, width:] = known[:, self._numbers]
         return _Queries(factors, counted, own - ROUNDING * (1 + own))
-
-    def _place(self, rows: Matrix) -> list[Points]:
-        return [axis.place(values) for axis, values in zip(self._axes, rows.T.copy(), strict=True)]
 
 
 def _parts(rows: int) -> list[slice]:

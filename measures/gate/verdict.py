@@ -63,9 +63,9 @@ class Check(Measured):
         return (self.high - self.definition.chance) / room if room > 0 else 0.0 if self.verdict == "pass" else 2.0
 
 
-def check(finding: Finding, limit: float) -> Check:
-    value, low, high = finding.estimate
-    definition = CHECKS[finding.name.removeprefix(UNION)]
+def hold_to(policy: Policy, finding: Finding) -> Check:
+    name, (value, low, high) = finding.name.removeprefix(UNION), finding.estimate
+    definition, limit = CHECKS[name], policy.limits.of(name)
     remedy = definition.remedy.format(note=finding.note)
     if not definition.can_fail and not finding.is_error and not high <= limit:
         verdict, advice = "inconclusive", remedy
@@ -85,10 +85,6 @@ def check(finding: Finding, limit: float) -> Check:
     else:
         verdict, advice = "inconclusive", f"It is probably above the limit. {remedy}"
     return Check.of(finding, limit=limit, verdict=verdict, advice=advice)
-
-
-def hold_to(policy: Policy, finding: Finding) -> Check:
-    return check(finding, policy.limits.of(finding.name.removeprefix(UNION)))
 
 
 class Assessment(Record):

@@ -19,9 +19,8 @@ def for_statsmodels(copies: Sequence[Frame]) -> list[pd.DataFrame]:
     frames = [copy.copy() if isinstance(copy, pd.DataFrame) else _pandas(as_polars(copy)) for copy in copies]
     for name, cells in frames[0].items():
         if cells.dtype.kind in "iuf":
-            dtype: Any = (
-                np.float64 if any(frame[name].hasnans for frame in frames) or cells.dtype.kind == "f" else np.int64
-            )
+            needs_floats = cells.dtype.kind == "f" or any(frame[name].hasnans for frame in frames)
+            dtype: Any = np.float64 if needs_floats else np.int64
         elif cells.dtype.kind == "O":
             found = pd.concat([frame[name] for frame in frames]).astype("category")
             dtype = found.cat.remove_unused_categories().dtype

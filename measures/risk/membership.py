@@ -56,7 +56,6 @@ def _classifier(file: FileUnderTest) -> Vector:
     scores = np.empty(len(rows))
     for own in (half, ~half):
         labels = np.repeat([0, 1], [(~own).sum(), len(synthetic)])
-        scores[own] = fit_predict(
-            np.vstack([rows[~own], synthetic]), labels, rows[own], records.fields, objective="binary"
-        )
+        inputs = np.vstack([rows[~own], synthetic])
+        scores[own] = fit_predict(inputs, labels, rows[own], records.fields, objective="binary")
     return scores

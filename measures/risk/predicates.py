@@ -20,9 +20,8 @@ class Predicates:
         for j in np.unique(columns[columns >= 0]):
             here = columns == j
             edges, ends = np.unique([low[here], np.nextafter(high[here], np.inf)], return_inverse=True)
-            distinct, which = np.unique(
-                np.ravel_multi_index(ends.reshape(2, -1), (len(edges),) * 2), return_inverse=True
-            )
+            ranges = np.ravel_multi_index(ends.reshape(2, -1), (len(edges),) * 2)
+            distinct, which = np.unique(ranges, return_inverse=True)
             self._conditions[here] = self._count + which
             self._by_column.append((j, edges, *np.divmod(distinct, len(edges)), self._count))
             self._count += len(distinct)
@@ -45,9 +44,8 @@ class Predicates:
         counts, found = np.zeros((2, len(lengths)), dtype=np.intp)
         for start, met in self._chunks(rows):
             asked = np.flatnonzero((counts < 2) & (lengths > 0))
-            for step, alive, bits in self._narrow(
-                asked, np.full((len(asked), met.shape[1]), ~np.uint64(0)), met, lengths
-            ):
+            every_row = np.full((len(asked), met.shape[1]), ~np.uint64(0))
+            for step, alive, bits in self._narrow(asked, every_row, met, lengths):
                 done, bits = alive[lengths[alive] == step], bits[lengths[alive] == step]
                 counts[done] += np.bitwise_count(bits).sum(axis=1, dtype=np.intp)
                 found[done] = start + 64 * bits.argmax(axis=1) + np.bitwise_count(bits.max(axis=1) - np.uint64(1))

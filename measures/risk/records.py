@@ -51,6 +51,8 @@ class Records:
             [self.encoding.names.index(name) for name in with_role(columns, role) if name in modelled(columns)]
             for role in ("key", "sensitive")
         )
+        self._distinct = [len(np.unique(values)) for values in self.rows.T]
+        self._varying = [j for j, count in enumerate(self._distinct) if count > 1]
         self.keys = declared_keys or self._likely_keys(leave_out=declared_sensitive)
         self.sensitive = declared_sensitive or [j for j in self._varying if j not in self.keys] or self._varying
         self.keys_declared, self.sensitive_declared = bool(declared_keys), bool(declared_sensitive)
@@ -92,14 +94,6 @@ class Records:
         """One column of the tables stacked, cut as the real records suggest."""
         cells = Binning(self.rows[:, [j]], [self.fields[j]], groups)
         return np.concatenate([cells.of(rows[:, [j]])[:, 0] for rows in tables])
-
-    @cached_property
-    def _distinct(self) -> list[int]:
-        return [len(np.unique(values)) for values in self.rows.T]
-
-    @property
-    def _varying(self) -> list[int]:
-        return [j for j, count in enumerate(self._distinct) if count > 1]
 
     def _likely_keys(self, leave_out: list[int]) -> list[int]:
         """Coarse, well-filled columns from the front, where files keep their demographics, until many are unique."""

@@ -26,10 +26,8 @@ def repeated(real: Matrix, synthetic: Matrix) -> Mask:
         if not is_open.any():
             found[ours.places] = True
         elif partners.sum() <= FEW_PAIRS + 2 * len(partners):
-            paired = theirs.places[
-                np.repeat(first - np.cumsum(partners) + partners, partners) + np.arange(partners.sum())
-            ]
-            _compare(real, ours.places.repeat(partners), synthetic, paired, found)
+            paired = np.repeat(first - np.cumsum(partners) + partners, partners) + np.arange(partners.sum())
+            _compare(real, ours.places.repeat(partners), synthetic, theirs.places[paired], found)
         else:
             theirs = theirs.only(ours.keys[np.searchsorted(ours.keys[:-1], theirs.keys)] == theirs.keys)
             has_it = observed[ours.places, columns[is_open][filled[is_open].argmax()]]

@@ -91,11 +91,8 @@ class Comparison:
         ]
 
     def coefficients(self, file: Sample) -> dict[str, list[Coefficient]]:
-        real = self.training
-        return {
-            text: compare_coefficients(formula, real.rows, file.rows, self.encoding, real.units, file.units)
-            for text, formula in self._formulas.items()
-        }
+        formulas = self._formulas.items()
+        return {text: compare_coefficients(formula, self.training, file, self.encoding) for text, formula in formulas}
 
     @cached_property
     def _baselines(self) -> list[dict[str, float]]:
@@ -108,7 +105,7 @@ class Comparison:
         ]
 
     def _against_training(self, file: Sample) -> dict[str, float]:
-        rows, sample, tables = file.rows, file.head(len(self._holdout.rows)), self._tables
+        sample, tables = file.head(len(self._holdout.rows)), self._tables
         found = {}
         for prefix, weight in [("", None)] + [("weighted_", self._weight)] * (self._weight is not None):
             found[f"{prefix}columns"] = float(tables.column_distances(sample, weight)[0].mean())
@@ -120,10 +117,9 @@ class Comparison:
         if coefficients := [one for several in self.coefficients(file).values() for one in several]:
             found["interval_overlap"] = float(np.mean([one.overlap for one in coefficients]))
             found["sign_agreement"] = float(np.mean([one.same_sign for one in coefficients]))
-        logistic = discrimination(self.training.rows, rows, self._fields, self.training.units, file.units)
-        found |= {f"logistic_{name}": value for name, value in logistic.items() if name != "df"}
-        moments = moment_errors(self.training.rows, rows, self._fields)
-        return found | {name: value for name, value in moments.items() if not name.endswith("_dropped")}
+        logistic = discrimination(self.training, file, self._fields)
+        found |= {f"logistic_{name}": value for name, value in logistic.items()}
+        return found | moment_errors(self.training.rows, file.rows, self._fields)
 
     def _against_holdout(self, rows: Matrix) -> dict[str, float]:
         training, holdout = self.training.rows, self._holdout.rows

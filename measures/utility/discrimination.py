@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from ...core.encoding import Field, Indices, Mask, Matrix, Vector
+from ...core.encoding import Field, Mask, Matrix, Vector
 from .sample import Sample
 
 MOST_ROWS = 10_000  # on each side, which bounds the time
@@ -19,27 +19,20 @@ MOST_INDICATORS = 160  # a Newton step costs the square of the columns
 FOLDS = 3  # few, since each is another fit
 
 
-def discrimination(
-    real: Matrix,
-    synthetic: Matrix,
-    fields: Sequence[Field],
-    real_units: Indices | None = None,
-    synthetic_units: Indices | None = None,
-) -> dict[str, float]:
+def discrimination(real: Sample, synthetic: Sample, fields: Sequence[Field]) -> dict[str, float]:
     """In-sample `accuracy`, `recall`, `precision` and `f`, with real as the positive class; `accuracy_cv`, which is
     cross-validated by unit; and `pmse` with `s_pmse`, its ratio to the null expectation on `df` degrees of freedom.
 
     A long table is cut to a fixed sample. What is undefined is left out.
     """
-    if not len(real) or not len(synthetic):
+    if not len(real.rows) or not len(synthetic.rows):
         return {}
     rng = np.random.default_rng(0)
-    samples = [_subsample(Sample.of(*part)) for part in ((real, real_units), (synthetic, synthetic_units))]
-    real, synthetic = (sample.rows for sample in samples)
-    design = _design(np.vstack([real, synthetic]), fields)
+    real, synthetic = _subsample(real), _subsample(synthetic)
+    design = _design(np.vstack([real.rows, synthetic.rows]), fields)
     count, df = design.shape
-    is_real = np.arange(count) < len(real)
-    share = len(real) / count
+    is_real = np.arange(count) < len(real.rows)
+    share = len(real.rows) / count
     propensity = _propensity(design, is_real, design)
     pmse = float(np.mean((propensity - share) ** 2))
     # The threshold is the real share: the paper's 0.5 for files of equal length.
@@ -47,8 +40,8 @@ def discrimination(
     true_positives = float((predicted_real & is_real).sum())
     scores = {
         "accuracy": float(np.mean(predicted_real == is_real)),
-        "recall": true_positives / len(real),
-        "f": 2 * true_positives / float(len(real) + predicted_real.sum()),
+        "recall": true_positives / len(real.rows),
+        "f": 2 * true_positives / float(len(real.rows) + predicted_real.sum()),
         "pmse": pmse,
         "df": float(df),
     }
@@ -56,7 +49,7 @@ def discrimination(
         scores["precision"] = true_positives / float(predicted_real.sum())
     if df:
         scores["s_pmse"] = pmse / (df * (1 - share) * share**2 / count)
-    units = [np.unique(sample.units, return_inverse=True)[1] for sample in samples]
+    units = [np.unique(sample.units, return_inverse=True)[1] for sample in (real, synthetic)]
     if min(part.max() + 1 for part in units) >= FOLDS:
         folds = np.concatenate([rng.permutation(part.max() + 1)[part] % FOLDS for part in units])
         for fold in range(FOLDS):

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...core.encoding import Field, Vector
 from ...schemas.imputer_trial import AmputedData, ImputedValues, ImputerScore, ImputerTrial, TrialRun
+from .tables import distance
 
 SHAPE_WEIGHT = 0.01
 """Ten points of shape error count as much as a tenth of the column mean's error."""
@@ -50,5 +51,4 @@ def _distance(first: Vector, second: Vector, field: Field) -> float:
     """Total variation distance for a category, and the Kolmogorov-Smirnov statistic for a number."""
     _, codes = np.unique(np.concatenate([first, second]), return_inverse=True)
     signed_shares = np.repeat([1 / len(first), -1 / len(second)], [len(first), len(second)])
-    differences = np.bincount(codes, signed_shares)
-    return float(np.abs(differences).sum() / 2 if field.is_category else np.abs(differences.cumsum()).max())
+    return float(distance(np.bincount(codes, signed_shares), not field.is_category))

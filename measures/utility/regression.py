@@ -33,17 +33,9 @@ class Coefficient(BaseModel):
         return self.real[0] * self.synthetic[0] > 0
 
 
-def compare_coefficients(
-    formula: Formula,
-    real: Matrix,
-    synthetic: Matrix,
-    encoding: Encoding,
-    real_units: Indices | None = None,
-    synthetic_units: Indices | None = None,
-) -> list[Coefficient]:
+def compare_coefficients(formula: Formula, real: Sample, synthetic: Sample, encoding: Encoding) -> list[Coefficient]:
     """Least squares for a number; for a category, the logit of not being its commonest level. Complete rows only."""
-    samples = Sample.of(real, real_units), Sample.of(synthetic, synthetic_units)
-    ours, theirs = (_fit(formula, sample, real, encoding) for sample in samples)
+    ours, theirs = (_fit(formula, sample, real.rows, encoding) for sample in (real, synthetic))
     return [Coefficient(term=term, real=ours[term], synthetic=theirs[term]) for term in ours if term in theirs]
 
 

@@ -14,9 +14,9 @@ class Sample(NamedTuple):
     units: Indices
 
     @classmethod
-    def of(cls, rows: Matrix, units: Indices | None = None) -> "Sample":
-        """Without `units`, each row is one."""
-        return cls(rows, np.arange(len(rows)) if units is None else units)
+    def of(cls, rows: Matrix) -> "Sample":
+        """Each row is a unit."""
+        return cls(rows, np.arange(len(rows)))
 
     def head(self, count: int) -> "Sample":
         return Sample(self.rows[:count], self.units[:count])

@@ -44,34 +44,32 @@ class Tables:
 
     def column_distances(self, file: Sample, weight: int | None = None) -> Matrix:
         """(1 + folds, columns): KS for a number, total variation for a category; in full, then with a fold left out."""
-        ordered = [not field.is_category for field in self._fields]
-        return self._distances(self._fine, self._columns, ordered, file, weight)
+        return self._distances(self._fine, self._columns, file, weight)
 
     def pair_distances(self, file: Sample, weight: int | None = None) -> tuple[Matrix, Matrix]:
         """Total variation, laid out as for the columns: for all pairs, and for the most strongly related."""
-        distances = self._distances(self._deciles, self.pairs, [False] * len(self.pairs), file, weight)
+        distances = self._distances(self._deciles, self.pairs, file, weight)
         return distances, distances[:, self._strong]
 
     def s_pmse(self, file: Sample, ways: int) -> float:
         """The median over the tables. 1 is what a perfect model scores, and under 10 is commonly accepted."""
         groups = self._columns if ways == 1 else self.pairs
         real, theirs = self._real_tables(self._quintiles, groups), _count(file, self._quintiles, groups)
-        scores = [
-            table_pmse(a.sum(axis=0).ravel(), b.sum(axis=0).ravel())[1] for a, b in zip(real, theirs, strict=True)
-        ]
-        return float(np.median(scores))
+        counts = ((a.sum(axis=0).ravel(), b.sum(axis=0).ravel()) for a, b in zip(real, theirs, strict=True))
+        return float(np.median([table_pmse(*pair)[1] for pair in counts]))
 
-    def _distances(
-        self, cells: Binning, groups: Groups, ordered: list[bool], file: Sample, weight: int | None
-    ) -> Matrix:
+    def _distances(self, cells: Binning, groups: Groups, file: Sample, weight: int | None) -> Matrix:
         real, theirs = self._real_tables(cells, groups, weight), _count(file, cells, groups, weight)
         distances = np.empty((1 + FOLDS, len(groups)))
-        for place, (a, b, is_ordered) in enumerate(zip(real, theirs, ordered, strict=True)):
-            gaps = _shares(a) - _shares(b)
-            distances[:, place] = (
-                np.abs(gaps.cumsum(axis=1)).max(axis=1) if is_ordered else np.abs(gaps).sum(axis=1) / 2
-            )
+        for place, (a, b, group) in enumerate(zip(real, theirs, groups, strict=True)):
+            is_ordered = len(group) == 1 and not self._fields[group[0]].is_category
+            distances[:, place] = distance(_shares(a) - _shares(b), is_ordered)
         return distances
+
+
+def distance(gaps: np.ndarray, is_ordered: bool) -> np.ndarray:
+    """From differences in shares along the last axis: the Kolmogorov-Smirnov statistic, or else total variation."""
+    return np.abs(gaps.cumsum(axis=-1)).max(axis=-1) if is_ordered else np.abs(gaps).sum(axis=-1) / 2
 
 
 def jackknifed(values: Vector, z: float) -> Estimate:
@@ -100,4 +98,4 @@ def _shares(folds: np.ndarray) -> Matrix:
 def _dependence(table: Matrix) -> float:
     """The total variation distance from independence: what `pair_distances` would find if the association were lost."""
     joint = table / table.sum()
-    return float(np.abs(joint - np.outer(joint.sum(axis=1), joint.sum(axis=0))).sum() / 2)
+    return float(distance((joint - np.outer(joint.sum(axis=1), joint.sum(axis=0))).ravel(), is_ordered=False))

@@ -43,6 +43,7 @@ class Repair:
     ) -> None:
         """`model_table` has the columns of the tables to be repaired, and shows which codes nest in which."""
         self._encoding, self._edits = encoding, _in_order(find_edits(columns, model_table.schema, answered))
+        self.has_rules = bool(self._edits)
         self._nests = {
             place: _nest(edit, model_table) for place, edit in enumerate(self._edits) if edit.tree.verb == "within"
         }
@@ -54,19 +55,10 @@ class Repair:
         self.breaks: Counter[str] = Counter()
         """How many rows have broken each rule so far."""
 
-    @property
-    def has_rules(self) -> bool:
-        return bool(self._edits)
-
     def apply(self, table: pl.DataFrame, free: Free, rng: np.random.Generator) -> Repaired:
         broken = self._broken(table)
-        self.breaks.update(
-            {
-                f"{edit.column}, {edit.name}": int(n)
-                for edit, n in zip(self._edits, broken.sum(axis=0), strict=True)
-                if n
-            }
-        )
+        counts = zip(self._edits, broken.sum(axis=0).tolist(), strict=True)
+        self.breaks.update({f"{edit.column}, {edit.name}": count for edit, count in counts if count})
         needed, failed = np.asarray(broken.any(axis=1)), np.zeros(table.height, dtype=bool)
         rows, self._pool = np.flatnonzero(needed), max(self._pool, table, key=len)
         part, faults = table[rows], np.full(len(rows), np.inf)
@@ -139,9 +131,8 @@ class Repair:
     def _typed(self, values: pl.Series, like: pl.Series) -> pl.Series:
         place = self._encoding.names.index(like.name)
         if values.dtype == pl.Float64 and not self._encoding.fields[place].is_category:
-            return (
-                self._encoding.only([place]).decode(values.to_numpy()[:, None] * ticks_in_a_day(like.dtype)).to_series()
-            )
+            amounts = values.to_numpy()[:, None] * ticks_in_a_day(like.dtype)
+            return self._encoding.only([place]).decode(amounts).to_series()
         if values.dtype == pl.Null:
             return like.clear(len(like))
         if self._encoding.fields[place].is_category:  # the rule may write a code as a number or as text
@@ -230,10 +221,8 @@ def _in_order(edits: list[Edit]) -> list[Edit]:
 def _nest(edit: Edit, table: pl.DataFrame) -> pl.Expr:
     """Each row's coarse code, by its fine one. A number that was never seen goes with the next one up."""
     fine, coarse = (edit.reader.stored(part) for part in edit.tree.parts)
-    pairs = (
-        table.select(fine=fine, coarse=coarse).drop_nulls().group_by("fine").agg(pl.col("coarse").mode().sort().first())
-    )
-    keys, codes = pairs.sort("fine")
+    pairs = table.select(fine=fine, coarse=coarse).drop_nulls()
+    keys, codes = pairs.group_by("fine").agg(pl.col("coarse").mode().sort().first()).sort("fine")
     if not keys.dtype.is_numeric() or not len(keys):
         return fine.cast(pl.String).replace_strict(keys.cast(pl.String), codes, default=None, return_dtype=codes.dtype)
     places = pl.lit(keys).search_sorted(fine.fill_null(keys[0])).clip(0, len(keys) - 1)

@@ -88,9 +88,8 @@ def _scores(rows: Matrix, fields: Sequence[Field], rng: np.random.Generator) -> 
         known = ~np.isnan(rows[:, j])
         values = rows[known, j]
         if len(values):
-            scores[known, j] = _standard(
-                rng.normal(size=field.levels)[values.astype(np.intp)] if field.levels else values
-            )
+            values = rng.normal(size=field.levels)[values.astype(np.intp)] if field.levels else values
+            scores[known, j] = _standard(values)
     return scores
 
 

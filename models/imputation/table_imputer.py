@@ -100,7 +100,8 @@ class TableImputer:
         rows, missing = encode_with_mask(table, self._columns, self._encoding)
         missing &= [name in self._wanted for name in self._encoding.names]
         values, pending = rows.copy(), missing.sum(axis=1) > 0
-        filters = self._filter_fields()
+        named = {name for column in self._columns.values() if column.skip_rule for name in column.skip_rule.columns}
+        filters = [j for j, name in enumerate(self._encoding.names) if name in named]
         for redraw in range(REDRAWS + MARGINAL_REDRAWS):
             if not pending.any():
                 break
@@ -153,11 +154,6 @@ class TableImputer:
         for name, rows in skipped(self._write(table, values, missing), self._columns).items():
             broken |= (rows & ~before[name] & table[name].is_not_null()).to_numpy()
         return broken
-
-    def _filter_fields(self) -> list[int]:
-        rules = [column.skip_rule for column in self._columns.values()]
-        named = {name for rule in rules if rule for name in rule.columns}
-        return [j for j, name in enumerate(self._encoding.names) if name in named]
 
 
 def _unrounded(field: Field, columns: Columns) -> Field:

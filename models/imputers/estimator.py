@@ -1,5 +1,6 @@
 """Any imputer as a scikit-learn transformer."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from ..imputation.table_imputer import TableImputer
 from ..imputation.tables import Named, as_nonresponse
 
 
+@dataclass(repr=False, eq=False)  # scikit-learn has its own
 class ImputingTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Takes a NumPy array, or a pandas or Polars frame, and returns the same kind with its blanks filled.
 
@@ -25,17 +27,10 @@ class ImputingTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
     `point` gives conditional means and modes, which suit prediction; `point=False` gives draws.
     """
 
-    def __init__(
-        self,
-        method: Named = "boosted",
-        columns: Columns | None = None,
-        point: bool = True,
-        random_state: int | None = None,
-    ) -> None:
-        self.method = method
-        self.columns = columns
-        self.point = point
-        self.random_state = random_state
+    method: Named = "boosted"
+    columns: Columns | None = None
+    point: bool = True
+    random_state: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """`y` is not used: a feature imputed from the label would leak it."""

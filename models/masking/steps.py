@@ -38,9 +38,8 @@ def mask_column(series: pl.Series, column: Column, masking: Masking) -> tuple[pl
         unbounded = dict.fromkeys(["min", "max", "decimals"])
         return others.zip_with(special | series.is_null(), banded), column.model_copy(update=described | unbounded)
     capped = amounts.clip(masking.bottom, masking.top)
-    return capped.cast(series.dtype, strict=False).zip_with(
-        (capped != amounts).fill_null(False) & ~special, series
-    ), column
+    is_capped = (capped != amounts).fill_null(False) & ~special
+    return capped.cast(series.dtype, strict=False).zip_with(is_capped, series), column
 
 
 def suppress(keys: pl.DataFrame, units: Indices, fewest: int) -> pl.DataFrame:

@@ -30,15 +30,11 @@ class Perceptron(nn.Module):
 class Prior(nn.Module):
     """A Gaussian mixture, fitted to the latent vectors after training (ex-post density estimation). N(0, I) before."""
 
-    weights: Tensor
-    means: Tensor
-    factors: Tensor
-
     def __init__(self, latent: int, components: int) -> None:
         super().__init__()
-        self.register_buffer("weights", torch.ones(components))
-        self.register_buffer("means", torch.zeros(components, latent))
-        self.register_buffer("factors", torch.eye(latent).repeat(components, 1, 1))
+        self.weights = nn.Buffer(torch.ones(components))
+        self.means = nn.Buffer(torch.zeros(components, latent))
+        self.factors = nn.Buffer(torch.eye(latent).repeat(components, 1, 1))
 
     def fit(self, latents: Tensor, components: int) -> None:
         from sklearn.exceptions import ConvergenceWarning
@@ -65,8 +61,6 @@ class Autoencoder(nn.Module):
     On normal scores it gives a Gaussian for each amount and a softmax for each block, and new rows are drawn from them.
     """
 
-    tilt: Tensor
-
     def __init__(self, features: Features, hidden: Sequence[int], latent: int, shortcut: bool, components: int) -> None:
         super().__init__()
         self._numbers, self._blocks = len(features.numbers), features.blocks
@@ -74,7 +68,7 @@ class Autoencoder(nn.Module):
         self.encoder = Perceptron(features.width, hidden, 2 * latent, shortcut)
         self.decoder = Perceptron(latent, hidden[::-1], features.width + self._is_normal * self._numbers, shortcut)
         self.prior = Prior(latent, components)
-        self.register_buffer("tilt", torch.zeros(sum(self._blocks)))
+        self.tilt = nn.Buffer(torch.zeros(sum(self._blocks)))
 
     def encode(self, x: Tensor, is_amount: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """A draw z from each row's posterior, with its mean and log variance."""

@@ -133,10 +133,8 @@ class Features(Fitted):
         return [vectors[:, start:end].argmax(axis=1) for start, end in zip(edges, edges[1:], strict=False)]
 
     def _outcomes(self, vectors: Matrix) -> Matrix:
-        rows, choices = (
-            np.zeros((len(vectors), len(self.codings) + len(self.dependencies))),
-            iter(self.choices(vectors)),
-        )
+        rows = np.zeros((len(vectors), len(self.codings) + len(self.dependencies)))
+        choices = iter(self.choices(vectors))
         for j, coding in self.codings.items():
             index = np.zeros(len(vectors), dtype=np.intp)
             for width in coding.blocks:

@@ -21,12 +21,10 @@ LEAST_LOG_PROBABILITY = -30  # smaller ones lead to subnormal numbers, on which 
 class ScoreNetwork(nn.Module):
     """Called with x and t, it gives the score."""
 
-    tilt: Tensor
-
     def __init__(self, sde: Sde, blocks: list[int]) -> None:
         super().__init__()
         self.sde = sde
-        self.register_buffer("tilt", torch.zeros(sum(blocks)))
+        self.tilt = nn.Buffer(torch.zeros(sum(blocks)))
 
     def adapt(self, vectors: Tensor) -> None:
         """Data-dependent initialisation, from a sample of the features."""
@@ -85,10 +83,6 @@ class Denoiser(ScoreNetwork):
     amounts are whitened and preconditioned (Karras et al. 2022), and a block's logits add to its log posterior.
     """
 
-    whitening: Tensor
-    colouring: Tensor
-    base_rates: Tensor
-
     def __init__(self, sde: Sde, numbers: int, blocks: list[int], hidden: Sequence[int]) -> None:
         super().__init__(sde, blocks)
         self._numbers, self._blocks, width = numbers, blocks, numbers + sum(blocks)
@@ -100,9 +94,9 @@ class Denoiser(ScoreNetwork):
         self.out = nn.Linear(hidden[0], width)
         nn.init.zeros_(self.out.weight)
         nn.init.zeros_(self.out.bias)
-        self.register_buffer("whitening", torch.eye(numbers))
-        self.register_buffer("colouring", torch.eye(numbers))
-        self.register_buffer("base_rates", torch.zeros(sum(blocks)))
+        self.whitening = nn.Buffer(torch.eye(numbers))
+        self.colouring = nn.Buffer(torch.eye(numbers))
+        self.base_rates = nn.Buffer(torch.zeros(sum(blocks)))
 
     def adapt(self, vectors: Tensor) -> None:
         amounts = vectors[:, : self._numbers].double()

@@ -15,6 +15,5 @@ def synthesis_method(synthesizer: Method, settings: Synthesis) -> Synthesized:
     reconstructs = found([], its_settings).reconstructs
     if settings.hybrid and not reconstructs:
         raise InputError("synthesis.hybrid: it needs a method that reconstructs: {name: vae, output: reconstructed}.")
-    return (PartiallySynthetic if settings.partial else Reconstructed if reconstructs else FullySynthetic)(
-        synthesizer, settings
-    )
+    method = PartiallySynthetic if settings.partial else Reconstructed if reconstructs else FullySynthetic
+    return method(synthesizer, settings)

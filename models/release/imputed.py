@@ -20,7 +20,7 @@ from ...schemas.spec.section import did_you_mean
 from ..masking.steps import blank, mask_column, suppress
 from ..survey.strata import Population
 from ..synthesis.identifiers import Identifiers
-from ..synthesis.smoothing import Smoother, count_units
+from ..synthesis.protection import Protection
 from .base import ReleaseMethod
 
 FLAG = "{}_imputed"
@@ -90,15 +90,15 @@ def check_imputed_release(columns: Columns, settings: ImputedRelease) -> None:
 def _protect(table: pl.DataFrame, columns: Columns, units: Indices, min_units: int) -> tuple[pl.DataFrame, list[str]]:
     """Levels that few units hold are blanked. Extreme values give way to their mean, so that totals survive."""
     encoding, notes = Encoding.fit(table, columns), []
-    for j, (field, values) in enumerate(zip(encoding.fields, encoding.encode(table).T, strict=True)):
+    protection = Protection.learn(rows := encoding.encode(table), encoding.fields, units, min_units)
+    for j, (field, values) in enumerate(zip(encoding.fields, rows.T, strict=True)):
         held, series = field.is_amount(values), table[field.name]
-        if field.is_category or np.count_nonzero(np.bincount(units[held])) < min_units:
-            distinct, holders = count_units(values[held], units[held])
-            changed, fate = np.isin(values, distinct[holders < min_units]), "blanked"
+        if j not in protection.smoothers:
+            changed, fate = np.isin(values, protection.rare_levels[j]) if field.is_category else held, "blanked"
             series = blank(series, changed)
         else:
             pooled = values.copy()
-            pooled[held] = Smoother(values[held], units[held], field, min_units).pool_tails(values[held])
+            pooled[held] = protection.smoothers[j].pool_tails(values[held])
             changed, fate = held & (pooled != values), "pooled"
             series = encoding.only([j]).decode(pooled[:, None]).to_series().zip_with(pl.Series(changed), series)
         if changed.any():

@@ -1,7 +1,6 @@
 """Files with one row for each real one: partial synthesis (Little 1993), and reconstruction by an autoencoder."""
 
 from abc import abstractmethod
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -40,14 +39,14 @@ class RowLinked(Synthesized):
         totals = population.weights if population else None
         targets = WeightTargets(units, np.zeros_like(units), totals, self._settings.totals)
         tables, unscaled = self._postprocessing.finish(table.filter(is_sound), targets, rng)
-        return Candidate(tables, self.kind, link, unscaled)
+        due = pl.DataFrame(self._replaced[link], self._encoding.names, orient="row") if self._settings.partial else None
+        return Candidate(tables, self.kind, link, unscaled, due)
 
     def _structured(self, dataset: Dataset, treatment: PreTreatment) -> Flat:
         households, self._real, self._replaced = dataset.households, treatment, self._cells_to_replace(dataset)
         self._groups = np.arange(dataset.rows.height) if households is None else households
         self._kept = np.flatnonzero(~self._replaced.any(axis=0)).tolist()
-        strata = [self._encoding.names.index(name) for name in self._settings.strata]
-        self._flat = Flat(self._synthesizer, self._encoding.fields, self._kept + strata, dataset.units)
+        self._flat = Flat(self._synthesizer, self._encoding.fields, self._kept + self._strata, dataset.units)
         return self._flat
 
     def _shuffled(self, rng: np.random.Generator) -> tuple[Indices, Indices]:
@@ -68,12 +67,6 @@ class RowLinked(Synthesized):
 
 class PartiallySynthetic(RowLinked):
     kind = kinds.PARTIAL
-
-    def generate(
-        self, rng: np.random.Generator, population: Population | None = None, progress: Progress = quietly
-    ) -> Candidate:
-        made = super().generate(rng, population, progress)
-        return replace(made, replaced=pl.DataFrame(self._replaced[made.link], self._encoding.names, orient="row"))
 
     def _cells_to_replace(self, dataset: Dataset) -> Mask:
         partial = self._settings.partial
@@ -96,11 +89,8 @@ class Reconstructed(RowLinked):
 
     def _replace(self, real: Matrix, replaced: Mask, rng: np.random.Generator) -> Matrix:
         """In a hybrid, two amounts are averaged, and any other cell is the real one with that probability."""
-        made, share, fields = (
-            self._flat.synthesizer.reconstruct(real, rng),
-            self._settings.hybrid,
-            self._encoding.fields,
-        )
+        made = self._flat.synthesizer.reconstruct(real, rng)
+        share, fields = self._settings.hybrid, self._encoding.fields
         rows = np.where(rng.random(real.shape) < share, real, made)
         for j, field in enumerate(fields):
             if not field.is_category:

@@ -40,12 +40,15 @@ class Synthesized(ReleaseMethod):
         self._structure.fit(rows, fitting, progress)
 
     def save(self, folder: Path) -> None:
-        self._structure.save(folder)
+        for name, synthesizer in self._structure.by_folder.items():
+            (folder / name).mkdir(exist_ok=True)
+            synthesizer.save(folder / name)
 
     def restore(self, dataset: Dataset, folder: Path) -> None:
         """Takes the place of `fit`. Pre-treatment is quick, so it is learnt again from the same dataset."""
         self._prepare(dataset)
-        self._structure.restore(folder)
+        for name, synthesizer in self._structure.by_folder.items():
+            synthesizer.restore(folder / name)
 
     def _prepare(self, dataset: Dataset) -> PreTreatment:
         check_names(dataset.rows.columns)
@@ -56,6 +59,7 @@ class Synthesized(ReleaseMethod):
         dataset.require_units(FEWEST_UNITS)
         treatment, households = self.pretreatment(dataset, self._settings.min_units), dataset.households
         self.columns, self._encoding, self._treatment_notes = dataset.columns, treatment.encoding, treatment.notes
+        self._strata = [self._encoding.names.index(name) for name in self._settings.strata]
         self._layout = None if households is None else Layout(treatment.rows, households)
         self._postprocessing = treatment.postprocessing(self._layout)
         self._structure = self._structured(dataset, treatment)

@@ -36,7 +36,6 @@ class FullySynthetic(Synthesized):
 
     def _structured(self, dataset: Dataset, treatment: PreTreatment) -> Flat | Households:
         fields, self._row_count = self._encoding.fields, dataset.rows.height
-        self._strata = [self._encoding.names.index(name) for name in self._settings.strata]
         self._real = treatment if self._settings.calibrate else None  # moment matching alone needs real rows again
         if self._layout:
             return Households(self._synthesizer, fields, self._strata, self._layout, self._settings.min_units)

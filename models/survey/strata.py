@@ -34,9 +34,8 @@ class Population(NamedTuple):
         people = keys.with_columns(unit=dataset.units, weight=0.0 if weights is None else weights)
         found = people.group_by(keys.columns).agg(pl.len(), pl.n_unique("unit"), pl.sum("weight")).sort(keys.columns)
         strata = pl.DataFrame([found[str(j)].alias(name) for j, name in enumerate(settings.strata)])
-        whole = cls(
-            strata, found["len"].to_numpy().astype(np.intp), None if weights is None else found["weight"].to_numpy()
-        )
+        totals = None if weights is None else found["weight"].to_numpy()
+        whole = cls(strata, found["len"].to_numpy().astype(np.intp), totals)
         # The exact count of a stratum that few units hold would show them.
         population = whole.only(found["unit"].to_numpy() >= 2 * settings.min_units)
         if not settings.stratum_rows:

@@ -23,12 +23,8 @@ def raking_factors(table: pl.DataFrame, weights: Vector, units: Indices, totals:
 
     cells = [(name, level, total) for name, levels in totals.items() for level, total in levels.items()]
     codes = {name: as_code(table[name]) for name in totals}
-    inside = sparse.hstack(
-        [
-            sparse.csc_array((codes[name] == level).fill_null(False).to_numpy()[:, None] * 1.0)
-            for name, level, _ in cells
-        ]
-    )
+    indicators = ((codes[name] == level).fill_null(False).to_numpy() for name, level, _ in cells)
+    inside = sparse.hstack([sparse.csc_array(indicator[:, None] * 1.0) for indicator in indicators])
     counted = sparse.csr_array((weights, (units, np.arange(len(units))))) @ inside
     if len(empty := np.flatnonzero(counted.sum(axis=0) <= 0)):
         raise InputError(
@@ -59,15 +55,12 @@ def scale_weights(
 ) -> pl.DataFrame:
     """The first weight is brought to each stratum's total, and then raked. Any further one is scaled along with it."""
     units, strata, stratum_totals, totals = scaling
-    encoding = encoding.only(
-        [encoding.names.index(name) for name in with_role(columns, "weight") if name in encoding.names]
-    )
-    if not encoding.fields or (stratum_totals is None and not totals):
+    names = [name for name in with_role(columns, "weight") if name in encoding.names]
+    encoding = encoding.only([encoding.names.index(name) for name in names])
+    if not names or (stratum_totals is None and not totals):
         return table
     weights = encoding.encode(table)
-    counts = np.column_stack(
-        [field.is_amount(values) for field, values in zip(encoding.fields, weights.T, strict=True)]
-    )
+    counts = np.column_stack([field.is_amount(weights[:, j]) for j, field in enumerate(encoding.fields)])
     first, factors = np.where(counts[:, 0], weights[:, 0], 0), np.ones(table.height)
     if stratum_totals is not None:
         drawn = np.bincount(strata, first, len(stratum_totals))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -11,8 +10,7 @@ from ...core.errors import InputError
 from ...core.parallel import Progress
 from ...core.streams import stream
 from ...schemas.spec.section import Method
-from ..synthesizers import Synthesizer
-from ..synthesizers.conditioning import make_synthesizer
+from ..synthesizers import find_synthesizer
 from .flat import draw
 
 SPARE_HOUSEHOLDS = 40
@@ -68,12 +66,9 @@ class Households:
         common = layout.common_sizes(min_units)
         cut_to = np.r_[0, common][np.searchsorted(common, sizes, "right")]
         cut = int(((cut_to < sizes) & (places == 0)).sum())
-        self.notes = [
-            f"{cut:,} households of a size that fewer than {min_units} have were cut down before training."
-        ] * bool(cut)
-        self.notes.append(
-            f"Shared within a household: {', '.join(fields[j].name for j in layout.shared) or 'no column'}."
-        )
+        note = f"{cut:,} households of a size that fewer than {min_units} have were cut down before training."
+        shared = ", ".join(fields[j].name for j in layout.shared) or "no column"
+        self.notes = ([note] if cut else []) + [f"Shared within a household: {shared}."]
         kept = places < cut_to
         self._order, self._sizes, self._places = layout.order[kept], cut_to[kept], places[kept]
 
@@ -84,33 +79,29 @@ class Households:
             raise InputError(
                 "No two households are alike in size. Check that the column with `role: household` is one."
             )
-        self._heads = make_synthesizer(
-            method,
-            [size, *(fields[j] for j in self._columns)],
-            [1 + self._columns.index(j) for j in given],
-            np.arange((self._places == 0).sum()),
-        )
+        kind, settings = find_synthesizer(method)
+        strata, heads = [1 + self._columns.index(j) for j in given], np.arange((self._places == 0).sum())
+        self._heads = kind([size, *(fields[j] for j in self._columns)], settings, strata, heads)
         context = [Field("size", decimals=0), Field("place", decimals=0), *fields, *(fields[j] for j in self._own)]
         context = [replace(field, name=f"given {place}") for place, field in enumerate(context)]
         others = layout.homes[kept][self._places > 0]
-        self._members = make_synthesizer(method, context + [fields[j] for j in self._own], range(len(context)), others)
+        self._members = kind(context + [fields[j] for j in self._own], settings, range(len(context)), others)
         self.notes += dict.fromkeys(self._heads.notes + self._members.notes)
+        self.by_folder = {"heads": self._heads} | ({"members": self._members} if len(others) else {})
 
     def fit(self, rows: Matrix, rng: np.random.Generator, progress: Progress) -> None:
         rows, is_head = rows[self._order], self._places == 0
         rows[:, self._layout.counted] = 0  # `Layout.restate` counts them
         self._heads.fit(np.column_stack([self._sizes, rows[:, self._columns]])[is_head], rng, progress)
         if len(later := np.flatnonzero(~is_head)):
-            heads, before = rows[later - self._places[later]], rows[later - 1]
-            context = self._context(self._sizes[later], self._places[later], heads, before)
+            context = self._context(rows, later, self._sizes[later], self._places[later])
             self._members.fit(np.hstack([context, rows[later][:, self._own]]), rng, progress)
 
     def sample(self, strata: Matrix, counts: Indices, rng: np.random.Generator) -> tuple[Matrix, Indices, Indices]:
         """Whole households, with at most `counts` rows in each stratum and nearly always just that many."""
         mean_size = self._sizes[self._places == 0].mean()
-        which = np.repeat(
-            np.arange(len(counts)), np.where(counts, 1.1 * counts / mean_size + SPARE_HOUSEHOLDS, 0).astype(int)
-        )
+        offered = np.where(counts, 1.1 * counts / mean_size + SPARE_HOUSEHOLDS, 0).astype(int)
+        which = np.repeat(np.arange(len(counts)), offered)
         drawn = draw(self._heads, strata[which], rng)
         sizes, room, taken = drawn[:, 0].astype(np.intp), counts.tolist(), []
         for place, (stratum, size) in enumerate(zip(which.tolist(), sizes.tolist(), strict=True)):
@@ -120,24 +111,10 @@ class Households:
         sizes, homes = sizes[taken], np.repeat(np.arange(len(taken)), sizes[taken])
         rows, starts = drawn[taken, 1:][:, np.argsort(self._columns)][homes], np.cumsum(sizes) - sizes
         for place in range(1, sizes.max(initial=0)):
-            heads = starts[sizes > place]
-            context = self._context(
-                sizes[sizes > place], np.full(len(heads), place), rows[heads], rows[heads + place - 1]
-            )
-            rows[(heads + place)[:, None], self._own] = draw(self._members, context, rng)[:, context.shape[1] :]
+            members = starts[sizes > place] + place
+            context = self._context(rows, members, sizes[sizes > place], np.full(len(members), place))
+            rows[members[:, None], self._own] = draw(self._members, context, rng)[:, context.shape[1] :]
         return rows, which[taken][homes], homes
 
-    def _context(self, sizes: Indices, places: Indices, heads: Matrix, before: Matrix) -> Matrix:
-        return np.column_stack([sizes, places, heads, before[:, self._own]]).astype(float)
-
-    def save(self, folder: Path) -> None:
-        for name, method in self._fitted().items():
-            (folder / name).mkdir()
-            method.save(folder / name)
-
-    def restore(self, folder: Path) -> None:
-        for name, method in self._fitted().items():
-            method.restore(folder / name)
-
-    def _fitted(self) -> dict[str, Synthesizer]:
-        return {"heads": self._heads} | ({"members": self._members} if self._places.any() else {})
+    def _context(self, rows: Matrix, members: Indices, sizes: Indices, places: Indices) -> Matrix:
+        return np.column_stack([sizes, places, rows[members - places], rows[members - 1][:, self._own]]).astype(float)

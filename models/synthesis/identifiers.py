@@ -27,9 +27,8 @@ class Identifiers:
         """`groups` numbers the rows, from 0, for each identifier that several of them share."""
         serials = {name: self._serial(name, table.height).alias(name) for name in self._types}
         serials |= {name: serials[name].gather(numbers) for name, numbers in groups.items() if name in serials}
-        return pl.DataFrame(
-            [serials[name] if name in serials else _only_its_levels(table[name]) for name in self._order]
-        )
+        columns = [serials[name] if name in serials else _only_its_levels(table[name]) for name in self._order]
+        return pl.DataFrame(columns)
 
     def _serial(self, name: str, count: int) -> pl.Series:
         serial, dtype = pl.int_range(1, count + 1, eager=True), self._types[name]

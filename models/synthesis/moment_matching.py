@@ -64,7 +64,7 @@ def _bounds(amounts: Vector, field: Field) -> tuple[float, float]:
 
 def _move(values: Matrix, truth: Matrix, is_free: Mask, bounds: Matrix) -> Matrix:
     """All in the real columns' standard units, in which a blank counts as the mean, zero."""
-    target = _products(truth) / np.maximum(_pairs(truth), 1) * _pairs(values)
+    target = np.nan_to_num(truth).T @ np.nan_to_num(truth) / np.maximum(_pairs(truth), 1) * _pairs(values)
     sizes = _sizes(values, bounds[0])
     freedom = is_free * sizes[:, None]
     shares = freedom / np.maximum(freedom.sum(axis=0), 1e-300)
@@ -89,10 +89,6 @@ def _move(values: Matrix, truth: Matrix, is_free: Mask, bounds: Matrix) -> Matri
         step = axes @ (residual / (spreads[:, None] + spreads + RIDGE * len(moved))) @ axes.T
         moved = np.clip(moved + weighted @ step, low, high)
     return best
-
-
-def _products(values: Matrix) -> Matrix:
-    return np.nan_to_num(values).T @ np.nan_to_num(values)
 
 
 def _pairs(values: Matrix) -> Matrix:

@@ -23,8 +23,8 @@ MOST_DONORS = 20_000
 class PreTreatment:
     """Takes the domain from the spec, and learns nothing. A method with a formal guarantee needs that."""
 
-    def __init__(self, dataset: Dataset, min_units: int) -> None:
-        self._dataset, self.encoding = dataset, self._domain(dataset)
+    def __init__(self, dataset: Dataset, min_units: int, encoding: Encoding | None = None) -> None:
+        self._dataset, self.encoding = dataset, encoding or Encoding.declared(dataset.rows.schema, dataset.columns)
         self.rows = self.encoding.encode(dataset.rows)
         self.notes: list[str] = []
 
@@ -37,15 +37,12 @@ class PreTreatment:
         repair = Repair(self.encoding.decode(self.rows[:0]), columns, self.encoding)
         return PostProcessing(self.encoding, columns, Protection(), repair, Identifiers(no_rows, columns), layout)
 
-    def _domain(self, dataset: Dataset) -> Encoding:
-        return Encoding.declared(dataset.rows.schema, dataset.columns)
-
 
 class RareValueTreatment(PreTreatment):
     """The threshold rule: a level that few units hold gives way to a donor's, and each number's tails are pooled."""
 
     def __init__(self, dataset: Dataset, min_units: int) -> None:
-        super().__init__(dataset, min_units)
+        super().__init__(dataset, min_units, Encoding.fit(dataset.rows, dataset.columns))
         self._min_units, self._fields = min_units, self.encoding.fields
         self._protection = Protection.learn(self.rows, self._fields, dataset.units, min_units)
         self.notes = self._protection.notes
@@ -70,9 +67,6 @@ class RareValueTreatment(PreTreatment):
         treated = self.encoding.decode(self.apply(stream("nests")) if nests else self.rows[:0])
         repair = Repair(treated, columns, self.encoding, answered)
         return PostProcessing(self.encoding, columns, self._protection, repair, Identifiers(real, columns), layout)
-
-    def _domain(self, dataset: Dataset) -> Encoding:
-        return Encoding.fit(dataset.rows, dataset.columns)
 
     @cached_property
     def _sources(self) -> dict[int, int]:

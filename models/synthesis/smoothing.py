@@ -57,9 +57,6 @@ class Tail:
         tail = np.minimum(tail, others[0] + np.abs(others[1:]).sum())
         return cls(cutoff, tail.mean(), min(tail.mean() - cutoff, tail[-1] - tail.mean()) / 2, real)
 
-    def pool(self, values: Vector) -> Vector:
-        return np.where(values > self.cutoff, self.pooled, values)
-
 
 class Smoother:
     """One number's protection. Its methods take and give amounts only: no blanks and no special codes."""
@@ -71,9 +68,8 @@ class Smoother:
         distinct, holders = count_units(amounts, units)
         self._rare = distinct[holders < min_units]
         # A household's value stands on each of its rows, so it takes that many more rows to reach as many units.
-        self._repeats = max(
-            1.0, _is_among(np.sort(amounts), self._rare).sum() / max(holders[holders < min_units].sum(), 1)
-        )
+        rare_rows = _is_among(np.sort(amounts), self._rare).sum()
+        self._repeats = max(1.0, rare_rows / max(holders[holders < min_units].sum(), 1))
         self._reach = round(min_units * self._repeats)
         self._grid = _grid(distinct, field.decimals)
         self._middle = float(np.mean(amounts))
@@ -85,7 +81,8 @@ class Smoother:
         """The amounts as a model may see them."""
         if self._upper.cutoff < -self._lower.cutoff:  # so few amounts that the two tails overlap
             return np.full(len(amounts), self._middle)
-        return np.where(amounts > self._upper.cutoff, self._upper.pool(amounts), -self._lower.pool(-amounts))
+        in_tails = [amounts > self._upper.cutoff, amounts < -self._lower.cutoff]
+        return np.select(in_tails, [self._upper.pooled, -self._lower.pooled], amounts)
 
     def is_ordinary(self, amounts: Vector) -> Mask:
         """Outside both tails."""
@@ -147,9 +144,8 @@ class Smoother:
         rare = self._rare_sorted
         places = np.arange(len(rare))
         from_end = np.minimum(places, places[::-1])
-        reach = np.minimum(
-            SMOOTHING * np.sqrt(self._repeats * from_end * (1 - from_end / len(rare))), from_end / 4
-        ).astype(np.intp)
+        rank_error = np.sqrt(self._repeats * from_end * (1 - from_end / len(rare)))
+        reach = np.minimum(SMOOTHING * rank_error, from_end / 4).astype(np.intp)
 
         def averaged(ordered: Vector) -> Vector:
             sums = np.concatenate([[0], np.cumsum(ordered)])

@@ -24,7 +24,6 @@ class Cart(Synthesizer):
         """The fewest real rows in a leaf. Smaller leaves copy more."""
 
     can_condition = True
-    _trees: list[DonorTree]
 
     def fit(self, rows: Matrix, rng: np.random.Generator, progress: Progress = quietly) -> None:
         def fit_column(work: tuple[tuple[int, list[int]], np.random.Generator]) -> DonorTree:

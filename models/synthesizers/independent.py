@@ -12,7 +12,6 @@ from .base import Synthesizer
 
 class Independent(Synthesizer):
     can_condition = True
-    _sorted: Matrix
 
     def fit(self, rows: Matrix, rng: np.random.Generator, progress: Progress = quietly) -> None:
         self._sorted = np.ascontiguousarray(np.sort(rows, axis=0))

@@ -95,19 +95,12 @@ def _exhibit(
 
 def _bars(points: Results) -> Markup:
     bars = alt.Chart(alt.Data(values=points), width=150, height=alt.Step(15)).mark_bar(color=REAL)
-    bars = bars.encode(
-        alt.X("rmse:Q", title="RMSE", axis=alt.Axis(tickCount=3)), alt.Y("method:N", sort=None, title=None)
-    )
-    return svg(bars.facet(alt.Facet("place:N", title=None), columns=3).resolve_scale(x="independent"))
+    x, y = alt.X("rmse:Q", title="RMSE", axis=alt.Axis(tickCount=3)), alt.Y("method:N", sort=None, title=None)
+    return svg(bars.encode(x, y).facet(alt.Facet("place:N", title=None), columns=3).resolve_scale(x="independent"))
 
 
 def _lines(points: Results) -> Markup:
-    return svg(
-        alt.Chart(alt.Data(values=points), width=560, height=260)
-        .mark_line(point=True)
-        .encode(
-            alt.X("place:Q", title="Share of cells hidden", axis=alt.Axis(format="%", tickCount=8)),
-            alt.Y("rmse:Q", title="RMSE", scale=alt.Scale(zero=False)),
-            alt.Color("method:N", sort=None),
-        )
-    )
+    lines = alt.Chart(alt.Data(values=points), width=560, height=260).mark_line(point=True)
+    x = alt.X("place:Q", title="Share of cells hidden", axis=alt.Axis(format="%", tickCount=8))
+    y = alt.Y("rmse:Q", title="RMSE", scale=alt.Scale(zero=False))
+    return svg(lines.encode(x, y, alt.Color("method:N", sort=None)))

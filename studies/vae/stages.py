@@ -15,6 +15,7 @@ from ...core.streams import stream
 from ...measures.utility.discrimination import discrimination
 from ...measures.utility.moments import moment_errors
 from ...measures.utility.regression import compare_coefficients
+from ...measures.utility.sample import Sample
 from ...models.synthesis.moment_matching import match_moments
 from ...models.synthesizers import find_synthesizer
 from ...reports.progress import progress_bar
@@ -87,8 +88,8 @@ def measure(numbers: NumericTable, made: Artifact, method: str, k: int | None) -
     results = []
     for path in sorted(made.folder.glob("*.npy"), reverse=True):
         real, rows, fields = numbers.rows, np.load(path, allow_pickle=False), numbers.encoding.fields
-        figures = moment_errors(real, rows, fields) | discrimination(real, rows, fields) | _regress(numbers, rows)
-        unscaled = _unscaled_accuracy(real, rows)
+        logistic, unscaled = discrimination(Sample.of(real), Sample.of(rows), fields), _unscaled_accuracy(real, rows)
+        figures = moment_errors(real, rows, fields) | logistic | _regress(numbers, rows)
         results.append({"method": method, "k": k, "output": path.stem, "accuracy_unscaled": unscaled} | figures)
     return results
 
@@ -108,8 +109,8 @@ def _unscaled_accuracy(real: Matrix, synthetic: Matrix) -> float:
 
 
 def _regress(numbers: NumericTable, rows: Matrix) -> dict[str, Any]:
-    formula, encoding = numbers.formula, numbers.encoding
-    if not formula or not (compared := compare_coefficients(formula, numbers.rows, rows, encoding)):
+    formula, encoding, real = numbers.formula, numbers.encoding, Sample.of(numbers.rows)
+    if not formula or not (compared := compare_coefficients(formula, real, Sample.of(rows), encoding)):
         return {"coefficients": {}}
     used = [encoding.names.index(name) for name in formula.columns]
     complete = rows[np.all([encoding.fields[j].is_amount(rows[:, j]) for j in used], axis=0)][:, used]

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from synthgate.measures.gate.findings import Finding
-from synthgate.measures.gate.verdict import check
+from synthgate.measures.gate.verdict import hold_to
 from synthgate.measures.inference.intervals import (
     UNKNOWN,
     Estimate,
@@ -15,6 +15,7 @@ from synthgate.measures.inference.intervals import (
     wilson,
     z_for,
 )
+from synthgate.schemas.spec.policy import Policy
 
 Z = z_for(0.95)
 
@@ -64,6 +65,6 @@ def test_upper_bounds_hold_as_often_as_they_claim():
     ],
 )
 def test_only_an_upper_bound_within_the_limit_passes(estimate, verdict, advice):
-    checked = check(Finding("inference", estimate), limit=0.09)
+    checked = hold_to(Policy.parse({"limits": {"inference": 0.09}}), Finding("inference", estimate))
     assert checked.verdict == verdict
     assert advice in checked.advice

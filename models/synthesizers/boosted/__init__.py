@@ -1,1 +1,1 @@
-from .sequence import Boosted as Boosted
+"""The default synthesizer. Begin with `sequence.py`."""

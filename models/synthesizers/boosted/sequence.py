@@ -44,7 +44,6 @@ class Boosted(Synthesizer):
         """Higher values stop the learning sooner: less risk, and less fidelity."""
 
     can_condition = True
-    _sequence: FittedSequence
 
     @property
     def notes(self) -> list[str]:
