@@ -50,7 +50,7 @@ def kept(before, before_columns, now, columns):
     return (pseudonymise(now, columns, b"key", [(link(now, before, columns), pseudonyms)]) == pseudonyms).mean()
 
 
-@pytest.pseudonym.parametrize(
+@pytest.mark.parametrize(
     "saved",
     [
         pl.col("asked").dt.cast_time_unit("ns"),
