@@ -1,6 +1,8 @@
-"""What long computations share: progress and threads."""
+"""What long computations share: progress, threads, and giving memory back."""
 
+import ctypes
 import os
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -33,3 +35,9 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], progress:
             results.append(result)
             progress(len(results), len(items))
     return results
+
+
+def release_memory() -> None:
+    """After work on a large part of a table. glibc would keep the freed pages, which add up to gigabytes."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -90,3 +90,13 @@ def _connected(first: Indices, second: Indices) -> Indices:
     size = _count(first) + _count(second)
     edges = coo_array((np.ones(len(first), dtype=bool), (first, _count(first) + second)), shape=(size, size))
     return connected_components(edges, directed=False)[1][first].astype(np.intp)
+
+
+def class_sizes(keys: pl.DataFrame, units: Indices) -> Indices:
+    """For each row, how many units have its combination of keys: the size of its equivalence class.
+
+    A blank is a value of its own. As a wildcard, a few blanks would make every class look large.
+    """
+    names = [f"key{j}" for j in range(keys.width)]  # pl.col would take some real names for patterns
+    table = pl.DataFrame(dict(zip(names, keys, strict=True))).with_columns(unit=pl.Series(units))
+    return table.select(pl.col("unit").n_unique().over(names)).to_series().to_numpy().astype(np.intp)

@@ -10,9 +10,8 @@ from ..tasks.conclude import conclude, look_for_release, skip, stop_at_drift
 from ..tasks.editions import compare_editions, profile
 from ..tasks.evaluate import evaluate
 from ..tasks.gate import gate
-from ..tasks.impute import impute, impute_copies
+from ..tasks.impute import impute, impute_copies, inject
 from ..tasks.ingest import ingest
-from ..tasks.inject import inject
 from ..tasks.lifecycle import vault_flow
 from ..tasks.mask import mask
 from ..tasks.prepare import open_run
@@ -21,8 +20,7 @@ from ..tasks.records import Entry, consult_ledger, record_tries
 from ..tasks.sign_off import waive_sign_off
 from ..tasks.split import split
 from ..tasks.stage import Artifact, Run
-from ..tasks.synthesize import synthesize
-from ..tasks.train import train
+from ..tasks.synthesize import synthesize, train
 from ..tasks.validate import Edition, validate
 
 

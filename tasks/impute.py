@@ -1,15 +1,30 @@
-"""Declared nonresponse is imputed in both parts, by a model of the training part alone."""
+"""The imputers are scored, and the best fills the declared nonresponse of both parts from the training part alone."""
 
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from ..measures.utility.imputation import judge_trial
 from ..models.imputation.tables import complete, impute_multiple
+from ..models.imputation.trial import run_trial
 from ..reports.progress import progress_bar
 from ..schemas.imputer_trial import ImputerTrial
-from ..storage.vault.artifacts import Artifact
+from ..storage.vault.artifacts import Artifact, write_record
 from .stage import Run, stage
+
+
+@stage
+def inject(run: Run, parts: Artifact) -> Artifact:
+    """Amputation: known cells are hidden, to score the imputers. They never reach a candidate."""
+    imputation = run.spec.imputation
+
+    def build(folder: Path, rng: np.random.Generator) -> None:
+        with progress_bar("Scoring imputers") as progress:
+            trial = run_trial(parts.table("training"), run.spec.columns, imputation, rng, progress)
+        write_record(folder, judge_trial(trial))
+
+    return run.drawn("inject", [parts], [*imputation.methods, imputation.trial], build)
 
 
 @stage

@@ -1,4 +1,4 @@
-"""A protected candidate is drawn and written in the formats of the release."""
+"""A synthesizer is fitted on each copy's completed training part, and a protected candidate is drawn and written."""
 
 from pathlib import Path
 
@@ -12,8 +12,23 @@ from ..schemas.spec.section import Method
 from ..storage.vault.artifacts import Artifact
 from ..storage.vault.candidates import write_candidate
 from ..storage.vault.versions import read_version
+from .display import shown_progress
 from .impute import training_of
 from .stage import Run, stage
+
+
+@stage
+def train(run: Run, completed: Artifact, method: Method, copy: int) -> Artifact:
+    settings = run.spec.synthesis
+
+    def build(folder: Path, rng: np.random.Generator) -> None:
+        model = synthesis_method(method, settings)
+        with shown_progress(f"Training {method.name}") as progress:
+            model.fit(run.dataset(training_of(completed, copy)), rng, progress)
+        model.save(folder)
+
+    shaping = settings.model_dump(include={"copies", "strata", "min_units", "partial"}, exclude_defaults=True)
+    return run.drawn("train", [completed], [method, copy, shaping], build)
 
 
 @stage

@@ -11,8 +11,7 @@ import polars as pl
 from ...core.columns import modelled
 from ...core.dataset import Dataset
 from ...core.errors import describe_safely
-from ...core.memory import release_memory
-from ...core.parallel import Progress, quietly
+from ...core.parallel import Progress, quietly, release_memory
 from ...schemas.release.candidate import Candidate
 from ...schemas.release.kinds import Family
 from ...schemas.spec.checks import CHECKS, Measure, checks_of, required_checks

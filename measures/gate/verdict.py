@@ -121,9 +121,9 @@ class Assessment(Record):
 
     @property
     def risk(self) -> float:
-        """The load of the worst risk check."""
-        loads = [one.share_of_limit for one in self.checks if one.definition.group == "risk"]
-        return max((2.0 if load is None else load for load in loads), default=0.0)
+        """The share of its limit that the worst risk check has used."""
+        shares = [one.share_of_limit for one in self.checks if one.definition.group == "risk"]
+        return max((2.0 if share is None else share for share in shares), default=0.0)
 
     @property
     def utility(self) -> float:

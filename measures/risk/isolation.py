@@ -13,10 +13,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...core.encoding import Indices, Mask, Vector
-from ...core.memory import release_memory
 from ...core.neighbours.axes import Weights
 from ...core.neighbours.kd_tree import KdTree
 from ...core.neighbours.search import Space
+from ...core.parallel import release_memory
 from .records import Records
 
 DISCLOSING = 0.03  # a row discloses a record if it is within this part of the way to the nearest real neighbour

@@ -7,8 +7,7 @@ import polars as pl
 
 from ...core.columns import Columns, with_role
 from ...core.errors import InputError
-from ...core.key_classes import class_sizes
-from ...core.units import number_units
+from ...core.units import class_sizes, number_units
 from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
 from ..inference.intervals import Estimate

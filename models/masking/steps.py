@@ -7,7 +7,7 @@ import polars as pl
 
 from ...core.encoding import Indices, Mask, as_code
 from ...core.errors import InputError
-from ...core.key_classes import class_sizes
+from ...core.units import class_sizes
 from ...schemas.spec.columns import Column
 from ...schemas.spec.imputation import Masking
 

@@ -8,9 +8,9 @@ import polars as pl
 from ...core.columns import with_role
 from ...core.dataset import Dataset
 from ...core.encoding import Indices, Mask, Matrix
-from ...core.key_classes import class_sizes
 from ...core.parallel import Progress, quietly
 from ...core.streams import stream
+from ...core.units import class_sizes
 from ...schemas.release import kinds
 from ...schemas.release.candidate import Candidate
 from ..survey.strata import Population
