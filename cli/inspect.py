@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..core.errors import InputError
+from ..core.errors import InputError, printable
 from .options import AsJson, SpecFile, key_values
 
 if TYPE_CHECKING:
@@ -142,10 +142,6 @@ def _show(summary: dict[str, Any]) -> None:
     from rich.console import Console
     from rich.table import Table
 
-    def plain(text: str) -> str:
-        """A name from a file must not steer the terminal."""
-        return "".join(character if character.isprintable() else " " for character in text)
-
     console = Console(markup=False, highlight=False, emoji=False)
     size = f"{summary['rows']:,} rows, {len(summary['columns']):,} columns"
     console.print(f"{', '.join(summary['files'])}: {size}", soft_wrap=True)
@@ -159,5 +155,5 @@ def _show(summary: dict[str, Any]) -> None:
             "skip_if" in column and f"skipped if {column['skip_if']}",
         ]
         cells = column["name"], column["type"], column["role"] or "", f"{column['empty_share']:.1%}"
-        listing.add_row(*map(plain, [*cells, "; ".join(filter(None, notes))]))
+        listing.add_row(*map(printable, [*cells, "; ".join(filter(None, notes))]))
     console.print(listing)

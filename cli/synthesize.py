@@ -16,7 +16,7 @@ def synthesize(
     seed: Seed = None,
 ) -> None:
     """Make a synthetic table, trained on all rows. It does not go through the gate."""
-    from ..models.workbench import synthesize_table
+    from ..models.interface import synthesize_table
     from ..reports.progress import progress_bar
     from ..schemas.drafting import withholding_notes
     from ..schemas.release.description import as_released

@@ -37,6 +37,11 @@ def name_rows(indices: Sequence[int], count: int | None = None) -> str:
     return f"row {listed}" if count == 1 else f"{count:,} rows ({listed}{', ...' if count > ROWS_LISTED else ''})"
 
 
+def printable(text: str) -> str:
+    """A name or a reason could otherwise forge a line, end a comment or steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def describe_safely(error: BaseException) -> str:
     """What went wrong and where, without a foreign message: libraries quote the cells they fail on."""
     if isinstance(error, SynthgateError):

@@ -16,7 +16,6 @@ def audit(
 ) -> State:
     with safe_errors():
         vault, run = current_run(home)
-        files = read_files(file, training, holdout, spec, row_linked)
-        assessment, completed = judge(files)
-        report(vault, run, file, files, assessment, completed)
+        described, case = read_files(file, training, holdout, spec, row_linked)
+        report(vault, run, file, described, case, judge(described, case))
         return conclude_audit(vault, run)

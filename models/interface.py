@@ -1,24 +1,31 @@
 """The workbench in Python. Each function takes a Polars or pandas frame, and gives back the same kind."""
 
 import warnings
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import polars as pl
 
 from ..core.columns import Columns
+from ..core.dataset import Dataset
 from ..core.errors import InputError
+from ..core.parallel import Progress, quietly
 from ..core.streams import seed_or_random, stream
-from ..schemas.drafting import withholding_notes
+from ..schemas.drafting import refuse_undeclared_identifiers, withholding_notes
 from ..schemas.frames import Described, Frame, as_polars, describe, like
+from ..schemas.release.candidate import Candidate
 from ..schemas.spec.columns import Column
 from ..schemas.spec.imputation import Injection
 from ..schemas.spec.policy import Policy
 from ..schemas.spec.synthesis import Synthesis
+from ..schemas.validation.set_aside import set_aside
 from .imputation import amputation
 from .imputation import tables as imputation
 from .imputation.table_imputer import unfilled
 from .imputation.tables import Named
-from .workbench import synthesize_table
+from .release import synthesis_method
+from .survey.strata import Population
 
 
 def synthesize(
@@ -39,6 +46,31 @@ def synthesize(
         warnings.warn(note, stacklevel=2)
     made, _ = synthesize_table(real, described, checked, seed, most_set_aside if columns else None)
     return like(table, made.tables[0], same_rows=False)
+
+
+def synthesize_table(
+    table: pl.DataFrame,
+    columns: Columns,
+    settings: Synthesis,
+    seed: int | None,
+    most_set_aside: float | None,
+    progress: Callable[[str], AbstractContextManager[Progress]] = lambda _: nullcontext(quietly),
+) -> tuple[Candidate, list[str]]:
+    """The first method's file and its notes, for the command too. Drafted columns need no `most_set_aside`."""
+    count, notes, seed = settings.rows or table.height, [], seed_or_random(seed)
+    if most_set_aside is not None:
+        refuse_undeclared_identifiers(table, columns)
+        sound, notes = set_aside(table, columns, most_set_aside)
+        table = table.filter(sound)
+    dataset, method = Dataset.flat(table, columns), synthesis_method(settings.methods[0], settings)
+    with progress("Training") as advance:
+        method.fit(dataset, stream(seed, "train"), advance)
+    population = Population.of(dataset, settings.model_copy(update={"rows": count}))
+    # At the table's own size, the drawn weights already add up to its total, but for sampling error.
+    if method.kind.keeps or (count == table.height and not settings.stratum_rows):
+        population = population._replace(weights=None)
+    with progress("Synthesizing") as advance:
+        return method.generate(stream(seed, "synthesize"), population, advance), notes + method.notes
 
 
 def impute(

@@ -4,6 +4,7 @@ from typing import Any
 
 from rich.console import Console
 
+from ..core.errors import printable
 from ..schemas.spec.policy import loosened_notice
 
 COLOURS = {"released": "green", "withdrawn": "red", "stopped": "red"}
@@ -17,9 +18,7 @@ def show_history(entries: list[dict[str, Any]]) -> None:
         when = entry["time"][:16].replace("T", " ")
         line = f"{when} UTC  {entry['run']:<{width}}  {entry['event']:<9}  {_detail(entry)}"
         line += f" ({loosened_notice(entry['loosened'])})" * bool(entry["loosened"])
-        # A name or a reason could otherwise forge a line, or steer the terminal.
-        line = "".join(letter if letter.isprintable() else " " for letter in line)
-        console.print(line, style=COLOURS.get(entry["event"]))
+        console.print(printable(line), style=COLOURS.get(entry["event"]))
     if not entries:
         console.print("The ledger is empty.")
 

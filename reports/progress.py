@@ -1,10 +1,8 @@
 """Progress bars, on standard error so that standard output can be parsed."""
 
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from rich import progress as bars
 from rich.console import Console
@@ -22,15 +20,6 @@ def progress_bar(label: str) -> Iterator[Progress]:
         yield lambda done, total: display.update(bar, completed=done, total=total)
 
 
-@dataclass
-class Announcement:
-    reused: bool = False
-
-
-@contextmanager
-def announce(label: str, run: str | None = None) -> Iterator[Announcement]:
-    """One line for each stage as it ends, for logs as well as terminals. A server's log needs the `run` too."""
-    step, start = Announcement(), time.perf_counter()
-    yield step
-    taken = "reused" if step.reused else f"{time.perf_counter() - start:5.1f} s"
-    print(f"{run or ''}  {label:<20}{taken}", file=sys.stderr)
+def announce(label: str, seconds: float | None, run: str | None) -> None:
+    """A stage has ended, or without `seconds` was reused. A server's log needs the `run` too."""
+    print(f"{run or ''}  {label:<20}{'reused' if seconds is None else f'{seconds:5.1f} s'}", file=sys.stderr)

@@ -51,7 +51,8 @@ class Notice(BaseModel):
 
 def public_report(notice: Notice, kind: Kind, assessment: Assessment, table: pl.DataFrame, columns: Columns) -> str:
     figures = {figure.name: figure for figure in assessment.utility_figures if figure.name in PUBLIC_FIGURES}
-    encoding = Encoding.fit(table, columns)
+    encoding, is_synthetic = Encoding.fit(table, columns), kind.combining_rule is not None
+    panels = charts.distributions(encoding, {"synthetic": charts.charted(encoding, table)}) if is_synthetic else None
     return render(
         "public.html",
         notice=notice,
@@ -60,9 +61,7 @@ def public_report(notice: Notice, kind: Kind, assessment: Assessment, table: pl.
         widening=math.sqrt(1 + notice.rows / notice.training_rows),
         figures=list(figures.values()),
         names=FIGURES,
-        distributions=None
-        if kind.combining_rule is None
-        else charts.distributions(encoding, {"synthetic": charts.charted(encoding, table)}),
+        distributions=panels,
     )
 
 
@@ -73,11 +72,8 @@ def _uses(figures: dict[str, Figure]) -> Iterator[str]:
         figure = figures.get(name)
         if figure is None or figure.candidate is None or figure.real_sample is None:
             return math.inf
-        return (
-            figure.candidate - figure.real_sample
-            if name in ("columns", "pairs")
-            else figure.real_sample - figure.candidate
-        )
+        is_distance = name in ("columns", "pairs")
+        return (figure.candidate - figure.real_sample) * (1 if is_distance else -1)
 
     if shortfall("columns") < CLOSE:
         yield "Exploring single columns: on average they are nearly as close to the real ones as a real sample's."

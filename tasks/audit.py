@@ -1,6 +1,5 @@
 """The stages of an audit: the gate on a file that any program made."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -22,14 +21,8 @@ from .prepare import checked_spec
 from .stage import stage
 
 
-@dataclass(frozen=True)
-class Audit:
-    spec: Spec
-    case: Case
-
-
 @stage
-def read_files(file: Path, training: Path, holdout: Path, spec: Path | None, row_linked: bool) -> Audit:
+def read_files(file: Path, training: Path, holdout: Path, spec: Path | None, row_linked: bool) -> tuple[Spec, Case]:
     if spec:
         described = checked_spec(spec, None)
         seen, unseen = (read_like(path, described.columns) for path in (training, holdout))
@@ -38,21 +31,21 @@ def read_files(file: Path, training: Path, holdout: Path, spec: Path | None, row
         unseen = read_like(holdout, _any_decimals(columns))
         described = Spec(name="audit", source=Source(path=training), columns=without_chance_rules(columns, unseen))
     table = read_like(file, _any_decimals(described.columns), strict=True)
-    return Audit(described, Case.of(table, seen, unseen, described.columns, row_linked))
+    return described, Case.of(table, seen, unseen, described.columns, row_linked)
 
 
 @stage
-def judge(audit: Audit) -> tuple[Assessment, pl.DataFrame]:
+def judge(spec: Spec, case: Case) -> tuple[Assessment, pl.DataFrame]:
     """The assessment, and the training part with the same blanks as the file."""
     with progress_bar("Attacking and measuring") as progress:
-        return audit.case.judge(audit.spec.policy, audit.spec.analysis, audit.spec.imputation, progress)
+        return case.judge(spec.policy, spec.analysis, spec.imputation, progress)
 
 
 @stage
-def report(home: Home, run: str, file: Path, audit: Audit, assessment: Assessment, completed: pl.DataFrame) -> None:
+def report(home: Home, run: str, file: Path, spec: Spec, case: Case, judged: tuple[Assessment, pl.DataFrame]) -> None:
     """An audit releases nothing, so its tries are shown but not capped."""
-    data, candidate = content_digest(audit.case.training.rows), file_digest(file)
-    entry = Entry(event="audited", run=run, name=audit.spec.name, data=data, candidate=candidate, code=code_version())
+    (assessment, completed), data, candidate = judged, content_digest(case.training.rows), file_digest(file)
+    entry = Entry(event="audited", run=run, name=spec.name, data=data, candidate=candidate, code=code_version())
     append(home, entry.model_copy(update={"blocked_by": [check.name for check in assessment.blocking]}))
     tries = {entry.candidate for entry in read_ledger(home) if (entry.event, entry.data) == ("audited", data)}
     assessment.notes.append(f"Distinct files audited against this training part: {len(tries)}.")
@@ -61,11 +54,11 @@ def report(home: Home, run: str, file: Path, audit: Audit, assessment: Assessmen
         run=run,
         assessments=[(file.name, assessment)],
         chosen=0,
-        training=audit.case.training.changed(completed),
-        holdout_rows=audit.case.holdout.height,
-        candidate=audit.case.candidate,
-        confidence=audit.spec.policy.confidence,
-        unit=audit.case.training.describe_unit(),
+        training=case.training.changed(completed),
+        holdout_rows=case.holdout.height,
+        candidate=case.candidate,
+        confidence=spec.policy.confidence,
+        unit=case.training.describe_unit(),
     )
     folder = home.run_folder(run)
     folder.mkdir(parents=True)

@@ -5,8 +5,8 @@ from prefect.states import Completed, Failed
 
 from ..measures.drift.comparison import EditionChanges
 from ..measures.drift.profile import EditionProfile
-from ..measures.gate.outcome import DRIFT, Outcome, Status
-from ..measures.gate.verdict import Assessment, Check
+from ..measures.gate.outcome import DRIFT, Outcome, Status, drift_check
+from ..measures.gate.verdict import Assessment
 from ..reports.webhook import notify
 from ..schemas.spec.policy import loosened_notice
 from ..storage.vault.artifacts import read_record, write_record
@@ -43,18 +43,7 @@ def stop_at_drift(run: Run, edition: Edition, comparison: EditionChanges) -> Sta
     before, now = (read_record(run.home.run_folder(name), EditionProfile) for name in (baseline.run, run.name))
     page = edition_report(run.spec.title or run.spec.name, run.name, baseline.run, before, now, comparison)
     (run.folder / REPORT).write_text(page, encoding="utf-8")
-    checks = [
-        Check(
-            name=f"{DRIFT}{found.column or 'rows'}",
-            value=1,
-            low=1,
-            high=1,
-            limit=0,
-            verdict="fail",
-            advice=f"{found.problem}.",
-        )
-        for found in comparison.drifts
-    ]
+    checks = [drift_check(found.column, found.problem) for found in comparison.drifts]
     stopped = {"event": "stopped", "blocked_by": [check.name for check in checks]}
     append(run.home, ledger_entry(run, edition).model_copy(update=stopped))
     return _announce(run, Outcome(status="blocked", run=run.name, report=run.folder / REPORT, checks=checks))
@@ -95,9 +84,7 @@ def _final_state(home: Home, run: str, outcome: Outcome) -> State:
     write_record(home.run_folder(run), outcome)
     show_outcome(outcome)
     if outcome.status == "blocked":
-        drifts = [
-            f"{check.name.removeprefix(DRIFT)}: {check.advice}" for check in outcome.checks if DRIFT in check.name
-        ]
+        drifts = [f"{one.name.removeprefix(DRIFT)}: {one.advice}" for one in outcome.checks if DRIFT in one.name]
         way_on = [*drifts, f"If that is real: synthgate accept {run} --reason TEXT."] if drifts else []
         verdict = " ".join([f"Blocked by {', '.join(outcome.blocked_by)}.", *way_on])
         return Failed(name=BLOCKED, message=f"{verdict} See {outcome.report}")

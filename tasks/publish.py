@@ -26,6 +26,5 @@ def publish(run: Run, edition: Edition, parts: Artifact, decision: Decision) -> 
     package = pack(run.folder, decision.candidate.folder, written, notice.model_dump())
     keep_for_unions(run.folder, file, parts.folder / "training-pseudonyms.parquet", Treatment.of(run.spec))
     cleared = {"event": "cleared", "package": package, "judged_with": assessment.judged_with}
-    return append(
-        run.home, judged_entry(run, edition, decision.candidate, decision.evaluation).model_copy(update=cleared)
-    )
+    judged = judged_entry(run, edition, decision.candidate, decision.evaluation)
+    return append(run.home, judged.model_copy(update=cleared))

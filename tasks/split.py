@@ -32,14 +32,11 @@ def split(run: Run, version: Path, valid: Artifact) -> Artifact:
         # One key for the whole vault, so that every spec on the same people holds out the same people.
         pseudonyms = pseudonymise(dataset, run.home.secret("split"), earlier)
         table.with_columns(pl.Series("\x1emark", pseudonyms)).write_parquet(folder / PEOPLE)
-        for name, rows in split_rows(
-            pseudonyms, valid.table("sound").to_series().to_numpy(), run.spec.policy.holdout
-        ).items():
+        is_sound = valid.table("sound").to_series().to_numpy()
+        for name, rows in split_rows(pseudonyms, is_sound, run.spec.policy.holdout).items():
             table[rows].write_parquet(folder / f"{name}.parquet")
             pl.DataFrame({"pseudonym": pseudonyms[rows]}).write_parquet(folder / f"{name}-pseudonyms.parquet")
 
     parts = run.stored("split", [version.name, valid, run.spec.policy.holdout, released], build)
-    members = hashlib.sha256(
-        parts.table("training-pseudonyms")["pseudonym"].to_numpy().astype("<u8").tobytes()
-    ).hexdigest()
-    return replace(parts, lineage=digest([valid.record(Edition).digest, members]))
+    members = parts.table("training-pseudonyms").to_series().to_numpy().astype("<u8").tobytes()
+    return replace(parts, lineage=digest([valid.record(Edition).digest, hashlib.sha256(members).hexdigest()]))

@@ -79,9 +79,8 @@ class Run:
         chosen = [one.model_dump(exclude_defaults=True) if isinstance(one, BaseModel) else one for one in settings]
         lineage = digest([stage, self.spec.seed, columns, [parent.lineage for parent in parents], chosen])
         rng = stream(self.home.secret("seed", lineage))
-        return replace(
-            self.stored(stage, [*parents, lineage, *beside], lambda folder: build(folder, rng)), lineage=lineage
-        )
+        artifact = self.stored(stage, [*parents, lineage, *beside], lambda folder: build(folder, rng))
+        return replace(artifact, lineage=lineage)
 
 
 class Stage(Generic[Arguments, Result]):
@@ -96,15 +95,14 @@ class Stage(Generic[Arguments, Result]):
         self.__wrapped__, label = work, work.__name__.replace("_", " ")
 
         def as_task(*arguments: Any, **options: Any) -> Any:
-            run, started = flow_run.name if deployment.id else None, time.time()
-            with safe_errors(), warnings.catch_warnings(action="ignore"), announce(label, run) as step:
-                result = work(*arguments, **options)
-                step.reused = _was_reused(result, started)
-            return Completed(name="Cached", data=result) if step.reused else result
+            started = time.time()
+            with safe_errors(), warnings.catch_warnings(action="ignore"):
+                reused = _was_reused(result := work(*arguments, **options), started)
+                announce(label, None if reused else time.time() - started, flow_run.name if deployment.id else None)
+            return Completed(name="Cached", data=result) if reused else result
 
-        self._task: Any = task(name=label, task_run_name=label, cache_policy=NO_CACHE, persist_result=False, retries=0)(
-            as_task
-        )
+        decorate = task(name=label, task_run_name=label, cache_policy=NO_CACHE, persist_result=False, retries=0)
+        self._task: Any = decorate(as_task)
 
     def __call__(self, *arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
         STARTED.append(self._task.name)

@@ -48,6 +48,5 @@ def synthesize(run: Run, version: Path, completed: Artifact, method: Method, tra
         write_candidate(folder, Candidate.of_copies(copies), spec.columns, spec, str(method), notes)
 
     settings = spec.synthesis.model_dump(exclude={"methods"}, exclude_defaults=True)
-    return run.drawn(
-        "synthesize", [completed, *trained], [settings], build, [version.name, spec.output, bool(spec.loosened)]
-    )
+    beside = [version.name, spec.output, bool(spec.loosened)]
+    return run.drawn("synthesize", [completed, *trained], [settings], build, beside)

@@ -29,15 +29,7 @@ def validate(run: Run, version: Path) -> Artifact:
         table = check_version(version, run.spec.columns)
         sound, notes = set_aside(table, run.spec.columns, run.spec.policy.most_set_aside)
         pl.DataFrame({"sound": sound}).write_parquet(folder / "sound.parquet")
-        dataset = run.dataset(table)
-        write_record(
-            folder,
-            Edition(
-                digest=content_digest(table),
-                unit=dataset.unit,
-                about_unit=dataset.describe_unit(),
-                notes=[*version_warnings(version), *notes],
-            ),
-        )
+        dataset, digest, notes = run.dataset(table), content_digest(table), version_warnings(version) + notes
+        write_record(folder, Edition(digest=digest, unit=dataset.unit, about_unit=dataset.describe_unit(), notes=notes))
 
     return run.stored("validate", [version.name, run.spec.policy.most_set_aside], build)

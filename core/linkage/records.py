@@ -163,11 +163,8 @@ class _Passes:
         """Where equal rows are too common to tell, taking them for the same people only adds checks."""
         left, (rows, places) = self._open(ours, theirs), self._by_key(ours, theirs)
         share = len(rows) / max(1, min(map(len, left)))
-        if (
-            share > HIDING_SHARE
-            if self._id is None
-            else share > 0.5 and _count_doubletons(*left)[0] < FEWEST_DOUBLETONS
-        ):
+        is_untestable = share > 0.5 and _count_doubletons(*left)[0] < FEWEST_DOUBLETONS
+        if share > HIDING_SHARE if self._id is None else is_untestable:
             self._accept(rows, places)
 
     def _open(self, ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

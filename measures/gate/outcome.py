@@ -29,6 +29,10 @@ class Outcome(Record):
         return [check.name for check in self.checks if check.verdict != "pass"]
 
 
+def drift_check(column: str | None, problem: str) -> Check:
+    return Check(name=DRIFT + (column or "rows"), value=1, low=1, high=1, limit=0, verdict="fail", advice=f"{problem}.")
+
+
 def choose(assessments: list[Assessment]) -> int:
     """The most useful candidate that passed or, if none did, the one that came nearest."""
     return max(range(len(assessments)), key=lambda i: (-len(assessments[i].blocking), assessments[i].utility))

@@ -15,6 +15,7 @@ import yaml
 from ...core.columns import Columns
 from ...core.dataset import Dataset
 from ...core.encoding import as_code
+from ...core.errors import printable
 from ..rules.skips import skipped
 from ..spec.columns import Column
 from ..spec.document import Spec
@@ -51,7 +52,7 @@ def spec_text(table: pl.DataFrame, source: Source, columns: Columns, folder: Pat
         *_source_lines(source, folder),
         "",
         ABOUT_COLUMNS,
-        *(f"# {line}" for line in wrap(_printable(Dataset.flat(table, columns).describe_unit()), COMMENT_WIDTH)),
+        *(f"# {line}" for line in wrap(printable(Dataset.flat(table, columns).describe_unit()), COMMENT_WIDTH)),
         "columns:",
     ]
     suspicions = withheld_identifiers(table, columns)
@@ -84,16 +85,11 @@ def _comments(column: Column, suspicion: Suspicion | None) -> Iterator[str]:
     if suspicion is None or (suspicion.is_sure and not column.drop):
         return
     answer = "An identifier" if suspicion.is_sure else "Withheld, as it may be an identifier"
-    yield f"{answer}: {_printable(suspicion.evidence)}."
+    yield f"{answer}: {printable(suspicion.evidence)}."
     line = "drop: true" if column.drop else "role: identifier"
     yield f"If it is a public classification or an amount, put `identifier: false` in place of `{line}`."
     if column.drop:
         yield "If it stands for the people to be protected, put `role: identifier` there."
-
-
-def _printable(text: str) -> str:
-    """A column's name must not end a comment."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _column_lines(table: pl.DataFrame, columns: Columns, name: str, unexplained: int) -> Iterator[str]:

@@ -79,11 +79,8 @@ def obtain(home: Home, stage: str, inputs: list[object], build: Callable[[Path],
         return home.secret("artifact", key, content).hex().encode()
 
     with home.lock(key):
-        if (
-            folder.is_dir()
-            and seal.is_file()
-            and seal.read_bytes() == sealed(content := digest(folder_digests(folder)))
-        ):
+        is_there = folder.is_dir() and seal.is_file()
+        if is_there and seal.read_bytes() == sealed(content := digest(folder_digests(folder))):
             return Artifact(folder, content, reused=True)
         for stale in (folder, draft):
             shutil.rmtree(stale, ignore_errors=True)

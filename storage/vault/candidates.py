@@ -69,8 +69,6 @@ def read_candidate(folder: Path, compact: bool = False) -> Candidate:
 
     origin = read_record(folder, Origin)
     link = next((table.to_series().to_numpy() for table in if_there("link.parquet")), None)
-    tables, replaced = (
-        read(*(f"{FILES}/{name}" for name in origin.tables)),
-        next(iter(if_there("replaced.parquet")), None),
-    )
+    tables = read(*(f"{FILES}/{name}" for name in origin.tables))
+    replaced = next(iter(if_there("replaced.parquet")), None)
     return Candidate(tables, origin.kind, link, if_there("unscaled.parquet"), replaced)

@@ -2,29 +2,14 @@
 
 import hashlib
 import json
+import re
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import requires, version
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
 SOURCE_FOLDERS = ["core", "flows", "measures", "models", "reports", "schemas", "storage", "studies", "tasks"]
-LIBRARIES = [
-    "duckdb",
-    "fastexcel",
-    "great-expectations",
-    "lightgbm",
-    "numpy",
-    "pandas",
-    "pandera",
-    "polars",
-    "pyarrow",
-    "pyreadstat",
-    "scikit-learn",
-    "scipy",
-    "statsmodels",
-    "torch",
-]
 
 
 def digest(content: object) -> str:
@@ -43,9 +28,10 @@ def folder_digests(folder: Path) -> dict[str, str]:
 
 @cache
 def code_version() -> str:
-    """Changes with any source file or template, and with any library that computes a result."""
+    """Changes with any source file or template, and with any library that the package requires."""
     root = Path(__file__).parents[2]
-    files = sorted(
-        path for name in SOURCE_FOLDERS for path in (root / name).rglob("*") if path.suffix in (".py", ".html")
+    files = sorted(path for name in SOURCE_FOLDERS for path in (root / name).rglob("*"))
+    libraries = [re.split(r"[^\w.-]", line)[0] for line in requires("synthgate") or [] if "extra ==" not in line]
+    return digest(
+        [[file_digest(path) for path in files if path.suffix in (".py", ".html")], [*map(version, libraries)]]
     )
-    return digest([[file_digest(path) for path in files], [version(name) for name in LIBRARIES]])

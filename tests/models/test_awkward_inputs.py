@@ -8,7 +8,7 @@ import pytest
 
 from synthgate.core.errors import InputError
 from synthgate.models import synthesize
-from synthgate.models.workbench import synthesize_table
+from synthgate.models.interface import synthesize_table
 from synthgate.schemas.drafting import draft_columns
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.document import Spec

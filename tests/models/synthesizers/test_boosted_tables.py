@@ -7,10 +7,10 @@ import pytest
 from synthgate.core.dataset import Dataset
 from synthgate.core.streams import stream
 from synthgate.models import synthesize
+from synthgate.models.interface import synthesize_table
 from synthgate.models.release import synthesis_method
 from synthgate.models.survey.strata import Population
 from synthgate.models.synthesizers.boosted import sequence
-from synthgate.models.workbench import synthesize_table
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.section import Method
 from synthgate.schemas.spec.synthesis import Synthesis
