@@ -1,4 +1,4 @@
-"""Confidential data as it is passed around: named tables, their keys, and the unit that must be protected."""
+"""Confidential data as it is passed around: named tables, their primary keys, and the unit that must be protected."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ FLAT = "records"
 class Table(NamedTuple):
     rows: pl.DataFrame
     columns: Columns
-    """Its keys are those with the role `identifier` or `household`."""
+    """Its ids are those with the role `identifier` or `household`."""
 
 
 @dataclass(frozen=True)

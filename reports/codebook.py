@@ -51,7 +51,7 @@ def _notes(column: Column, has_blanks: bool) -> Iterator[str]:
         yield f"Empty where the question does not apply: {column.skip_if}."
     yield from (f"Always holds: {rule}." for rule in column.rules)
     if column.nonresponse:
-        yield "Nonresponse was imputed" + (", but some cells had to stay empty." if has_blanks else ".")
+        yield "Nonresponse was imputed." + " A cell that is empty was suppressed, or no value fitted it." * has_blanks
     if column.missing_codes:
         yield f"Codes for no answer: {', '.join(column.missing_codes)}."
     if column.empty:

@@ -36,9 +36,8 @@ def internal_report(dossier: Dossier) -> str:
     method, assessment = dossier.assessments[dossier.chosen]
     risks = [check for check in assessment.checks if check.definition.group == "risk"]
     candidate = dossier.candidate.stacked
-    is_synthesized = "synthesis" in dossier.candidate.kind.checks
     drawn = dict.fromkeys(["risk_map", "distributions", "correlations"])
-    if is_synthesized:
+    if dossier.candidate.kind.is_synthesized:
         encoding = Encoding.fit(dossier.training.rows, dossier.training.columns)
         real, synthetic = (charts.charted(encoding, table) for table in (dossier.training.rows, candidate))
         drawn = {
@@ -51,7 +50,6 @@ def internal_report(dossier: Dossier) -> str:
         dossier=dossier,
         method=method,
         candidate=candidate,
-        is_synthesized=is_synthesized,
         assessment=assessment,
         tightest=max(risks, key=lambda check: check.share_of_limit or 0),
         leak=assessment.find("smallest_leak"),

@@ -11,7 +11,7 @@ from ..core.encoding import Encoding
 from ..measures.gate.figures import FIGURES
 from ..measures.gate.findings import Figure
 from ..measures.gate.verdict import Assessment
-from ..schemas.release.kinds import Kind, StoredKind
+from ..schemas.release.kinds import Kind
 from ..schemas.spec.policy import Loosened
 from . import charts
 from .pages import render
@@ -39,7 +39,7 @@ class Notice(BaseModel):
     title: str
     credit: str | None
     release: str
-    kind: StoredKind
+    kind: str
     label: str
     method: str
     rows: int
@@ -51,8 +51,8 @@ class Notice(BaseModel):
 
 def public_report(notice: Notice, kind: Kind, assessment: Assessment, table: pl.DataFrame, columns: Columns) -> str:
     figures = {figure.name: figure for figure in assessment.utility_figures if figure.name in PUBLIC_FIGURES}
-    encoding, is_synthetic = Encoding.fit(table, columns), kind.combining_rule is not None
-    panels = charts.distributions(encoding, {"synthetic": charts.charted(encoding, table)}) if is_synthetic else None
+    encoding = Encoding.fit(table, columns)
+    panels = kind.is_synthesized and charts.distributions(encoding, {"synthetic": charts.charted(encoding, table)})
     return render(
         "public.html",
         notice=notice,

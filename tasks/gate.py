@@ -56,6 +56,6 @@ def gate(
     )
     write_record(run.folder, assessments[chosen])
     (run.folder / REPORT).write_text(internal_report(dossier), encoding="utf-8")
-    if "synthesis" in dossier.candidate.kind.checks:
+    if dossier.candidate.kind.is_synthesized:
         show_risk_map(dossier.assessments)
     return Decision(candidates[chosen], evaluations[chosen], assessments[chosen].passed)

@@ -16,6 +16,9 @@ from .display import shown_progress
 from .impute import training_of
 from .stage import Run, stage
 
+AFTER_TRAINING = {"methods", "rows", "stratum_rows", "totals", "calibrate", "hybrid"}
+"""The settings that can change while a trained model is reused."""
+
 
 @stage
 def train(run: Run, completed: Artifact, method: Method, copy: int) -> Artifact:
@@ -27,7 +30,7 @@ def train(run: Run, completed: Artifact, method: Method, copy: int) -> Artifact:
             model.fit(run.dataset(training_of(completed, copy)), rng, progress)
         model.save(folder)
 
-    shaping = settings.model_dump(include={"copies", "strata", "min_units", "partial"}, exclude_defaults=True)
+    shaping = settings.model_dump(exclude=AFTER_TRAINING, exclude_defaults=True)
     return run.drawn("train", [completed], [method, copy, shaping], build)
 
 

@@ -11,7 +11,6 @@ from ...core.dataset import Dataset
 from ...core.parallel import Progress
 from ...schemas.release.candidate import Candidate
 from ...schemas.release.earlier import EarlierRelease, Treatment
-from ...schemas.release.kinds import Keeps
 from ...schemas.spec.checks import required_checks
 from ...schemas.spec.document import Spec
 from ...schemas.validation.expectations import ExpectationResults, check_expectations
@@ -46,7 +45,7 @@ def assess(candidate: Candidate, columns: Columns, spec: Spec, evidence: Evidenc
     """`columns` describes the candidate."""
     policy, required = spec.policy, required_checks(candidate.kind, spec.columns)
     # Real records are masked: their keys are recoded, and suppression empties cells on purpose.
-    is_masked = candidate.kind.keeps == Keeps.RECORDS
+    is_masked = not candidate.kind.is_synthesized
     assessment = _gate(spec, evidence, columns if is_masked else None).judge(candidate, evidence.tries, progress)
     checks = assessment.checks
     if "tries" in required:
@@ -58,8 +57,9 @@ def assess(candidate: Candidate, columns: Columns, spec: Spec, evidence: Evidenc
     elif union.earlier:
         training, holdout, _, pseudonyms = evidence.load_split()
         checks += union.stacked(candidate, training, holdout, pseudonyms, evidence.tries, evidence.seed)
+        assessment.notes += union.left_out()
     checks += union.joined(candidate)
-    assessment.judged_with, assessment.loosened = union.judged_with(candidate), spec.loosened
+    assessment.judged_with, assessment.loosened = union.judged_with(candidate, evidence.masking), spec.loosened
 
     expected = evidence.baseline.model_copy(update={"filled": {}} if is_masked else {})
     unmet = check_expectations(candidate.stacked, columns, expected).unmet

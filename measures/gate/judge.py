@@ -61,7 +61,7 @@ class Gate:
             assessment.coefficients = comparison.coefficients(file)
             return []
 
-        if "synthesis" in candidate.kind.checks:
+        if candidate.kind.is_synthesized:
             assessment.notes = list(self._notes())
             assessment.checks += self._held_to_limits(_failing_closed(["figures"], add_figures))
         return assessment

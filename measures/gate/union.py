@@ -44,7 +44,7 @@ class Union:
 
     def remasked(self, masking: str, unmasked: pl.DataFrame) -> Iterator[Check]:
         """Real records that were masked in two ways can be joined, so the keys of both count as not masked at all."""
-        if others := [one for one in self.earlier if one.masking not in ("", masking)]:
+        if others := self._masked_otherwise(masking):
             keys = self.treatment.keys.union(*(one.treatment.keys for one in others if one.treatment))
             columns = {
                 name: column.model_copy(update={"role": "key"}) if name in keys else column
@@ -88,11 +88,18 @@ class Union:
         worst = {one.name: one for one in worst_last}
         return [worst[name] for name in dict.fromkeys(one.name for one in checks)]
 
-    def judged_with(self, candidate: Candidate) -> list[str]:
+    def left_out(self) -> Iterator[str]:
+        for one in (one for one in self.earlier if not one.masking):
+            if names := [name for name in modelled(self.columns) if name in one.columns - {*one.file.columns}]:
+                yield f"Not judged together with {one.run}, as their values have changed since: {', '.join(names)}."
+
+    def judged_with(self, candidate: Candidate, masking: str) -> list[str]:
         """The releases that a check was made with."""
-        is_real = candidate.kind.keeps == Keeps.RECORDS
-        stacked = [one for one in self.earlier if one.masking] if is_real else self._stackable()
-        return list(dict.fromkeys(one.run for one in stacked + self._joinable(candidate)))
+        others = self._stackable() if candidate.kind.is_synthesized else self._masked_otherwise(masking)
+        return list(dict.fromkeys(one.run for one in others + self._joinable(candidate)))
+
+    def _masked_otherwise(self, masking: str) -> list[EarlierRelease]:
+        return [one for one in self.earlier if one.masking not in ("", masking)]
 
     def _stackable(self) -> list[EarlierRelease]:
         """Real records are not: any attack would find them."""

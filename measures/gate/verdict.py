@@ -7,7 +7,6 @@ import polars as pl
 from pydantic import BaseModel
 
 from ...core.record import Record
-from ...schemas.release.kinds import StoredKind
 from ...schemas.spec.checks import CHECKS, CheckDefinition
 from ...schemas.spec.policy import Loosened, Policy
 from ..utility.regression import Coefficient
@@ -92,7 +91,7 @@ class Assessment(Record):
 
     file_name = "Assessment.json"
 
-    kind: StoredKind
+    kind: str
     checks: list[Check]
     risk_figures: list[Measured] = []
     utility_figures: list[Figure] = []

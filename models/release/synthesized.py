@@ -18,7 +18,7 @@ from ..synthesis.pretreatment import PreTreatment, RareValueTreatment
 from .base import ReleaseMethod
 
 FEWEST_UNITS = 100
-"""With fewer, the rule of five leaves little of any column."""
+"""With fewer, `min_units` leaves little of any column."""
 
 
 class Synthesized(ReleaseMethod):

@@ -66,7 +66,7 @@ class Households:
         common = layout.common_sizes(min_units)
         cut_to = np.r_[0, common][np.searchsorted(common, sizes, "right")]
         cut = int(((cut_to < sizes) & (places == 0)).sum())
-        note = f"{cut:,} households of a size that fewer than {min_units} have were cut down before training."
+        note = f"Households of a size that fewer than {min_units} have were cut down before training: {cut:,}."
         shared = ", ".join(fields[j].name for j in layout.shared) or "no column"
         self.notes = ([note] if cut else []) + [f"Shared within a household: {shared}."]
         kept = places < cut_to

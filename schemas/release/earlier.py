@@ -49,6 +49,6 @@ class EarlierRelease:
     columns: set[str]
     """Our columns that it released."""
     file: pl.DataFrame
-    """Those of them that still say the same of these people."""
+    """Those of them that still say the same of these people, in our codes and units."""
     members: pl.Series
     """The pseudonyms of our units that it was made from."""

@@ -3,9 +3,9 @@
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
-Family = Literal["copies", "membership", "keys", "linkage", "replacement", "real records", "synthesis", "rules"]
-"""The groups of checks. Each check belongs to one, and each kind faces some."""
-StoredKind = Literal["synthetic", "row_linked", "imputed"]
+Attacks = Literal["copies", "membership", "keys", "linkage", "replacement", "real records"]
+Family = Attacks | Literal["synthesis", "rules"]
+"""The groups of checks. A kind chooses its attacks, but cannot leave out the utility floor, the tries or the rules."""
 
 
 class Keeps(IntEnum):
@@ -20,16 +20,20 @@ class Keeps(IntEnum):
 
 
 class Kind(NamedTuple):
-    name: StoredKind
+    name: str
     """As manifests have it."""
     keeps: Keeps
     stem: str
     """Of its data files' names."""
     label: str
-    checks: tuple[Family, ...]
+    attacks: tuple[Attacks, ...]
     combining_rule: Literal["fully synthetic", "partially synthetic"] | None
-    checks_without_keys: tuple[Family, ...] = ()
+    attacks_without_keys: tuple[Attacks, ...] = ()
     """Further ones, if the spec does not say what an attacker knows."""
+
+    @property
+    def is_synthesized(self) -> bool:
+        return self.keeps != Keeps.RECORDS
 
     def restricted(self) -> "Kind":
         """As it is labelled under looser limits."""
@@ -42,7 +46,7 @@ SYNTHETIC = Kind(
     Keeps.NOTHING,
     "synthetic",
     "Synthetic data: no row is a real person or unit",
-    ("copies", "membership", "keys", "synthesis", "rules"),
+    ("copies", "membership", "keys"),
     "fully synthetic",
 )
 RECONSTRUCTED = Kind(
@@ -50,24 +54,22 @@ RECONSTRUCTED = Kind(
     Keeps.ROWS,
     "restricted-synthetic",
     "Restricted synthetic data: each row was made from a real one, and may keep real values",
-    ("copies", "keys", "linkage", "synthesis", "rules"),
+    ("copies", "keys", "linkage"),
     "partially synthetic",
 )
 PARTIAL = RECONSTRUCTED._replace(
-    keeps=Keeps.CELLS,
-    checks=("keys", "linkage", "replacement", "synthesis", "rules"),
-    checks_without_keys=("copies",),
+    keeps=Keeps.CELLS, attacks=("keys", "linkage", "replacement"), attacks_without_keys=("copies",)
 )
 IMPUTED = Kind(
     "imputed",
     Keeps.RECORDS,
     "restricted-imputed",
     "Restricted data: real records, with nonresponse imputed",
-    ("real records", "rules"),
+    ("real records",),
     None,
 )
 
 
-def stored_kind(name: StoredKind, is_partial: bool = False) -> Kind:
+def stored_kind(name: str, is_partial: bool = False) -> Kind:
     """From a manifest's name, and the ledger's flag that tells the two row-linked kinds apart."""
     return PARTIAL if is_partial else next(kind for kind in (SYNTHETIC, RECONSTRUCTED, IMPUTED) if kind.name == name)

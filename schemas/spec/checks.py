@@ -105,16 +105,16 @@ CHECKS = {
         Measure.MEMBERSHIP, "Telling who was in the training part (AUC)", SMOOTHER, AUC, chance=0.5
     ),
     "membership_tpr": CheckDefinition(
-        Measure.MEMBERSHIP, "Training records found at 1% false positives", SMOOTHER, Limit(0.045, 0.3), chance=0.01
+        Measure.MEMBERSHIP, "Share of members found at 1% false positives", SMOOTHER, Limit(0.045, 0.3), chance=0.01
     ),
     "outlier_auc": CheckDefinition(
         Measure.MEMBERSHIP, "Telling which outlying people were in the training part (AUC)", SMOOTHER, AUC, chance=0.5
     ),
     "outlier_tpr": CheckDefinition(
-        Measure.MEMBERSHIP, "Outlying records found at 1% false positives", SMOOTHER, Limit(0.055, 0.3), chance=0.01
+        Measure.MEMBERSHIP, "Share of outliers found at 1% false positives", SMOOTHER, Limit(0.055, 0.3), chance=0.01
     ),
     "singling_out": CheckDefinition(
-        Measure.SINGLING_OUT, "Risk that a predicate taken from the file singles out one person", SMOOTHER, ANONYMETER
+        Measure.SINGLING_OUT, "Risk that a condition taken from the file singles out one person", SMOOTHER, ANONYMETER
     ),
     "linkability": CheckDefinition(
         Measure.LINKABILITY, "Risk that the file links two halves of a person's record", SMOOTHER, ANONYMETER
@@ -217,4 +217,5 @@ def checks_of(*families: Family) -> list[str]:
 def required_checks(kind: Kind, columns: Columns) -> list[str]:
     """What a file of this kind must pass, if it is made from a table with these columns."""
     has_keys = set(with_role(columns, "key")) & set(modelled(columns))
-    return checks_of(*kind.checks, *(() if has_keys else kind.checks_without_keys))
+    attacks = kind.attacks + (() if has_keys else kind.attacks_without_keys)
+    return checks_of(*attacks, "rules", "synthesis") if kind.is_synthesized else checks_of(*attacks, "rules")

@@ -69,6 +69,6 @@ class ImputedRelease(Section):
 
 class Imputation(Section):
     methods: list[Method] = Field(default=[Method(name="boosted")], min_length=1)
-    """Each is scored on amputed cells, and the best imputes the real nonresponse."""
+    """Each is scored on cells that are hidden on purpose, and the best imputes the real nonresponse."""
     trial: Trial = Trial()
     release: ImputedRelease | None = None

@@ -54,7 +54,7 @@ class History:
     def earlier_releases(self, candidate: str, split: Path) -> Iterator[EarlierRelease]:
         """Each set of rows once, and not the candidate's own: the very same rows give nothing more away."""
         for release in {one.candidate: one for one in self.releases if one.candidate != candidate}.values():
-            yield earlier_release(self.linker.home, release, self.linker.to(release.run), read_pseudonyms(split))
+            yield earlier_release(self.linker.home, release, self.linker.to(release.run), split, self.linker.columns)
 
 
 def history_of(linker: Linker, name: str, data: str, candidates: Iterable[str]) -> History:

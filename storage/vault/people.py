@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ...core.columns import Columns
+from ...core.columns import Columns, modelled
 from ...core.encoding import Mask
 from ...core.errors import InputError
 from ...core.linkage import Linkage, link
 from ...core.linkage.columns import recoded
+from ...core.linkage.rescaling import converted
 from ...schemas.release.earlier import EarlierRelease, Treatment
 from ...schemas.release.kinds import stored_kind
 from ...schemas.spec.document import Spec, load_spec
@@ -43,8 +44,8 @@ def shares_people(home: Home, run: str, columns: Columns, release: Entry) -> boo
     return bool(was_in(home, release, link(ours, theirs, columns)).any())
 
 
-def earlier_release(home: Home, release: Entry, linkage: Linkage, pseudonyms: pl.Series) -> EarlierRelease:
-    """`pseudonyms` are those of the rows that were linked."""
+def earlier_release(home: Home, release: Entry, linkage: Linkage, split: Path, columns: Columns) -> EarlierRelease:
+    """`split` is the folder that holds the people who were linked, and `columns` describes them."""
     folder = home.run_folder(release.run)
     manifest, codebook = (
         json.loads((folder / PACKAGE / f"{name}.json").read_bytes()) for name in ("manifest", "codebook")
@@ -53,6 +54,12 @@ def earlier_release(home: Home, release: Entry, linkage: Linkage, pseudonyms: pl
     released = {column["name"] for column in codebook["columns"] if column["codes"] or column["range"]}
     names = {ours: theirs for ours, theirs in linkage.names.items() if theirs in released}
     stable = {names[ours]: ours for ours in linkage.stable if ours in names}
+    file = recoded(read_compactly(folder / JUDGED_ROWS, list(stable)), linkage.recodes).rename(stable).to_dict()
+    for name in [name for name in names if name not in file and name in modelled(columns)]:
+        rows, theirs = np.flatnonzero(linkage.is_found), names[name]
+        now, before = _column(split / PEOPLE, name)[rows], _column(folder / PEOPLE, theirs)[linkage.places[rows]]
+        if (amounts := converted(_column(folder / JUDGED_ROWS, theirs), before, now, columns)) is not None:
+            file[name] = amounts
     treatment = _treatment(folder, release)
     return EarlierRelease(
         run=release.run,
@@ -60,8 +67,8 @@ def earlier_release(home: Home, release: Entry, linkage: Linkage, pseudonyms: pl
         masking=release.masking,
         treatment=treatment and treatment.renamed(linkage.names),
         columns=set(names),
-        file=recoded(read_compactly(folder / JUDGED_ROWS, list(stable)), linkage.recodes).rename(stable),
-        members=pseudonyms.filter(was_in(home, release, linkage)),
+        file=pl.DataFrame(file),
+        members=read_pseudonyms(split).filter(was_in(home, release, linkage)),
     )
 
 
@@ -71,6 +78,10 @@ def judged_spec(entry: Entry) -> Spec | None:
         if spec_digest(spec := load_spec(entry.spec_file)) == entry.spec:
             return spec
     return None
+
+
+def _column(path: Path, name: str) -> pl.Series:
+    return pl.read_parquet(path, columns=[name], glob=False).to_series()
 
 
 def _treatment(folder: Path, release: Entry) -> Treatment | None:

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 import yaml
 
+from synthgate.measures.gate.verdict import Assessment
 from synthgate.storage.vault.ledger import read_ledger
 
 CART = {"methods": [{"name": "cart", "min_leaf": 30}]}
@@ -52,6 +53,13 @@ def test_columns_that_are_dropped_added_renamed_and_reordered_still_face_the_uni
     assert read_ledger(here.home)[-1].judged_with == [earlier]
     before, now = (pl.read_parquet(here.home.run_folder(run) / "people.parquet") for run in (earlier, outcome["run"]))
     assert now.to_series(-1).equals(before.to_series(-1)[1:])  # everyone has kept their side
+
+
+def test_a_new_unit_is_converted_for_the_union_and_a_column_that_changed_otherwise_is_named(first, submit, town):
+    here, table, earlier = first
+    outcome = submit(here, table.with_columns(pl.col("income") * 12, town(1500, seed=7)["height"]), "yearly")
+    notes = json.loads((here.home.run_folder(outcome["run"]) / Assessment.file_name).read_text())["notes"]
+    assert f"Not judged together with {earlier}, as their values have changed since: height." in notes
 
 
 def test_strangers_with_the_same_ids_face_no_union(first, submit, town):

@@ -205,6 +205,11 @@ def test_partial_synthesis_faces_the_search_for_copies_only_without_keys(town_co
     assert "exact_copies" in required_checks(PARTIAL, {"age": Column(type="integer")})
 
 
+def test_no_synthesized_kind_can_leave_out_the_utility_floor_the_tries_or_the_rules():
+    faced = required_checks(SYNTHETIC._replace(attacks=()), {})
+    assert {"detection_auc", "real_identifiers", "tries", "rule_violations"} <= set(faced)
+
+
 def test_every_measure_exists_and_some_kind_faces_it():
     faced = {name for kind in (SYNTHETIC, PARTIAL, IMPUTED) for name in required_checks(kind, {})}
     assert CHECKS.keys() - faced == {"figures", "joined_rows"}

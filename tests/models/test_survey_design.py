@@ -72,7 +72,7 @@ def test_members_fit_together(homes, tmp_path):
     assert (couples["sex"] != couples["sex_right"]).mean() > 0.98
     assert (made.filter(pl.col("line") > 2)["age"] < 18).mean() > 0.98
     assert np.abs(sizes(made) - sizes(homes)).sum() / 2 < 0.02
-    assert "1 households of a size" in " ".join(model.notes)
+    assert "were cut down before training: 1." in " ".join(model.notes)
 
 
 def test_any_number_of_rows_keeps_the_weight_total_with_no_real_weight_of_its_own(homes):
