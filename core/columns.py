@@ -1,5 +1,6 @@
 """Picking columns by what the spec says of them."""
 
+import unicodedata
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -18,6 +19,11 @@ def modelled(columns: Columns) -> list[str]:
 
 def with_role(columns: Columns, role: "Role") -> list[str]:
     return [name for name, column in columns.items() if column.role == role]
+
+
+def folded(name: str) -> str:
+    """Equal for names that differ only in case, in character width or in the space around them."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def check_names(names: list[str]) -> None:

@@ -1,10 +1,9 @@
 """Which column of an earlier table each of ours is: by its name, or by its values if it was renamed."""
 
-import unicodedata
-
 import numpy as np
 import polars as pl
 
+from ..columns import folded
 from ..encoding import Indices, as_code
 from .cells import agreement, cell_hashes, kappa
 
@@ -29,8 +28,8 @@ def match_by_name(table: pl.DataFrame, earlier: pl.DataFrame) -> Names:
     """As it is spelt, or else in any case."""
     names = {name: name for name in table.columns if name in earlier.columns}
     ours, theirs = _left_over(table, earlier, names)
-    folded = {_folded(name): name for name in theirs}
-    return names | _best_first([(1, name, folded[_folded(name)]) for name in ours if _folded(name) in folded])
+    spellings = {folded(name): name for name in theirs}
+    return names | _best_first([(1, name, spellings[folded(name)]) for name in ours if folded(name) in spellings])
 
 
 def match_by_values(table: pl.DataFrame, earlier: pl.DataFrame, names: Names) -> Names:
@@ -91,10 +90,6 @@ def stable_columns(table: pl.DataFrame, earlier: pl.DataFrame, names: Names, row
 
 def _equal(series: pl.Series, cells: np.ndarray) -> np.ndarray:
     return (cells == cell_hashes(series)).mean(axis=1)
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def _left_over(table: pl.DataFrame, earlier: pl.DataFrame, names: Names) -> tuple[list[str], list[str]]:

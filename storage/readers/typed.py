@@ -1,6 +1,5 @@
 """Turns a reader's cells into a typed table, a batch at a time, and keeps a list of what does not fit."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +7,7 @@ from itertools import chain
 
 import polars as pl
 
-from ...core.columns import Columns
+from ...core.columns import Columns, folded
 from ...core.errors import ROWS_LISTED, InputError, name_rows
 from ...core.parallel import in_parallel
 from ...schemas.drafting.columns import type_of
@@ -142,10 +141,6 @@ def too_many_levels(table: pl.DataFrame, columns: Columns) -> list[str]:
 
 def _match_names(raw: RawTable, columns: Columns) -> dict[str, str]:
     """By name; failing that by name in any case; failing that by label, as a name may carry the edition's year."""
-
-    def folded(name: str) -> str:
-        return unicodedata.normalize("NFKC", name).strip().casefold()
-
     found = {name: name for name in raw.names if name in columns}
     if raw.source.format in ("spss", "stata"):  # perhaps one of ours, whose names had to change
         portable = {new: old for old, new in portable_names(columns, raw.source.format).items() if old not in found}
