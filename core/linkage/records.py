@@ -28,6 +28,7 @@ from .columns import (
     recoded,
     stable_columns,
 )
+from .rescaling import Line, find_rescaling
 
 NOT_FOUND = -1
 BLOCKS = 4
@@ -53,6 +54,8 @@ class Linkage:
     stable: list[str]
     """Those of the `names` that say the same of the linked people in both tables."""
     recodes: Recodes
+    rescalings: dict[str, Line]
+    """For those of the other `names` that only changed their unit."""
 
     @property
     def is_found(self) -> Mask:
@@ -62,16 +65,21 @@ class Linkage:
 def link(table: pl.DataFrame, earlier: pl.DataFrame, columns: Columns) -> Linkage:
     """`columns` describes `table`."""
     if table.equals(earlier):
-        return Linkage(np.arange(table.height), {name: name for name in table.columns}, table.columns, {})
+        return Linkage(np.arange(table.height), {name: name for name in table.columns}, table.columns, {}, {})
     named = match_by_name(table, earlier)
     recodes = {theirs: codes for ours, theirs in named.items() if (codes := find_recode(table[ours], earlier[theirs]))}
-    earlier = recoded(earlier, recodes)
+    as_it_was, earlier = earlier, recoded(earlier, recodes)
     names = named | match_by_values(table, earlier, named)
     places = _Passes(table, earlier, names, columns).run()
     rows = np.flatnonzero(places != NOT_FOUND)
     stable = stable_columns(table, earlier, names, rows, places[rows]) if len(rows) else {}
     changed = {ours: theirs for ours, theirs in named.items() if theirs not in stable.values()}
-    return Linkage(places, changed | stable, list(stable), recodes)
+    rescalings = {
+        ours: line
+        for ours, theirs in changed.items()
+        if ours not in stable and (line := find_rescaling(table[ours][rows], as_it_was[theirs][places[rows]], columns))
+    }
+    return Linkage(places, changed | stable, list(stable), recodes, rescalings)
 
 
 class _Passes:
@@ -163,8 +171,11 @@ class _Passes:
         """Where equal rows are too common to tell, taking them for the same people only adds checks."""
         left, (rows, places) = self._open(ours, theirs), self._by_key(ours, theirs)
         share = len(rows) / max(1, min(map(len, left)))
-        is_untestable = share > 0.5 and _count_doubletons(*left)[0] < FEWEST_DOUBLETONS
-        if share > HIDING_SHARE if self._id is None else is_untestable:
+        if self._id is None:
+            is_unclear = share > HIDING_SHARE
+        else:
+            is_unclear = share > 0.5 and _count_doubletons(*left)[0] < FEWEST_DOUBLETONS
+        if is_unclear:
             self._accept(rows, places)
 
     def _open(self, ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

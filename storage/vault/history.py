@@ -30,7 +30,9 @@ class Linker:
         def build(folder: Path) -> None:
             found = link(read_version(self.version), read_people(self.home.run_folder(earlier)), self.columns)
             pl.DataFrame({"place": found.places}).write_parquet(folder / "places.parquet")
-            (folder / "columns.json").write_text(json.dumps([found.names, found.stable, found.recodes]))
+            (folder / "columns.json").write_text(
+                json.dumps([found.names, found.stable, found.recodes, found.rescalings])
+            )
 
         stored = obtain(self.home, "link", [list(self.columns.items()), self.version.name, earlier], build)
         note_use(self.home, self.run, stored.folder)

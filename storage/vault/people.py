@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ...core.columns import Columns, modelled
+from ...core.columns import Columns
 from ...core.encoding import Mask
 from ...core.errors import InputError
 from ...core.linkage import Linkage, link
 from ...core.linkage.columns import recoded
-from ...core.linkage.rescaling import converted
+from ...core.linkage.rescaling import rescaled
 from ...schemas.release.earlier import EarlierRelease, Treatment
 from ...schemas.release.kinds import stored_kind
 from ...schemas.spec.document import Spec, load_spec
@@ -55,11 +55,10 @@ def earlier_release(home: Home, release: Entry, linkage: Linkage, split: Path, c
     names = {ours: theirs for ours, theirs in linkage.names.items() if theirs in released}
     stable = {names[ours]: ours for ours in linkage.stable if ours in names}
     file = recoded(read_compactly(folder / JUDGED_ROWS, list(stable)), linkage.recodes).rename(stable).to_dict()
-    for name in [name for name in names if name not in file and name in modelled(columns)]:
-        rows, theirs = np.flatnonzero(linkage.is_found), names[name]
-        now, before = _column(split / PEOPLE, name)[rows], _column(folder / PEOPLE, theirs)[linkage.places[rows]]
-        if (amounts := converted(_column(folder / JUDGED_ROWS, theirs), before, now, columns)) is not None:
-            file[name] = amounts
+    for name in [name for name in linkage.rescalings if name in names]:
+        amounts = read_compactly(folder / JUDGED_ROWS, [names[name]]).to_series().alias(name)
+        if amounts.dtype.is_numeric():  # masking may have put it into bands
+            file[name] = rescaled(amounts, linkage.rescalings[name], columns)
     treatment = _treatment(folder, release)
     return EarlierRelease(
         run=release.run,
@@ -78,10 +77,6 @@ def judged_spec(entry: Entry) -> Spec | None:
         if spec_digest(spec := load_spec(entry.spec_file)) == entry.spec:
             return spec
     return None
-
-
-def _column(path: Path, name: str) -> pl.Series:
-    return pl.read_parquet(path, columns=[name], glob=False).to_series()
 
 
 def _treatment(folder: Path, release: Entry) -> Treatment | None:
