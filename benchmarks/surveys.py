@@ -19,7 +19,8 @@ from synthgate.core.dataset import Dataset
 from synthgate.core.streams import stream
 from synthgate.measures.combining import fit_copies
 from synthgate.measures.gate.soundness import rule_violations
-from synthgate.measures.split.holdout import is_held_out, pseudonymise
+from synthgate.measures.split.folds import is_held_out
+from synthgate.measures.split.pseudonyms import pseudonymise
 from synthgate.models.imputation.tables import complete, impute_multiple
 from synthgate.models.release import synthesis_method
 from synthgate.models.survey.strata import Population

@@ -6,6 +6,7 @@ from pathlib import Path
 from prefect import State
 
 from ..core.errors import safe_errors
+from ..measures.split.folds import count_fits
 from ..tasks.conclude import conclude, look_for_release, skip, stop_at_drift
 from ..tasks.editions import compare_editions, profile
 from ..tasks.evaluate import evaluate
@@ -17,6 +18,7 @@ from ..tasks.mask import mask
 from ..tasks.prepare import open_run
 from ..tasks.publish import publish
 from ..tasks.records import Entry, consult_ledger, record_tries
+from ..tasks.refit import refit
 from ..tasks.sign_off import waive_sign_off
 from ..tasks.split import split
 from ..tasks.stage import Artifact, Run
@@ -52,16 +54,20 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
         trial = inject(run, parts)
         completed = impute(run, parts, trial)
         candidates = _candidates(run, version, parts, trial, completed)
+        refits = _refits(run, version, edition, parts, trial)
 
         # One run at a time is judged, so that each counts the tries and the releases of all before it.
         with run.home.lock("gate"):
             history = consult_ledger(run, version, edition, candidates)
-            evaluations = evaluate.each((run, parts, completed, profiled, one, history) for one in candidates)
+            evaluations = evaluate.each(
+                (run, parts, completed, profiled, one, others, history)
+                for one, others in zip(candidates, refits, strict=True)
+            )
             record_tries(run, edition, parts, candidates, evaluations)
             decision = gate(run, edition, comparison, completed, profiled, trial, candidates, evaluations)
             if not decision.passed:
                 return conclude(run, "blocked")
-            return _signed_off(run, publish(run, edition, parts, decision))
+            return _signed_off(run, publish(run, edition, parts, decision, refits[decision.chosen]))
 
 
 def _candidates(run: Run, version: Path, parts: Artifact, trial: Artifact, completed: Artifact) -> list[Artifact]:
@@ -74,6 +80,14 @@ def _candidates(run: Run, version: Path, parts: Artifact, trial: Artifact, compl
         (run, version, training, method, models[place * copies : (place + 1) * copies])
         for place, method in enumerate(methods)
     )
+
+
+def _refits(run: Run, version: Path, edition: Edition, parts: Artifact, trial: Artifact) -> list[list[Artifact]]:
+    """For each candidate. Real records are not attacked against controls, so they need none."""
+    if run.spec.imputation.release:
+        return [[]]
+    folds = range(1, count_fits(edition.units, run.spec.policy.holdout))
+    return [refit.each((run, version, parts, trial, one, fold) for fold in folds) for one in run.spec.synthesis.methods]
 
 
 def _signed_off(run: Run, cleared: Entry) -> State:

@@ -99,7 +99,7 @@ class Case:
             for name, column in self.training.columns.items()
         }
         completed = complete(real, [self.holdout], columns, imputation.methods[0], stream("audit"))
-        gate = Gate(self.training, self.training.changed(self.holdout), policy, analysis, completed)
+        gate = Gate(self.training, self.training.changed(self.holdout), policy, analysis, completed, is_edited=False)
         return gate.judge(self.candidate, progress=progress), completed[0]
 
 

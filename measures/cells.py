@@ -24,8 +24,10 @@ class Binning:
         self.sizes = [len(edges) + 2 for edges in self.edges]
 
     def of(self, rows: Matrix) -> Indices:
-        cut = [np.searchsorted(edges, values) + 1 for edges, values in zip(self.edges, rows.T, strict=True)]
-        return np.where(np.isnan(rows), 0, np.array(cut).T)
+        return np.array([self.column(values, j) for j, values in enumerate(rows.T)]).T
+
+    def column(self, values: Vector, j: int) -> Indices:
+        return np.where(np.isnan(values), 0, np.searchsorted(self.edges[j], values) + 1)
 
 
 def combine(first: Indices, second: Indices) -> Indices:

@@ -6,7 +6,7 @@ import polars as pl
 
 from ..measures.audit import Case, without_chance_rules
 from ..measures.gate.verdict import Assessment
-from ..measures.split.holdout import content_digest
+from ..measures.split.pseudonyms import content_digest
 from ..reports.internal import Dossier, internal_report
 from ..reports.progress import progress_bar
 from ..schemas.spec.columns import Column

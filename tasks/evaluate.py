@@ -8,12 +8,19 @@ from ..storage.vault.artifacts import Artifact, write_record
 from ..storage.vault.candidates import Origin, read_candidate
 from ..storage.vault.digests import masking_digest
 from ..storage.vault.history import History
+from .split import pseudonyms_of
 from .stage import Run, stage
 
 
 @stage
 def evaluate(
-    run: Run, parts: Artifact, completed: Artifact, baseline: Artifact, candidate: Artifact, history: History
+    run: Run,
+    parts: Artifact,
+    completed: Artifact,
+    baseline: Artifact,
+    candidate: Artifact,
+    refits: list[Artifact],
+    history: History,
 ) -> Artifact:
     spec = run.spec
 
@@ -24,8 +31,7 @@ def evaluate(
             real = {name: parts.compact_table(name) for name in ("training", "holdout")}
             imputed = [name for name, column in spec.columns.items() if column.nonresponse]
             filled = [table.with_columns(completed.compact_table(name, imputed)) for name, table in real.items()]
-            pseudonyms = parts.table("holdout-pseudonyms").to_series()
-            return Split(run.dataset(real["training"]), run.dataset(real["holdout"]), filled, pseudonyms)
+            return Split(run.dataset(real["training"]), run.dataset(real["holdout"]), filled, pseudonyms_of(parts))
 
         origin = candidate.record(Origin)
         earlier = history.earlier_releases(origin.digest, parts.folder)
@@ -34,8 +40,8 @@ def evaluate(
             load_split, baseline.record(ExpectationResults), earlier, history.tries, masking_digest(spec), seed
         )
         with progress_bar("Attacking and measuring") as progress:
-            file = read_candidate(candidate.folder, compact=True)
+            file = read_candidate(candidate.folder, compact=True, refits=[one.folder for one in refits])
             write_record(folder, assess(file, origin.columns, spec, evidence, progress))
 
-    inputs = [parts, completed, baseline, candidate, history.tries, history.releases]
+    inputs = [parts, completed, baseline, candidate, *refits, history.tries, history.releases]
     return run.stored("evaluate", [*inputs, spec.analysis, spec.policy.limits, spec.policy.confidence], build)

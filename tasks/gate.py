@@ -18,6 +18,7 @@ from .validate import Edition
 
 @dataclass(frozen=True)
 class Decision:
+    chosen: int
     candidate: Artifact
     evaluation: Artifact
     passed: bool
@@ -58,4 +59,4 @@ def gate(
     (run.folder / REPORT).write_text(internal_report(dossier), encoding="utf-8")
     if dossier.candidate.kind.is_synthesized:
         show_risk_map(dossier.assessments)
-    return Decision(candidates[chosen], evaluations[chosen], assessments[chosen].passed)
+    return Decision(chosen, candidates[chosen], evaluations[chosen], assessments[chosen].passed)

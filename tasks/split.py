@@ -7,7 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from ..core.units import FEWEST_UNITS
-from ..measures.split.holdout import pseudonymise, split_rows
+from ..measures.split.folds import split_rows
+from ..measures.split.pseudonyms import pseudonymise
 from ..schemas.drafting import refuse_undeclared_identifiers
 from ..storage.vault.artifacts import Artifact
 from ..storage.vault.hashes import digest
@@ -40,3 +41,8 @@ def split(run: Run, version: Path, valid: Artifact) -> Artifact:
     parts = run.stored("split", [version.name, valid, run.spec.policy.holdout, released], build)
     members = parts.table("training-pseudonyms").to_series().to_numpy().astype("<u8").tobytes()
     return replace(parts, lineage=digest([valid.record(Edition).digest, hashlib.sha256(members).hexdigest()]))
+
+
+def pseudonyms_of(parts: Artifact) -> pl.Series:
+    """Each row's, in the training part and then in the holdout."""
+    return pl.concat([parts.table(f"{name}-pseudonyms") for name in ("training", "holdout")]).to_series()

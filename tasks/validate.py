@@ -6,7 +6,7 @@ import polars as pl
 
 from ..core.record import Record
 from ..core.units import Unit
-from ..measures.split.holdout import content_digest
+from ..measures.split.pseudonyms import content_digest
 from ..schemas.validation.set_aside import set_aside
 from ..storage.vault.artifacts import Artifact, write_record
 from ..storage.vault.versions import check_version, version_warnings
@@ -19,6 +19,7 @@ class Edition(Record):
     digest: str
     """Of the content: the same records, saved again in another order or format, are the same edition."""
     unit: Unit
+    units: int
     about_unit: str
     notes: list[str]
 
@@ -30,6 +31,7 @@ def validate(run: Run, version: Path) -> Artifact:
         sound, notes = set_aside(table, run.spec.columns, run.spec.policy.most_set_aside)
         pl.DataFrame({"sound": sound}).write_parquet(folder / "sound.parquet")
         dataset, digest, notes = run.dataset(table), content_digest(table), version_warnings(version) + notes
-        write_record(folder, Edition(digest=digest, unit=dataset.unit, about_unit=dataset.describe_unit(), notes=notes))
+        unit = {"unit": dataset.unit, "units": dataset.unit_count, "about_unit": dataset.describe_unit()}
+        write_record(folder, Edition(digest=digest, notes=notes, **unit))
 
     return run.stored("validate", [version.name, run.spec.policy.most_set_aside], build)

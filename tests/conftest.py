@@ -82,6 +82,17 @@ def town_columns():
 
 
 @pytest.fixture(scope="session")
+def plant(town_columns):
+    """Makes one of the leaks of the gate's trial, from a training part and a fresh sample."""
+    found = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "planted_leaks.py"))
+
+    def make(name, training, fresh, columns=town_columns):
+        return found["LEAKS"][name](found["Planter"](training, fresh, columns, np.random.default_rng(0)))
+
+    return make
+
+
+@pytest.fixture(scope="session")
 def command():
     """Runs `synthgate` as a user would, and returns the finished process."""
 

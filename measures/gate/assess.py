@@ -15,6 +15,7 @@ from ...schemas.spec.checks import required_checks
 from ...schemas.spec.document import Spec
 from ...schemas.validation.expectations import ExpectationResults, check_expectations
 from ..inference.intervals import Estimate
+from ..split.folds import Fold, is_held_out
 from .findings import Finding, missing_findings
 from .judge import Gate
 from .union import Union
@@ -27,7 +28,8 @@ class Split(NamedTuple):
     """Both as ingested."""
     completed: list[pl.DataFrame]
     """The two with their nonresponse imputed."""
-    holdout_pseudonyms: pl.Series
+    pseudonyms: pl.Series
+    """Each row's, in the one and then in the other."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,9 @@ def assess(candidate: Candidate, columns: Columns, spec: Spec, evidence: Evidenc
     policy, required = spec.policy, required_checks(candidate.kind, spec.columns)
     # Real records are masked: their keys are recoded, and suppression empties cells on purpose.
     is_masked = not candidate.kind.is_synthesized
-    assessment = _gate(spec, evidence, columns if is_masked else None).judge(candidate, evidence.tries, progress)
+    gate = _gate(spec, evidence, columns if is_masked else None, len(candidate.refits))
+    assessment = gate.judge(candidate, evidence.tries, progress)
+    del gate  # its encoded records must make room for the union's
     checks = assessment.checks
     if "tries" in required:
         checks.append(hold_to(policy, Finding("tries", Estimate.exactly(evidence.tries))))
@@ -68,6 +72,7 @@ def assess(candidate: Candidate, columns: Columns, spec: Spec, evidence: Evidenc
     return assessment
 
 
-def _gate(spec: Spec, evidence: Evidence, columns: Columns | None) -> Gate:
-    training, holdout, completed, _ = evidence.load_split()
-    return Gate(training.changed(columns=columns), holdout, spec.policy, spec.analysis, completed, evidence.seed)
+def _gate(spec: Spec, evidence: Evidence, columns: Columns | None, refits: int) -> Gate:
+    training, holdout, completed, pseudonyms = evidence.load_split()
+    folds = [Fold.of(is_held_out(pseudonyms.to_numpy(), fold=fold)) for fold in range(1, 1 + refits)]
+    return Gate(training.changed(columns=columns), holdout, spec.policy, spec.analysis, completed, evidence.seed, folds)

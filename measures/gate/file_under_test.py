@@ -17,6 +17,8 @@ from ...schemas.release.candidate import Candidate
 from ...schemas.spec.document import Analysis
 from ...schemas.spec.policy import Limits
 from ..risk.records import NEIGHBOURS, Records
+from ..risk.repeats import repeated
+from ..split.folds import Fold
 from ..utility.comparison import Comparison
 
 
@@ -24,18 +26,32 @@ class RealData:
     """The training part and the holdout. They are encoded when first needed, which for real records is never."""
 
     def __init__(
-        self, training: Dataset, holdout: Dataset, analysis: Analysis, completed: Sequence[pl.DataFrame], seed: object
+        self,
+        training: Dataset,
+        holdout: Dataset,
+        analysis: Analysis,
+        completed: Sequence[pl.DataFrame],
+        seed: object,
+        folds: Sequence[Fold] = (),
+        is_edited: bool = True,
     ) -> None:
-        self.columns, self.analysis, self._seed = training.columns, analysis, seed
+        self.columns, self.analysis, self._seed, self._folds = training.columns, analysis, seed, folds
+        self.unedited_holdout = None if is_edited else holdout.rows
         self._tables = training, holdout, completed
         ids = {name for name, column in self.columns.items() if column.identifies}
         self.identifiers = [pl.DataFrame([one for one in part.rows if one.name in ids]) for part in (training, holdout)]
 
     @cached_property
-    def encoded(self) -> tuple[Records, Comparison]:
+    def encoded(self) -> list[tuple[Records, Comparison]]:
+        """For the released fit, and then for each refit."""
         training, holdout, completed = self._tables
         filled = [training.changed(rows) for rows in completed] or [training, holdout]
-        encoded = Records(training, holdout, self._seed), Comparison(filled[0], filled[1], self.analysis, self._seed)
+        records = Records(training, holdout, self._seed)
+        encoded = [(records, Comparison(filled[0], filled[1], self.analysis, self._seed))]
+        for fit, fold in enumerate(self._folds, 1):
+            both = pl.concat([part.rows.select(training.rows.columns) for part in filled], how="vertical_relaxed")
+            seen, unseen = (training.changed(both[rows]) for rows in fold)
+            encoded.append((records.of_refit(fit, fold), Comparison(seen, unseen, self.analysis, (self._seed, fit))))
         del self._tables  # they would take as much memory again
         return encoded
 
@@ -48,20 +64,35 @@ class FileUnderTest:
     """Those that it must pass."""
     limits: Limits
     z: float
+    fit: int = 0
+    """Zero for the file that would be released, and from 1 up for its refits."""
 
     @property
     def records(self) -> Records:
-        return self.real.encoded[0]
+        return self.real.encoded[self.fit][0]
 
     @property
     def comparison(self) -> Comparison:
-        return self.real.encoded[1]
+        return self.real.encoded[self.fit][1]
+
+    @cached_property
+    def refits(self) -> list[Self]:
+        return [replace(self, candidate=one, fit=fit) for fit, one in enumerate(self.candidate.refits, 1)]
+
+    @property
+    def fits(self) -> list[Self]:
+        return [self, *self.refits]
+
+    def share_of(self, attacks: int) -> int:
+        """One fit's part of a number of attacks that all of them share."""
+        return -(-attacks // len(self.real.encoded))
 
     def with_each_copy(self) -> Iterator[Self]:
         """The stack and then, if there are several copies, each alone."""
         yield self
-        if len(copies := self.candidate.as_drawn) > 1:
-            yield from (replace(self, candidate=Candidate([table])) for table in copies)
+        if len(self.candidate.as_drawn) > 1:
+            for own, *others in zip(*(fit.candidate.as_drawn for fit in self.fits), strict=True):
+                yield replace(self, candidate=Candidate([own], refits=[Candidate([table]) for table in others]))
 
     def stream(self, attack: str) -> np.random.Generator:
         return stream(self.records.seed, attack)
@@ -80,14 +111,21 @@ class FileUnderTest:
         return rows
 
     @cached_property
+    def copied(self) -> Mask:
+        """Which real rows the file repeats exactly."""
+        return repeated(self.records.rows, self.synthetic)
+
+    @cached_property
     def tree(self) -> KdTree:
         return KdTree(self.synthetic, self.records.fields)
 
     @cached_property
     def nearest(self) -> Neighbours:
         """Each target's nearest synthetic rows."""
-        records = self.records
-        return records.space.nearest(records.rows[records.targets], self.tree, min(NEIGHBOURS, len(self.synthetic)))
+        return self.nearest_to(self.records.targets)
+
+    def nearest_to(self, people: Indices) -> Neighbours:
+        return self.records.space.nearest(self.records.rows[people], self.tree, min(NEIGHBOURS, len(self.synthetic)))
 
     def nearest_knowing(self, people: Indices, known: Mask) -> Indices:
         """The synthetic row nearest to each of these real rows, on the `known` columns alone."""

@@ -1,6 +1,6 @@
 """What a measure finds, before any limit is applied."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -17,10 +17,10 @@ class Finding(NamedTuple):
     """Which attack or column was worst, or how many attacks were made. Never a cell value."""
     is_error: bool = False
     """The measure gave no result, and the note says why."""
-
-    @classmethod
-    def of_rates(cls, name: str, estimate: Estimate, rates: tuple[Estimate, Estimate], note: str = "") -> Self:
-        return cls(name, estimate, rates[0].value, rates[1].value, note)
+    least_limit: float = 0.0
+    """Where what an office publishes anyway gives the attack more than the policy's limit, this takes its place."""
+    detail: str = ""
+    """It may quote a level, so only the internal report shows it."""
 
 
 def missing_findings(required: list[str], given: list[str]) -> list[Finding]:

@@ -18,6 +18,7 @@ from ...schemas.spec.checks import CHECKS, Measure, checks_of, required_checks
 from ...schemas.spec.document import Analysis
 from ...schemas.spec.policy import Policy
 from ..inference.intervals import UNKNOWN, z_for
+from ..split.folds import Fold
 from ..utility.comparison import MOST_ROWS
 from .file_under_test import FileUnderTest, RealData
 from .findings import Finding, missing_findings
@@ -38,9 +39,15 @@ class Gate:
         analysis: Analysis | None = None,
         completed: Sequence[pl.DataFrame] = (),
         seed: object = 0,
+        folds: Sequence[Fold] = (),
+        is_edited: bool = True,
     ) -> None:
-        """`training` and `holdout` as ingested; `completed` is the two with their nonresponse imputed, if any was."""
-        self._real = RealData(training, holdout, analysis or Analysis(), completed, seed)
+        """`training` and `holdout` as ingested; `completed` is the two with their nonresponse imputed, if any was.
+
+        `folds` are the splits of the candidates' refits. `is_edited` says that rows which break a rule were set aside
+        before the split, so that a file may have none.
+        """
+        self._real = RealData(training, holdout, analysis or Analysis(), completed, seed, folds, is_edited)
         self._policy = policy or Policy()
 
     def judge(self, candidate: Candidate, tries: int = 1, progress: Progress = quietly) -> Assessment:
@@ -50,11 +57,12 @@ class Gate:
             kind=candidate.kind.name,
             checks=list(self._held_to_limits(findings)),
             risk_figures=[Measured.of(finding) for finding in findings if finding.name not in CHECKS],
+            details={finding.name: finding.detail for finding in findings if finding.detail},
             loosened=self._policy.loosened,
         )
 
         def add_figures() -> list[Finding]:
-            _, comparison = self._real.encoded
+            _, comparison = self._real.encoded[0]
             file = comparison.sample(candidate.stacked)
             detection = next(finding for finding in findings if finding.name == "detection_auc")
             assessment.utility_figures = comparison.figures(file, detection.estimate.value)
@@ -71,14 +79,14 @@ class Gate:
         required = required_checks(candidate.kind, self._real.columns)
         return self._held_to_limits(self._findings(candidate, required, tries))
 
-    def judge_union(self, files: list[pl.DataFrame], tries: int = 1, keys_alone: bool = False) -> list[Check]:
+    def judge_union(self, stack: Candidate, tries: int = 1, keys_alone: bool = False) -> list[Check]:
         """The attacks alone, on several releases stacked: an attacker can hold them all."""
         names = checks_of("keys") if keys_alone else checks_of("copies", "membership", "keys")
         attacks = [name for name in names if CHECKS[name].group == "risk"]
         remedy = "The earlier releases on these people count too."
         return [
             one.model_copy(update={"name": UNION + one.name, "advice": one.advice and f"{one.advice} {remedy}"})
-            for one in self._held_to_limits(self._findings(Candidate(files), attacks, tries))
+            for one in self._held_to_limits(self._findings(stack, attacks, tries))
         ]
 
     def _held_to_limits(self, findings: Iterable[Finding]) -> Iterator[Check]:
@@ -99,7 +107,7 @@ class Gate:
             progress(done, len(measures))
 
     def _notes(self) -> Iterator[str]:
-        (records, comparison), columns = self._real.encoded, self._real.columns
+        (records, comparison), columns = self._real.encoded[0], self._real.columns
         names = records.encoding.names
         keys = ", ".join(names[j] for j in records.keys) or "none"
         yield f"Keys: {keys}." + ("" if records.keys_declared else " None was declared, so these were chosen.")
@@ -111,6 +119,12 @@ class Gate:
         yield f"Models trained on the file predict {comparison.encoding.names[comparison.target]}.{chosen}"
         if left_out := [name for name in columns if name not in modelled(columns)]:
             yield f"Not compared, as identifiers or dropped: {', '.join(left_out)}."
+        if (fits := len(self._real.encoded)) > 1:
+            controls = sum(len(fit.holdout) for fit, _ in self._real.encoded)
+            yield (
+                f"The method was fitted {fits} times, each time without another part of the units, which gives "
+                f"{controls:,} controls. The checks pool these fits, and only the first fit's file is released."
+            )
         if len(records.targets) < len(records.rows):
             yield (
                 f"The neighbour attacks aim at a sample of {len(records.targets):,} of {len(records.rows):,} real "

@@ -5,13 +5,14 @@ rows stand for real ones can also be joined, row by row.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from ...core.columns import Columns, modelled
 from ...core.dataset import Dataset
-from ...core.encoding import as_code
+from ...core.encoding import Mask, as_code
 from ...core.linkage.cells import row_hashes, unpadded
 from ...schemas.release.candidate import Candidate
 from ...schemas.release.earlier import EarlierRelease, Treatment
@@ -19,6 +20,7 @@ from ...schemas.release.kinds import Keeps
 from ...schemas.spec.policy import Policy
 from ..inference.intervals import UNKNOWN, Estimate
 from ..risk.key_uniques import singled_out_share
+from ..split.folds import Fold, is_held_out
 from .findings import Finding
 from .judge import Gate
 from .verdict import UNION, Check, hold_to
@@ -56,32 +58,37 @@ class Union:
     def stacked(
         self, candidate: Candidate, training: Dataset, holdout: Dataset, pseudonyms: pl.Series, tries: int, seed: object
     ) -> list[Check]:
-        """The worst of each check, over one stack for each set of shared columns. `pseudonyms` are the holdout's.
+        """The worst of each check, over one stack for each set of shared columns. `pseudonyms` are both parts'.
 
-        A stack with a partial synthesis holds real cells on purpose, so it faces the attacks on the keys alone.
+        Each fit is stacked with the earlier fits that left out the same fold. A stack with a partial synthesis holds
+        real cells on purpose, so it faces the attacks on the keys alone.
         """
-        table, released = candidate.stacked_as_drawn, modelled(self.columns)
-        files = [(self._as_ours(one.file, training.rows), one) for one in self._stackable()]
-        if not files:
+        if not (earlier := self._stackable()):
             return []
-        controls = holdout.rows.filter(~pseudonyms.is_in(pl.concat([one.members for _, one in files]).implode()))
-        if controls.height < FEWEST_CONTROLS:
+        real, released = pl.concat([training.rows, holdout.rows], how="vertical_relaxed"), modelled(self.columns)
+        controls = _controls(earlier, pseudonyms, holdout.rows.height, len(candidate.refits))
+        if 0 not in controls:
             return [self._held("membership_auc", UNKNOWN, NO_CONTROLS, is_error=True)]
-        checks, is_partial = [], {one.run: one.kind.keeps == Keeps.CELLS for _, one in files}
+        order = np.concatenate(Fold.of(controls[0]))
+        seen, unseen = real.filter(~controls[0]), real.filter(controls[0])
+        folds = [Fold.of(is_control[order]) for fit, is_control in controls.items() if fit]
+        files = {(one.run, fit): self._as_ours(one.fit(fit).file, real) for one in earlier for fit in controls}
+        shared_by, ours = {one.run: tuple(files[one.run, 0].columns) for one in earlier}, [candidate, *candidate.refits]
+        checks, is_partial = [], {one.run: one.kind.keeps == Keeps.CELLS for one in earlier}
         for shared, keeps_cells in sorted(
-            {(tuple(file.columns), is_partial[one.run] or candidate.kind.keeps == Keeps.CELLS) for file, one in files}
+            {(shared_by[run], is_partial[run] or candidate.kind.keeps == Keeps.CELLS) for run in shared_by}
         ):
-            stack = [file for file, one in files if {*shared} <= {*file.columns} and is_partial[one.run] <= keeps_cells]
+            runs = [run for run in shared_by if {*shared} <= {*shared_by[run]} and is_partial[run] <= keeps_cells]
+            stacks = [[ours[fit].stacked_as_drawn, *(files[run, fit] for run in runs)] for fit in controls]
+            own, *refits = (Candidate([part.select(shared) for part in stack]) for stack in stacks)
             columns = {
                 name: column if name in shared or name not in released else column.model_copy(update={"drop": True})
                 for name, column in self.columns.items()
             }
             uniques = pl.Series(row_hashes(training.rows, list(shared))).is_unique().sum() / training.rows.height
             is_coarse = len(shared) < len(released) and uniques < FEWEST_UNIQUES
-            gate = Gate(training.changed(columns=columns), holdout.changed(controls), self.policy, seed=seed)
-            checks += gate.judge_union(
-                [part.select(shared) for part in (table, *stack)], tries, keeps_cells or is_coarse
-            )
+            gate = Gate(training.changed(seen, columns), holdout.changed(unseen), self.policy, seed=seed, folds=folds)
+            checks += gate.judge_union(replace(own, refits=refits), tries, keeps_cells or is_coarse)
         worst_last = sorted(
             checks, key=lambda one: (one.verdict != "pass", one.verdict == "fail", one.share_of_limit or 0)
         )
@@ -140,3 +147,15 @@ class Union:
 
     def _held(self, name: str, estimate: Estimate, note: str, is_error: bool = False) -> Check:
         return hold_to(self.policy, Finding(UNION + name, estimate, note=note, is_error=is_error))
+
+
+def _controls(earlier: list[EarlierRelease], pseudonyms: pl.Series, held_out: int, refits: int) -> dict[int, Mask]:
+    """For each fit that has enough: the rows that neither it nor any file in its stack was made from."""
+    found = {}
+    for fit in range(1 + refits):
+        in_holdout = np.arange(len(pseudonyms)) >= len(pseudonyms) - held_out
+        is_control = is_held_out(pseudonyms.to_numpy(), fold=fit) if fit else in_holdout
+        is_control &= ~pseudonyms.is_in(pl.concat([one.fit(fit).members for one in earlier]).implode()).to_numpy()
+        if is_control.sum() >= FEWEST_CONTROLS:
+            found[fit] = is_control
+    return found

@@ -64,7 +64,7 @@ class Check(Measured):
 
 def hold_to(policy: Policy, finding: Finding) -> Check:
     name, (value, low, high) = finding.name.removeprefix(UNION), finding.estimate
-    definition, limit = CHECKS[name], policy.limits.of(name)
+    definition, limit = CHECKS[name], max(policy.limits.of(name), finding.least_limit)
     remedy = definition.remedy.format(note=finding.note)
     if not definition.can_fail and not finding.is_error and not high <= limit:
         verdict, advice = "inconclusive", remedy
@@ -98,6 +98,8 @@ class Assessment(Record):
     coefficients: dict[str, list[Coefficient]] = {}
     notes: list[str] = []
     """What was chosen for the user, and where a sample was used."""
+    details: dict[str, str] = {}
+    """For some checks, whom the finding is about. These may quote levels."""
     loosened: Loosened = {}
     judged_with: list[str] = []
     """The earlier releases that the union checks took in."""

@@ -1,6 +1,7 @@
 """Estimates with their bounds. `z` sets the confidence of each one-sided bound: 1.645 for 95%.
 
-Rows of one unit, and several attacks on one person, are not independent, so every variance is taken over units.
+Rows of one unit, and several attacks on one person, are not independent, so every variance is taken over units. Where
+fits are pooled, a unit is on both sides of a comparison, and the bounds allow for that correlation.
 """
 
 from collections.abc import Sequence
@@ -35,6 +36,9 @@ class Estimate(NamedTuple):
 
 
 UNKNOWN = Estimate(np.nan, np.nan, np.nan)
+CLEAR_Z = 2.8
+"""For showing that a risk is there. Many checks may try, so each may be wrong only once in 400 times. It does not grow
+with the tries, or a leak would get easier to pass."""
 
 
 def z_for(confidence: float, tries: int = 1) -> float:
@@ -49,6 +53,22 @@ def bonferroni(z: float, comparisons: int) -> float:
 def variance_of_mean(values: Vector, units: Indices) -> float:
     """Cluster-robust."""
     return float(np.square(np.bincount(units, values - values.mean())).sum()) / len(values) ** 2
+
+
+def correlation_of_means(first: Vector, first_units: Indices, second: Vector, second_units: Indices) -> float:
+    """Cluster-robust. It is zero unless some unit is in both."""
+    if not len(first) or not len(second):
+        return 0.0
+    count = max(first_units.max(), second_units.max()) + 1
+    ours, theirs = (
+        np.bincount(units, values - values.mean(), count)
+        for values, units in ((first, first_units), (second, second_units))
+    )
+    return float(ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs) or 1))
+
+
+def _error_of_difference(first: float, second: float, correlation: float) -> float:
+    return float(np.sqrt(max(0.0, first**2 + second**2 - 2 * correlation * first * second)))
 
 
 def rate(successes: np.ndarray, units: Indices, z: float) -> Estimate:
@@ -66,15 +86,15 @@ def wilson(share: float, count: float, z: float) -> Estimate:
     return Estimate(share, min(share, centre - half_width), max(share, centre + half_width))
 
 
-def excess(training: Estimate, holdout: Estimate) -> Estimate:
-    """The difference of two independent estimates, with Newcombe's (1998) bounds."""
+def excess(training: Estimate, holdout: Estimate, correlation: float = 0.0) -> Estimate:
+    """The difference of two estimates, with Newcombe's (1998) bounds."""
     value = training.value - holdout.value
-    down = np.hypot(training.value - training.low, holdout.high - holdout.value)
-    up = np.hypot(training.high - training.value, holdout.value - holdout.low)
+    down = _error_of_difference(training.value - training.low, holdout.high - holdout.value, correlation)
+    up = _error_of_difference(training.high - training.value, holdout.value - holdout.low, correlation)
     return Estimate(value, value - down, value + up)
 
 
-def normalised_excess(training: Estimate, holdout: Estimate) -> Estimate:
+def normalised_excess(training: Estimate, holdout: Estimate, correlation: float = 0.0) -> Estimate:
     """Normalised excess risk, (r_training - r_holdout) / (1 - r_holdout), as in Anonymeter (Giomi et al. 2023)."""
     seen, unseen = (Estimate(1 - one.value, max(0.0, 1 - one.high), 1 - one.low) for one in (training, holdout))
     if not unseen.value > 0 or not unseen.low > 0:
@@ -82,8 +102,16 @@ def normalised_excess(training: Estimate, holdout: Estimate) -> Estimate:
     if not seen.low > 0:
         return Estimate(1 - seen.value / unseen.value, 1 - seen.high / unseen.low, 1.0).as_share()
     # It is one less the ratio of the two failure rates. In logs, the bounds hold even when failures are few.
-    value, low, high = np.exp(excess(Estimate(*np.log(seen)), Estimate(*np.log(unseen))))
+    value, low, high = np.exp(excess(Estimate(*np.log(seen)), Estimate(*np.log(unseen)), correlation))
     return Estimate(1 - value, 1 - high, 1 - low).as_share()
+
+
+def mean_difference(members: Vector, others: Vector, member_units: Indices, other_units: Indices, z: float) -> Estimate:
+    if not len(members) or not len(others):
+        return UNKNOWN
+    errors = np.sqrt([variance_of_mean(members, member_units), variance_of_mean(others, other_units)])
+    correlation = correlation_of_means(members, member_units, others, other_units)
+    return Estimate.around(float(members.mean() - others.mean()), _error_of_difference(*errors, correlation), z)
 
 
 def auc(members: Vector, others: Vector, member_units: Indices, other_units: Indices, z: float) -> Estimate:
@@ -91,8 +119,8 @@ def auc(members: Vector, others: Vector, member_units: Indices, other_units: Ind
     if not len(members) or not len(others):
         return UNKNOWN
     above, below = _placements(members, others), _placements(others, members)
-    variance = variance_of_mean(above, member_units) + variance_of_mean(below, other_units)
-    return Estimate.around(float(above.mean()), np.sqrt(variance), z).as_share()
+    value, _, high = mean_difference(above, below, member_units, other_units, z)
+    return Estimate.around(float(above.mean()), high - value, 1).as_share()
 
 
 def true_positive_rate(
@@ -112,15 +140,27 @@ def true_positive_rate(
         return np.where(level > higher, np.clip((at - higher) / np.maximum(level - higher, 1e-12), 0, 1), higher < at)
 
     share = rate(found(fpr), member_units, z)
-    cut = rate(np.argsort(np.argsort(-others, kind="stable")) < max(1, fpr * len(others)), other_units, z)
-    down = np.hypot(share.value - share.low, share.value - found(fpr * cut.low / cut.value).mean())
-    up = np.hypot(share.high - share.value, found(fpr * cut.high / cut.value).mean() - share.value)
+    is_alarm = np.argsort(np.argsort(-others, kind="stable")) < max(1, fpr * len(others))
+    cut = rate(is_alarm, other_units, z)
+    fewest, most = (found(fpr * bound / cut.value).mean() for bound in (cut.low, cut.high))
+    if fpr * cut.low / cut.value * len(others) < 1:  # the threshold may lie beyond the highest control
+        fewest = 0.0
+    correlation = correlation_of_means(found(fpr), member_units, is_alarm.astype(float), other_units)
+    down = _error_of_difference(share.value - share.low, share.value - fewest, correlation)
+    up = _error_of_difference(share.high - share.value, most - share.value, correlation)
     return Estimate(share.value, share.value - down, share.value + up).as_share()
 
 
 def _placements(scores: Vector, rivals: Vector) -> Vector:
     ordered = np.sort(rivals)
     return (np.searchsorted(ordered, scores) + np.searchsorted(ordered, scores, "right")) / (2 * len(rivals))
+
+
+def mean_of(estimates: Sequence[Estimate]) -> Estimate:
+    """Of independent estimates."""
+    values, lows, highs = np.array(estimates).T
+    down, up = (float(np.linalg.norm(reach)) / len(values) for reach in (values - lows, highs - values))
+    return Estimate(float(values.mean()), values.mean() - down, values.mean() + up)
 
 
 def worst(estimates: Sequence[Estimate], z: float) -> Estimate:

@@ -10,14 +10,21 @@ import numpy as np
 
 from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
-from ..inference.intervals import rate
+from ..gate.pooling import pooled_finding
+from .outcomes import Outcomes, members_rate
 
 MOST_ROWS = 6_000  # enough for a standard error under 0.01, if the rows are independent
 TIE = 1e-6  # the search is in single precision
 
 
 def closest_record_share(file: FileUnderTest) -> Iterator[Finding]:
-    records, rows = file.records, file.synthetic[:MOST_ROWS]
+    nearer = Outcomes.pooled(map(_is_nearer_to_training, file.fits))
+    found = pooled_finding(file, "closest_record_share", nearer, members_rate, f"{len(nearer.values):,} rows")
+    yield found._replace(holdout=1 - found.estimate.value)
+
+
+def _is_nearer_to_training(file: FileUnderTest) -> Outcomes:
+    records, rows = file.records, file.synthetic[: file.share_of(MOST_ROWS)]
     # Whole units, in a random order: a sample of rows would thin out the households of the larger part.
     shuffled = np.argsort(file.stream("closest").random(records.units.max() + 1)[records.units], kind="stable")
     size = min(records.is_member.sum(), (~records.is_member).sum())
@@ -26,5 +33,4 @@ def closest_record_share(file: FileUnderTest) -> Iterator[Finding]:
     gap = (holdout.distances - training.distances)[:, 0]
     nearer = np.where(np.abs(gap) < TIE, 0.5, gap > 0)
     closest = np.where(gap > 0, sides[0][training.indices[:, 0]], sides[1][holdout.indices[:, 0]])
-    share = rate(nearer, records.units[closest], file.z)
-    yield Finding("closest_record_share", share, share.value, 1 - share.value, f"{len(rows):,} rows")
+    return records.outcomes(nearer, closest)._replace(is_member=np.ones(len(rows), dtype=bool))

@@ -15,11 +15,12 @@ from ...core.encoding import Indices, Mask, Vector
 from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
 from ..inference.intervals import Estimate
-from .isolation import OUTLIER_SHARE, Isolation
+from .isolation import DISCLOSING, OUTLIER_SHARE, Isolation
 from .repeats import repeated
 
 FALSE_POSITIVE_RATE = 0.002  # of one tier; small, as any of them can block
 UNLIKELY = 0.2  # where the controls make even one chance match less likely than this, none is allowed
+WIDER = 12  # a tier is too small to show a low rate of chance matches, so one this many times as wide is read too
 FIRST_BATCH, BATCH_GROWTH = 250, 8  # a file of copies is settled by a small batch, and any other in a few
 LARGEST_BATCH = 100_000  # none larger is searched merely to turn an inconclusive count, which blocks, into a failure
 MOST_CONTROLS = 10_000  # a control only shows a rate, so where chance matches are many a sample will do
@@ -99,6 +100,8 @@ class IsolatedRecords:
             members = records.targets[(isolation.target_ranks <= tier.share) & records.is_member]
             alone = 1 - self._in_holdout[members].sum() / max(len(members), 1)
             at_risk = alone * self._examined(matches, tier.share, records.is_member)
+            if self._is_crowded(tier, at_risk):
+                tier = tier._replace(control_share=tier.control_share or 0.01, pseudocount=1)
             allowed = by_chance = self._allowed(tier, at_risk, by_file)
             # Among near-duplicates even the top tier is met by chance. A match there blocks, but proves nothing.
             if tier.share == TOP_SHARE:
@@ -111,6 +114,13 @@ class IsolatedRecords:
         estimate = Estimate(max(0, beyond), certain, max(0, beyond))
         return Finding("isolated_records", estimate, float(count), float(control), note)
 
+    def _is_crowded(self, tier: Tier, at_risk: float) -> bool:
+        """In a coarse table chance matches even isolated records, although a few controls may happen to show none."""
+        records = self._records
+        isolation = np.quantile(records.isolation, [1 - min(0.5, WIDER * tier.share)], method="lower")
+        chance = records.chance_of_match(DISCLOSING * tier.near_counts, isolation)[0]
+        return chance * at_risk >= UNLIKELY
+
     def _allowed(self, tier: Tier, at_risk: float, by_file: Matches) -> int:
         """Two controls show what chance does: the file against the holdout, and the holdout against training."""
         records, by_holdout, share = self._records, self._by_holdout, tier.control_share
@@ -122,7 +132,7 @@ class IsolatedRecords:
         if not (share and seen and tried and at_risk):
             return 0
         by_chance = nbinom(seen, tried / (tried + at_risk))
-        return 0 if by_chance.sf(0) < UNLIKELY else int(by_chance.ppf(1 - FALSE_POSITIVE_RATE))
+        return 0 if by_chance.sf(0) < UNLIKELY and not tier.pseudocount else int(by_chance.ppf(1 - FALSE_POSITIVE_RATE))
 
     def _within(self, matches: Matches, share: float, near_counts: bool) -> Indices:
         return matches.rows[(self._isolation.ranks[matches.rows] <= share) & (matches.is_exact | near_counts)]

@@ -13,7 +13,9 @@ import polars as pl
 from ...core.encoding import Indices, Mask, Vector
 from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
-from ..inference.intervals import Estimate, excess, worst
+from ..gate.pooling import pool, pooled_finding, worst_of
+from ..inference.intervals import Estimate
+from .outcomes import Outcomes, excess, members_rate
 
 SENSITIVE_GROUPS = 10  # a sensitive amount counts as disclosed if its decile is
 
@@ -52,32 +54,42 @@ def attribution(
 
 
 def key_disclosure(file: FileUnderTest) -> Iterator[Finding]:
-    records, z = file.records, file.z
-    both, everyone = [records.rows, file.synthetic], np.arange(len(records.rows))
-    real_keys, synthetic_keys = np.split(records.key_cells(both, records.keys), [len(everyone)])
+    records, fits = file.records, [_Keys(fit) for fit in file.fits]
+    identities = pool(fit.identities() for fit in fits)
+    yield pooled_finding(file, "uio", identities["uio"], members_rate)
+    yield pooled_finding(file, "repu", identities["repu"], excess)
 
-    # Uniqueness is judged in both parts together: the smaller part alone would have more uniques.
-    unique, replicated = (records.rates(outcome, everyone, z) for outcome in identity(real_keys, synthetic_keys))
-    yield Finding.of_rates("uio", unique[0], unique)
-    yield Finding.of_rates("repu", excess(*replicated), replicated)
-
-    rates: dict[str, dict[str, tuple[Estimate, Estimate]]] = {"disco": {}, "dcap": {}, "tcap": {}}
-    for j in records.sensitive:
-        field = records.fields[j]
-        levels = records.cells(both, j, SENSITIVE_GROUPS)
-        found = attribution(real_keys, levels[: len(everyone)], synthetic_keys, levels[len(everyone) :])
-        rates["disco"][field.name] = records.rates(found.disclosed, everyone, z)
-        rates["dcap"][field.name] = records.rates(found.correct_share, everyone, z)
-        confident = records.rates(found.disclosed[found.unanimous], everyone[found.unanimous], z)
-        if not np.isnan(np.array(confident)).any():
-            rates["tcap"][field.name] = confident
+    by_figure: dict[str, list[Finding]] = {}
+    for j in records.sensitive:  # one at a time, as each has an outcome for every record
+        note = f"worst column: {records.fields[j].name}"
+        for name, outcomes in pool(fit.attributions(j) for fit in fits).items():
+            if outcomes.is_member.any() and not outcomes.is_member.all():
+                found = pooled_finding(file, name, outcomes, excess, note, among=len(records.sensitive))
+                by_figure.setdefault(name, []).append(found)
+    yield from (worst_of(findings, file.z) for findings in by_figure.values())
     if not records.sensitive:
         yield from (Finding(name, Estimate.exactly(0), note="no column varies") for name in ("disco", "dcap"))
-    for name, by_column in rates.items():
-        if by_column:
-            excesses = {column: excess(*pair) for column, pair in by_column.items()}
-            column = max(excesses, key=lambda column: excesses[column].value)
-            yield Finding.of_rates(name, worst([*excesses.values()], z), by_column[column], f"worst column: {column}")
+
+
+class _Keys:
+    def __init__(self, file: FileUnderTest) -> None:
+        self._records = records = file.records
+        self._tables, self._everyone = [records.rows, file.synthetic], np.arange(len(records.rows))
+        self._real, self._synthetic = np.split(records.key_cells(self._tables, records.keys), [len(records.rows)])
+
+    def identities(self) -> dict[str, Outcomes]:
+        """Uniqueness is judged in both parts together: the smaller part alone would have more uniques."""
+        unique, replicated = (
+            self._records.outcomes(one, self._everyone) for one in identity(self._real, self._synthetic)
+        )
+        return {"uio": unique, "repu": replicated}
+
+    def attributions(self, sensitive: int) -> dict[str, Outcomes]:
+        real, synthetic = np.split(self._records.cells(self._tables, sensitive, SENSITIVE_GROUPS), [len(self._real)])
+        found = attribution(self._real, real, self._synthetic, synthetic)
+        disclosed = self._records.outcomes(found.disclosed, self._everyone)
+        dcap = disclosed._replace(values=found.correct_share)
+        return {"disco": disclosed, "dcap": dcap, "tcap": disclosed.only(found.unanimous)}
 
 
 def _count(asked: Indices, among: Indices) -> Indices:

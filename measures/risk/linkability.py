@@ -10,18 +10,24 @@ import numpy as np
 
 from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
-from ..inference.intervals import Estimate, normalised_excess
+from ..gate.pooling import pooled_finding
+from ..inference.intervals import Estimate
+from .outcomes import Outcomes, normalised_excess
 
 ATTACKS = 3_000  # on each side: enough for a standard error under 0.01
 
 
 def linkability(file: FileUnderTest) -> Iterator[Finding]:
-    records, rng = file.records, file.stream("linkability")
-    if len(records.fields) < 2:
+    if len(file.records.fields) < 2:
         yield Finding("linkability", Estimate.exactly(0), note="one column cannot be linked to another")
         return
-    people = np.concatenate([records.targets[side][:ATTACKS] for side in (records.is_member, ~records.is_member)])
+    links = Outcomes.pooled(map(_links, file.fits))
+    yield pooled_finding(file, "linkability", links, normalised_excess, f"{len(links.values):,} attacks")
+
+
+def _links(file: FileUnderTest) -> Outcomes:
+    records, rng, count = file.records, file.stream("linkability"), file.share_of(ATTACKS)
+    people = np.concatenate([records.targets[side][:count] for side in (records.is_member, ~records.is_member)])
     first_half = rng.permuted(np.tile(np.arange(len(records.fields)) % 2 == 0, (len(people), 1)), axis=1)
     is_linked = file.nearest_knowing(people, first_half) == file.nearest_knowing(people, ~first_half)
-    rates = records.rates(is_linked, people, file.z)
-    yield Finding.of_rates("linkability", normalised_excess(*rates), rates, f"{len(people):,} attacks")
+    return records.outcomes(is_linked, people)

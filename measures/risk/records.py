@@ -5,7 +5,9 @@ excess on the training side is the file's doing.
 """
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -14,10 +16,11 @@ from ...core.columns import modelled, with_role
 from ...core.dataset import Dataset
 from ...core.encoding import Encoding, Indices, Mask, Matrix, Vector
 from ...core.neighbours.kd_tree import KdTree
-from ...core.neighbours.search import Space
+from ...core.neighbours.search import Neighbours, Space
 from ...core.streams import stream
 from ..cells import Binning, combine
-from ..inference.intervals import Estimate, rate
+from ..split.folds import Fold
+from .outcomes import Outcomes
 
 MOST_MEMBERS, MOST_OTHERS = 25_000, 15_000  # each target costs several searches, so a long table is sampled
 NEIGHBOURS = 5  # for a density estimate that is still local
@@ -33,46 +36,86 @@ class Records:
         both = pl.concat([training.rows, holdout.rows.select(training.rows.columns)], how="vertical_relaxed")
         self.encoding = Encoding.fit(both, columns)
         self.fields = self.encoding.fields
-        self.seed = seed
         self.rows = self.encoding.encode(both)
         self.units = training.unit.numbers(both)
-        self.is_training = np.arange(both.height) < size
-        self.training, self.holdout = self.rows[:size], self.rows[size:]
         self.space = Space(self.rows, self.fields)
-
-        rng = stream(seed, "targets")
-        seen = rng.permutation(size)[:MOST_MEMBERS]
-        others = size + rng.permutation(holdout.rows.height)[:MOST_OTHERS]
-        self.targets = np.concatenate([seen, others])
-        """The rows that the neighbour attacks aim at, each side in random order."""
-        self.is_member = self.is_training[self.targets]
+        self.fit, self.places = 0, np.arange(both.height)
+        """Which fit these are the records of, and where each row stands among those of the first."""
+        self._divide(size, seed)
 
         declared_keys, declared_sensitive = (
             [self.encoding.names.index(name) for name in with_role(columns, role) if name in modelled(columns)]
             for role in ("key", "sensitive")
         )
-        self._distinct = [len(np.unique(values)) for values in self.rows.T]
-        self._varying = [j for j, count in enumerate(self._distinct) if count > 1]
+        self.distinct = [len(np.unique(values)) for values in self.rows.T]
+        self._varying = [j for j, count in enumerate(self.distinct) if count > 1]
         self.keys = declared_keys or self._likely_keys(leave_out=declared_sensitive)
         self.sensitive = declared_sensitive or [j for j in self._varying if j not in self.keys] or self._varying
         self.keys_declared, self.sensitive_declared = bool(declared_keys), bool(declared_sensitive)
 
-    def rates(self, successes: np.ndarray, rows: Indices, z: float) -> tuple[Estimate, Estimate]:
-        """The success of attacks on these rows: on the training side, and on the holdout side."""
-        seen, units = self.is_training[rows], self.units[rows]
-        return rate(successes[seen], units[seen], z), rate(successes[~seen], units[~seen], z)
+    def _divide(self, size: int, seed: object) -> None:
+        """The first so many rows are the training part."""
+        self.seed, self.is_training = seed, np.arange(len(self.rows)) < size
+        self.training, self.holdout = self.rows[:size], self.rows[size:]
+        rng = stream(seed, "targets")
+        seen = rng.permutation(size)[:MOST_MEMBERS]
+        others = size + rng.permutation(len(self.holdout))[:MOST_OTHERS]
+        self.targets = np.concatenate([seen, others])
+        """The rows that the neighbour attacks aim at, each side in random order."""
+        self.is_member = self.is_training[self.targets]
+
+    def of_refit(self, fit: int, fold: Fold) -> Self:
+        """The same records, as another fit divided them. Ask before any search, whose results the copy would keep."""
+        other, places = copy(self), np.concatenate(fold)
+        other.fit, other.places, other.rows, other.units = fit, places, self.rows[places], self.units[places]
+        other._divide(len(fold.training), (self.seed, fit))
+        return other
+
+    def outcomes(self, values: np.ndarray, rows: Indices) -> Outcomes:
+        """Of attacks on these rows."""
+        fits = np.broadcast_to(self.fit, len(rows))
+        return Outcomes(values.astype(float), self.is_training[rows], self.units[rows], fits)
+
+    def neighbours_of(self, rows: Indices) -> Neighbours:
+        return self.space.nearest(self.rows[rows], self.tree, NEIGHBOURS, self.units[rows], self.units, enough=0.0)
 
     @cached_property
-    def neighbour_distances(self) -> Matrix:
-        return self.to_training(self.space, self.targets, NEIGHBOURS)
+    def neighbours(self) -> Neighbours:
+        """Each target's nearest training rows of other units."""
+        return self.neighbours_of(self.targets)
 
     @property
     def isolation(self) -> Vector:
         """Each target's distance to its nearest neighbour. Zero where another unit has the same record."""
-        return self.neighbour_distances[:, 0]
+        return self.neighbours.distances[:, 0]
 
     def most_isolated(self, share: float) -> Mask:
         return self.isolation > np.quantile(self.isolation, 1 - share, method="lower")
+
+    def first_by_isolation(self, share: float) -> Mask:
+        """That very share of the targets. Ties go to those whose other neighbours are farther, and then by lot."""
+        lots = stream(self.seed, "ties").random(len(self.targets))
+        order = np.lexsort((lots, self.neighbours.distances.mean(axis=1), self.isolation))
+        return np.argsort(order) >= (1 - share) * len(order)
+
+    def standing_alone(self, closeness: float, chance: float) -> Mask:
+        """The most isolated targets, for as long as a fresh sample would match at most the share `chance` of them."""
+        thresholds = np.unique(np.append(self.isolation, 0))
+        return self.isolation > thresholds[self.chance_of_match(closeness, thresholds) <= chance].min(initial=np.inf)
+
+    def chance_of_match(self, closeness: float, isolations: Vector) -> Vector:
+        """The share of the records beyond each isolation that a fresh sample would match.
+
+        A match lies within `closeness` of the way to the nearest neighbour. How often chance makes one is read from the
+        real records themselves, as in Good-Turing estimation: by how many are matched by their nearest neighbour,
+        were that left out.
+        """
+        nearest, second = self.neighbours.distances[:, :2].T
+        alone, matched = (
+            len(distances) - np.searchsorted(np.sort(distances), isolations, "right")
+            for distances in (nearest, second[nearest <= closeness * second])
+        )
+        return matched / np.maximum(alone, 1)
 
     @cached_property
     def tree(self) -> KdTree:
@@ -86,7 +129,7 @@ class Records:
         """For the tables stacked. Ages and codes as they are; finer numbers in groups, as an outsider knows them."""
         combined = np.zeros(sum(map(len, tables)), dtype=np.intp)
         for j in keys:
-            groups = MOST_KEY_VALUES if self._distinct[j] <= MOST_KEY_VALUES else KEY_GROUPS
+            groups = MOST_KEY_VALUES if self.distinct[j] <= MOST_KEY_VALUES else KEY_GROUPS
             combined = combine(combined, self.cells(tables, j, groups))
         return combined
 
@@ -99,7 +142,7 @@ class Records:
         """Coarse, well-filled columns from the front, where files keep their demographics, until many are unique."""
         open_columns = [j for j in self._varying if j not in leave_out]
         blank = np.isnan(self.rows).mean(axis=0)
-        open_columns.sort(key=lambda j: (self._distinct[j] > MOST_KEY_VALUES, blank[j] > 0.5))
+        open_columns.sort(key=lambda j: (self.distinct[j] > MOST_KEY_VALUES, blank[j] > 0.5))
         keys: list[int] = []
         for j in open_columns[: min(MOST_CHOSEN_KEYS, max(1, len(self._varying) // 2))]:
             keys.append(j)

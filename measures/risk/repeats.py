@@ -53,7 +53,7 @@ class _HashedRows:
             return self
         keys, salts = self.keys.copy(), _scrambled(columns.astype(np.uint64) + np.uint64(1))
         for part in _parts(len(keys), len(columns)):
-            cells = _rounded(self._rows[self.places[part], columns[:, None]])
+            cells = rounded(self._rows[self.places[part], columns[:, None]])
             keys[part] += _scrambled(cells.view(np.uint64) ^ salts[:, None]).sum(axis=0)
         order = np.argsort(keys)
         return _HashedRows(self._rows, self.places[order], keys[order])
@@ -61,8 +61,8 @@ class _HashedRows:
 
 def _compare(real: Matrix, ours: Indices, synthetic: Matrix, theirs: Indices, found: Mask) -> None:
     for part in _parts(len(ours), real.shape[1]):
-        cells = _rounded(real[ours[part]])
-        found[ours[part][((cells == _rounded(synthetic[theirs[part]])) | np.isnan(cells)).all(axis=1)]] = True
+        cells = rounded(real[ours[part]])
+        found[ours[part][((cells == rounded(synthetic[theirs[part]])) | np.isnan(cells)).all(axis=1)]] = True
 
 
 def _parts(rows: int, width: int) -> list[slice]:
@@ -70,7 +70,7 @@ def _parts(rows: int, width: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 
-def _rounded(cells: Matrix) -> Matrix:
+def rounded(cells: Matrix) -> Matrix:
     """Without the last bits, so that a copy that went through text or single precision is still a copy."""
     return np.where(cells == np.round(cells), cells, cells.clip(-3e38, 3e38).astype(np.float32)) + 0.0
 

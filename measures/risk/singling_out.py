@@ -9,34 +9,48 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...core.encoding import Mask
 from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
-from ..inference.intervals import normalised_excess, rate, wilson
+from ..gate.pooling import pooled_finding
+from .coarse import is_undecided
+from .outcomes import Outcomes, normalised_excess
 from .predicates import Predicates
 
 # Each condition of each predicate is tried on every real and synthetic row, so these two bound the time.
 ATTACKS, MOST_COLUMNS = 8_000, 12
+MOST_ROUNDS = 4  # a short file's rows each give several predicates, but further ones would find the same people
 
 
 def singling_out(file: FileUnderTest) -> Iterator[Finding]:
-    records, rng, z = file.records, file.stream("singling out"), file.z
-    predicates = _grow_predicates(file, rng)
+    rounds = min(MOST_ROUNDS, max(1, file.share_of(ATTACKS) // len(file.synthetic)))
+    parts, isolates = zip(*(_attacks(fit, turn) for fit in file.fits for turn in range(rounds)), strict=True)
+    every_row = Outcomes.pooled(parts)
+    made = every_row.only(np.concatenate(isolates))
+    found = pooled_finding(file, "singling_out", made, normalised_excess, f"{made.is_member.sum():,} attacks")
+    if is_undecided(found, made, normalised_excess, file.limits.of("singling_out")):
+        note = f"{np.concatenate(isolates).mean():.0%} of the rows stand alone, and the others count as failed attacks"
+        found = pooled_finding(file, "singling_out", every_row, normalised_excess, note)
+    yield found
+
+
+def _attacks(file: FileUnderTest, turn: int) -> tuple[Outcomes, Mask]:
+    """Each row's outcome in the training part and in the holdout, and whether it gave a predicate at all."""
+    records, predicates = file.records, _grow_predicates(file, file.stream(f"singling out {turn}"))
     lengths = predicates.lengths_that_isolate(file.synthetic)
-    people = predicates.only_match(records.rows, lengths)[lengths > 0]
-    if not len(people):  # nothing in the file is unique, which so many tries show
-        yield Finding("singling_out", wilson(0.0, min(ATTACKS, len(file.synthetic)), z), note="no row stands alone")
-        return
-    # Predicates that find the same unit are one piece of evidence.
-    units = np.where(people >= 0, records.units[people], len(records.rows) + np.arange(len(people)))
-    training = rate((people >= 0) & records.is_training[people], units, z)
-    holdout = rate((people >= 0) & ~records.is_training[people], units, z)
-    rates = training, holdout.times(len(records.training) / len(records.holdout))
-    yield Finding.of_rates("singling_out", normalised_excess(*rates), rates, f"{len(people):,} attacks")
+    people = predicates.only_match(records.rows, lengths)
+    is_found, is_member = people >= 0, records.is_training[people]
+    # Predicates that find the same unit are one piece of evidence. One that finds nobody goes with its row.
+    own = len(file.real.encoded[0][0].rows) + file.fit * ATTACKS + np.arange(len(people))
+    units, odds = np.where(is_found, records.units[people], own), len(records.training) / len(records.holdout)
+    successes = np.r_[is_found & is_member, odds * (is_found & ~is_member)]
+    sides = np.repeat([True, False], len(people))
+    return Outcomes(successes, sides, np.tile(units, 2), np.full(len(sides), file.fit)), np.tile(lengths > 0, 2)
 
 
 def _grow_predicates(file: FileUnderTest, rng: np.random.Generator) -> Predicates:
     """A category must be equal. A number must be at least as far from the median, on the same side."""
-    rows, known = file.synthetic[:ATTACKS], (values[~np.isnan(values)] for values in file.synthetic.T)
+    rows, known = file.synthetic[: file.share_of(ATTACKS)], (values[~np.isnan(values)] for values in file.synthetic.T)
     medians = np.array([np.partition(v, len(v) // 2)[len(v) // 2] if len(v) else np.nan for v in known])
     is_category = np.array([field.is_category for field in file.records.fields])
     columns = np.full((len(rows), MOST_COLUMNS), -1)

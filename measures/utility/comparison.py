@@ -17,6 +17,7 @@ from ...schemas.rules.formulas import Formula
 from ...schemas.spec.document import Analysis
 from ..gate.figures import FIGURES
 from ..gate.findings import Figure, Finding
+from ..gate.pooling import averaged
 from ..inference.intervals import Estimate, auc
 from ..trees import cross_predict
 from .coverage import coverage
@@ -36,8 +37,11 @@ WEAKEST_ASSOCIATION = 0.02
 """Where the real columns are hardly related, the loss is taken as a share of this much."""
 
 
-def minimum_utility(file: "FileUnderTest") -> Iterator[Finding]:
-    return file.comparison.findings(file.comparison.sample(file.candidate.stacked_as_drawn), file.z)
+def minimum_utility(file: "FileUnderTest") -> list[Finding]:
+    def measure(fit: "FileUnderTest") -> list[Finding]:
+        return list(fit.comparison.findings(fit.comparison.sample(fit.candidate.stacked_as_drawn), fit.z))
+
+    return [one._replace(estimate=Estimate(*np.clip(one.estimate, 0, 1).tolist())) for one in averaged(file, measure)]
 
 
 class Comparison:
@@ -47,7 +51,7 @@ class Comparison:
         self.encoding, self._columns, self._seed = Encoding.fit(training.rows, columns), columns, seed
         self._fields, names = self.encoding.fields, self.encoding.names
         self.training, self._holdout = (self.sample(part.rows, part.unit) for part in (training, holdout))
-        self._tables = Tables(self.training, self._fields, stream(seed, "pairs"))
+        self._tables = Tables(self.training, self._fields, holdout.rows.height, stream(seed, "pairs"))
         self._formulas = {text: Formula.parse(text) for text in analysis.regressions}
         self.target = names.index(analysis.target) if analysis.target else len(names) - 1
         self._weight = next((names.index(name) for name in with_role(columns, "weight") if name in names), None)
@@ -68,10 +72,10 @@ class Comparison:
         three = [table.head(size) for table in (file, self._holdout, self._independent)]
         ours, real = (self._tables.column_distances(table) for table in three[:2])
         note = f"worst column: {self._fields[(ours - real)[0].argmax()].name}"
-        yield Finding("column_distance", jackknifed((ours - real).mean(axis=1), z).as_share(), note=note)
+        yield Finding("column_distance", jackknifed((ours - real).mean(axis=1), z), note=note)
         if self._tables.pairs:
-            ours, real, floor = (self._tables.pair_distances(table)[1].mean(axis=1) for table in three)
-            lost = jackknifed((ours - real) / np.maximum(floor - real, WEAKEST_ASSOCIATION), z).as_share()
+            ours, real, floor = (self._tables.strong_pair_distance(table) for table in three)
+            lost = jackknifed((ours - real) / np.maximum(floor - real, WEAKEST_ASSOCIATION), z)
             yield Finding("lost_association", lost)
         else:
             yield Finding("lost_association", Estimate.exactly(0), note="one column has no relations")
@@ -110,7 +114,7 @@ class Comparison:
         for prefix, weight in [("", None)] + [("weighted_", self._weight)] * (self._weight is not None):
             found[f"{prefix}columns"] = float(tables.column_distances(sample, weight)[0].mean())
             if tables.pairs:
-                found[f"{prefix}pairs"] = float(tables.pair_distances(sample, weight)[0][0].mean())
+                found[f"{prefix}pairs"] = float(tables.pair_distances(sample, weight)[0].mean())
         found["s_pmse_one_way"] = tables.s_pmse(file, ways=1)
         if tables.pairs:
             found["s_pmse_two_way"] = tables.s_pmse(file, ways=2)

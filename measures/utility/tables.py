@@ -14,6 +14,7 @@ from .sample import Sample
 MOST_PAIRS = 300  # all the pairs of 25 columns. A wider table gets a random sample of them
 MOST_PAIR_LEVELS = 30  # further levels are pooled, or a two-way table would be mostly empty
 STRONG_SHARE = 0.25  # weakly associated pairs have little to lose, and would hide the loss in the others
+DECILE_ROWS = 2_000  # with fewer, the noise in a table of deciles would swamp a weak association
 FOLDS = 10  # of the jackknife; each costs one more copy of every table
 
 Groups = tuple[tuple[int, ...], ...]
@@ -31,7 +32,8 @@ def table_pmse(original: Vector, synthetic: Vector) -> tuple[float, float, int]:
 
 
 class Tables:
-    def __init__(self, real: Sample, fields: Sequence[Field], rng: np.random.Generator) -> None:
+    def __init__(self, real: Sample, fields: Sequence[Field], compared: int, rng: np.random.Generator) -> None:
+        """Samples of `compared` rows will be set against the real one."""
         self._fields, self._real_tables = fields, cache(partial(_count, real))
         self._fine = Binning(real.rows, fields, groups=100)
         self._deciles = Binning(real.rows, fields, groups=10, most_levels=MOST_PAIR_LEVELS)
@@ -39,17 +41,22 @@ class Tables:
         self._columns = tuple((j,) for j in range(len(fields)))
         pairs = list(combinations(range(len(fields)), 2))
         self.pairs = tuple(pairs[place] for place in rng.permutation(len(pairs))[:MOST_PAIRS])
-        strengths = [_dependence(table.sum(axis=0)) for table in self._real_tables(self._deciles, self.pairs, None)]
-        self._strong = np.argsort(strengths)[::-1][: int(np.ceil(STRONG_SHARE * len(self.pairs)))]
+        self._related = self._deciles if compared >= DECILE_ROWS else self._quintiles
+        strengths = [_dependence(table.sum(axis=0)) for table in self._real_tables(self._related, self.pairs, None)]
+        strongest = np.argsort(strengths)[::-1][: int(np.ceil(STRONG_SHARE * len(self.pairs)))]
+        self._strong = tuple(self.pairs[place] for place in strongest)
 
     def column_distances(self, file: Sample, weight: int | None = None) -> Matrix:
         """(1 + folds, columns): KS for a number, total variation for a category; in full, then with a fold left out."""
         return self._distances(self._fine, self._columns, file, weight)
 
-    def pair_distances(self, file: Sample, weight: int | None = None) -> tuple[Matrix, Matrix]:
-        """Total variation, laid out as for the columns: for all pairs, and for the most strongly related."""
-        distances = self._distances(self._deciles, self.pairs, file, weight)
-        return distances, distances[:, self._strong]
+    def pair_distances(self, file: Sample, weight: int | None = None) -> Matrix:
+        """Total variation, laid out as for the columns."""
+        return self._distances(self._deciles, self.pairs, file, weight)
+
+    def strong_pair_distance(self, file: Sample) -> Vector:
+        """The mean for the most strongly related pairs."""
+        return self._distances(self._related, self._strong, file, None).mean(axis=1)
 
     def s_pmse(self, file: Sample, ways: int) -> float:
         """The median over the tables. 1 is what a perfect model scores, and under 10 is commonly accepted."""
@@ -96,6 +103,8 @@ def _shares(folds: np.ndarray) -> Matrix:
 
 
 def _dependence(table: Matrix) -> float:
-    """The total variation distance from independence: what `pair_distances` would find if the association were lost."""
+    """The total variation distance from independence, beyond what a table of so many cells has by chance."""
     joint = table / table.sum()
-    return float(distance((joint - np.outer(joint.sum(axis=1), joint.sum(axis=0))).ravel(), is_ordered=False))
+    independent = np.outer(joint.sum(axis=1), joint.sum(axis=0))
+    by_chance = np.sqrt(independent / (2 * np.pi * table.sum())).sum()
+    return float(distance((joint - independent).ravel(), is_ordered=False) - by_chance)

@@ -21,6 +21,8 @@ class Candidate:
     """The tables before their weights were scaled, if they were."""
     replaced: pl.DataFrame | None = None
     """For partial synthesis: which stacked cells were due for replacement. The others are real on purpose."""
+    refits: list["Candidate"] = field(default_factory=list)
+    """What the same method made from other splits of the same table. They are evidence, and are never released."""
 
     @property
     def as_drawn(self) -> list[pl.DataFrame]:

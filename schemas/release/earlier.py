@@ -1,7 +1,7 @@
 """An earlier release on the same people, put in the terms of the table at hand."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import polars as pl
 
@@ -38,6 +38,13 @@ class Treatment(Record):
         return self.model_copy(update={key: {ours.get(name, f"^{name}$") for name in sets[key]} for key in sets})
 
 
+class EarlierFit(NamedTuple):
+    file: pl.DataFrame
+    """Its columns that still say the same of these people, in our codes and units."""
+    members: pl.Series
+    """The pseudonyms of our units that it was made from."""
+
+
 @dataclass(frozen=True)
 class EarlierRelease:
     run: str
@@ -48,7 +55,13 @@ class EarlierRelease:
     """None if it was not stored, and its spec has changed since."""
     columns: set[str]
     """Our columns that it released."""
-    file: pl.DataFrame
-    """Those of them that still say the same of these people, in our codes and units."""
-    members: pl.Series
-    """The pseudonyms of our units that it was made from."""
+    fits: list[EarlierFit]
+    """The one that was released, and then its refits."""
+
+    @property
+    def file(self) -> pl.DataFrame:
+        return self.fits[0].file
+
+    def fit(self, number: int) -> EarlierFit:
+        """The one without the same fold as our fit of this number or, failing that, the released one."""
+        return self.fits[number if number < len(self.fits) else 0]

@@ -18,8 +18,15 @@ class Measure(Enum):
     """
 
     COPIES = "copies", "risk.copies:copies"
+    ISOLATED = "copies", "risk.self_test:isolated_and_planted"
     INFERENCE = "copies", "risk.attribute_inference:attribute_inference"
+    PARTS = "membership", "risk.partial_copies:partial_copies"
+    SUBGROUPS = "membership", "risk.subgroups:worst_subgroup"
     MEMBERSHIP = "membership", "risk.membership:membership"
+    COUNTS = "membership", "risk.counts:counting"
+    EXACT_COUNTS = "membership", "risk.exact_counts:exact_counts"
+    LEARNT_INFERENCE = "membership", "risk.learnt_inference:learnt_inference"
+    ROW_ORDER = "membership", "risk.row_order:row_order"
     SINGLING_OUT = "membership", "risk.singling_out:singling_out", "each copy"
     LINKABILITY = "membership", "risk.linkability:linkability"
     CLOSEST_RECORD = "membership", "risk.closest_record:closest_record_share"
@@ -71,7 +78,11 @@ COARSER = "Coarsen or drop the key variables, raise synthesis.min_units, or use 
 BETTER = "Use the boosted synthesizer, and check each column's type, special codes and skips in the spec."
 SOUNDER = "{note}. Check these in the spec. A file from another tool must meet them too."
 REMAKE = "Do not release this file. Removing the matching rows leaves telling holes, so make it again. " + SMOOTHER
-ANONYMETER, AUC = Limit(0.09, 0.5), Limit(0.56, 0.8)
+FEWER = (
+    "The file's tables have too many cells for so few people. Drop or coarsen the columns with the most distinct "
+    "values, release fewer rows or copies, or use boosted with a higher caution (1, then 3)."
+)
+ANONYMETER, AUC, TPR = Limit(0.09, 0.5), Limit(0.56, 0.8), Limit(0.045, 0.3)
 
 CHECKS = {
     "exact_copies": CheckDefinition(
@@ -81,7 +92,25 @@ CHECKS = {
         Measure.COPIES, "Share of records that are nearly copied, beyond chance", REMAKE, Limit(0.025, 0.3)
     ),
     "isolated_records": CheckDefinition(
-        Measure.COPIES, "Isolated records that a synthetic row gives away", REMAKE, Limit(0, 100)
+        Measure.ISOLATED, "Isolated records that a synthetic row gives away", REMAKE, Limit(0, 100)
+    ),
+    "partial_copies": CheckDefinition(
+        Measure.PARTS,
+        "Share of people whose own rare combination of some columns is in the file, beyond chance",
+        "{note}. Drop or coarsen one of these columns. " + REMAKE,
+        Limit(0.002, 0.2),
+    ),
+    "subgroup_copies": CheckDefinition(
+        Measure.SUBGROUPS,
+        "Share of the worst subgroup whom the file matches closely, beyond chance",
+        "{note}. The internal report names it. Merge its level with another, or drop the column. " + REMAKE,
+        Limit(0.025, 0.5),
+    ),
+    "row_order": CheckDefinition(
+        Measure.ROW_ORDER,
+        "Share of people whose value stands in the same row of the file as of the training part, beyond chance",
+        "Shuffle the rows. If each was made from a real one, the file is row-linked, and must be judged as such.",
+        Limit(0.01, 0.3),
     ),
     "dominant_values": CheckDefinition(
         Measure.DOMINANCE,
@@ -105,13 +134,27 @@ CHECKS = {
         Measure.MEMBERSHIP, "Telling who was in the training part (AUC)", SMOOTHER, AUC, chance=0.5
     ),
     "membership_tpr": CheckDefinition(
-        Measure.MEMBERSHIP, "Share of members found at 1% false positives", SMOOTHER, Limit(0.045, 0.3), chance=0.01
+        Measure.MEMBERSHIP, "Share of members found at 1% false positives", SMOOTHER, TPR, chance=0.01
     ),
     "outlier_auc": CheckDefinition(
         Measure.MEMBERSHIP, "Telling which outlying people were in the training part (AUC)", SMOOTHER, AUC, chance=0.5
     ),
     "outlier_tpr": CheckDefinition(
         Measure.MEMBERSHIP, "Share of outliers found at 1% false positives", SMOOTHER, Limit(0.055, 0.3), chance=0.01
+    ),
+    "counts_auc": CheckDefinition(
+        Measure.COUNTS, "Telling who was in the training part from the file's counts (AUC)", FEWER, AUC, chance=0.5
+    ),
+    "counts_tpr": CheckDefinition(
+        Measure.COUNTS, "Share of members found from the counts at 1% false positives", FEWER, TPR, chance=0.01
+    ),
+    "exact_counts": CheckDefinition(
+        Measure.EXACT_COUNTS,
+        "Telling a member from the counts, knowing everyone else (AUC)",
+        "The file's counts follow the training part's more closely than a sample's would. Release fewer rows or "
+        "copies, or use a synthesizer that draws its rows at random.",
+        Limit(0.6, 0.8),
+        chance=0.5,
     ),
     "singling_out": CheckDefinition(
         Measure.SINGLING_OUT, "Risk that a condition taken from the file singles out one person", SMOOTHER, ANONYMETER
@@ -126,6 +169,12 @@ CHECKS = {
         ANONYMETER,
         why_imprecise="A sensitive column that nearly always has one value gives little evidence. "
         "Check that all are marked.",
+    ),
+    "learnt_inference": CheckDefinition(
+        Measure.LEARNT_INFERENCE,
+        "Recall of a sensitive value by a model trained on the file, beyond that for controls",
+        SMOOTHER,
+        ANONYMETER,
     ),
     "repu": CheckDefinition(
         Measure.KEYS,
@@ -170,8 +219,8 @@ CHECKS = {
         "fully synthetic file or, if that one was partial, replace the same columns as it did.",
     ),
     "smallest_leak": CheckDefinition(
-        Measure.COPIES,
-        "Smallest share of copied rows that the attacks caught when it was planted",
+        Measure.ISOLATED,
+        "Smallest share of people given away by planted copies that the attacks caught",
         "The table has too few distinctive records for this claim. Add rows, or accept a larger limits.smallest_leak.",
         Limit(0.01, 0.5, excludes_lowest=True),
         group="soundness",

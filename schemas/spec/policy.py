@@ -30,7 +30,7 @@ class Policy(Section):
     confidence: float = Field(default=0.95, ge=0.9, lt=1)
     """Of each one-sided bound."""
     holdout: float | None = Field(default=None, ge=0.1, le=0.5)
-    """The share of units held out. By default a fifth, and up to half where the gate needs more evidence."""
+    """The share of units held out, in one split. By default a fifth, with refits where the gate needs more evidence."""
     most_set_aside: float = Field(default=0.02, ge=0, le=0.5)
     """The share of real rows that may break an edit rule. They are left out, and counted."""
     limits: Limits = Limits()

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandera.polars as pa
 import polars as pl
@@ -41,8 +41,20 @@ class SpecType(DataType):
         return cells.is_not_null() & is_wrong
 
 
+class Violation(NamedTuple):
+    column: str
+    rule: str
+    """And its remedy."""
+    rows: int
+    first_rows: list[int]
+
+
 def violations(table: pl.DataFrame, columns: Columns) -> list[str]:
     """Every cell outside its type, codebook or bounds, by column, rows, rule and remedy."""
+    return [f"{one.column}, {name_rows(one.first_rows, one.rows)}: {one.rule}" for one in broken_rules(table, columns)]
+
+
+def broken_rules(table: pl.DataFrame, columns: Columns) -> list[Violation]:
     counts: dict[tuple[int, str, str], int] = defaultdict(int)
     rows: dict[tuple[int, str, str], list[int]] = defaultdict(list)
     types = table.schema
@@ -52,7 +64,7 @@ def violations(table: pl.DataFrame, columns: Columns) -> list[str]:
             key = position, part.columns[position], rule
             counts[key] += len(failed)
             rows[key] += (failed.head(ROWS_LISTED) + number * ROWS_AT_ONCE).to_list()
-    return [f"{key[1]}, {name_rows(rows[key], counts[key])}: {key[2]}" for key in sorted(counts)]
+    return [Violation(key[1], key[2], counts[key], rows[key]) for key in sorted(counts)]
 
 
 def broken_edits(table: pl.DataFrame, columns: Columns) -> Iterator[tuple[str, list[int]]]:

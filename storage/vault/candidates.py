@@ -1,8 +1,10 @@
 """A candidate on disk: the very files that would be released, beside what the gate needs and the vault keeps."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from ...core.columns import Columns
@@ -58,7 +60,7 @@ def write_candidate(
     )
 
 
-def read_candidate(folder: Path, compact: bool = False) -> Candidate:
+def read_candidate(folder: Path, compact: bool = False, refits: Sequence[Path] = ()) -> Candidate:
     def read(*names: str) -> list[pl.DataFrame]:
         return [
             read_compactly(folder / name) if compact else pl.read_parquet(folder / name, glob=False) for name in names
@@ -71,4 +73,8 @@ def read_candidate(folder: Path, compact: bool = False) -> Candidate:
     link = next((table.to_series().to_numpy() for table in if_there("link.parquet")), None)
     tables = read(*(f"{FILES}/{name}" for name in origin.tables))
     replaced = next(iter(if_there("replaced.parquet")), None)
-    return Candidate(tables, origin.kind, link, if_there("unscaled.parquet"), replaced)
+    unscaled, others = if_there("unscaled.parquet"), [read_candidate(other, compact) for other in refits]
+    if unscaled:  # the attacks take the copies one by one too
+        ends = np.cumsum([table.height for table in tables])
+        unscaled = [unscaled[0][end - table.height : end] for table, end in zip(tables, ends.tolist(), strict=True)]
+    return Candidate(tables, origin.kind, link, unscaled, replaced, others)

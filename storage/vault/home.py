@@ -23,6 +23,8 @@ PEOPLE = "people.parquet"
 """The source, with each row's pseudonym as its last column. By it, a later run knows the same people."""
 MEMBERS = "members.parquet"
 """The pseudonyms of the units that the file was made from."""
+REFITS = "refits"
+"""A numbered folder for each refit, if there were any, with its own judged rows and members."""
 
 RUN_NAMES = "*-????????-??????-????"
 """The pattern of a run's name: a subject, a date, a time and a random part."""

@@ -7,12 +7,14 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+import polars as pl
+
 from ...schemas.release.candidate import Candidate
 from ...schemas.release.earlier import Treatment
 from .artifacts import write_record
 from .candidates import FILES
 from .hashes import digest, folder_digests
-from .home import JUDGED_ROWS, MEMBERS, PACKAGE
+from .home import JUDGED_ROWS, MEMBERS, PACKAGE, REFITS
 
 
 def pack(run_folder: Path, candidate_folder: Path, documents: Mapping[str, str], notice: Mapping[str, object]) -> str:
@@ -26,7 +28,10 @@ def pack(run_folder: Path, candidate_folder: Path, documents: Mapping[str, str],
     return digest(folder_digests(package))
 
 
-def keep_for_unions(run_folder: Path, candidate: Candidate, members: Path, treatment: Treatment) -> None:
-    candidate.stacked_as_drawn.write_parquet(run_folder / JUDGED_ROWS)
-    shutil.copy(members, run_folder / MEMBERS)
+def keep_for_unions(run_folder: Path, candidate: Candidate, members: list[pl.Series], treatment: Treatment) -> None:
+    """`members` are the pseudonyms behind the candidate, and behind each of its refits."""
+    for fit, (file, own) in enumerate(zip([candidate, *candidate.refits], members, strict=True)):
+        (folder := run_folder / REFITS / str(fit) if fit else run_folder).mkdir(parents=True, exist_ok=True)
+        file.stacked_as_drawn.write_parquet(folder / JUDGED_ROWS)
+        own.to_frame().write_parquet(folder / MEMBERS)
     write_record(run_folder, treatment)

@@ -13,12 +13,12 @@ from ...core.errors import InputError
 from ...core.linkage import Linkage, link
 from ...core.linkage.columns import recoded
 from ...core.linkage.rescaling import rescaled
-from ...schemas.release.earlier import EarlierRelease, Treatment
+from ...schemas.release.earlier import EarlierFit, EarlierRelease, Treatment
 from ...schemas.release.kinds import stored_kind
 from ...schemas.spec.document import Spec, load_spec
 from .artifacts import read_compactly, read_record
 from .digests import spec_digest
-from .home import JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE, Home
+from .home import JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE, REFITS, Home
 from .ledger import Entry
 
 
@@ -30,12 +30,13 @@ def read_pseudonyms(folder: Path) -> pl.Series:
     return pl.scan_parquet(folder / PEOPLE, glob=False).select(pl.last()).collect().to_series()
 
 
-def was_in(home: Home, release: Entry, linkage: Linkage) -> Mask:
-    """Which of our rows the release was made from. One of real records holds its holdout too."""
+def was_in(home: Home, release: Entry, linkage: Linkage, fit: Path | None = None) -> Mask:
+    """Which of our rows the release, or one `fit`, was made from. One of real records holds its holdout too."""
     folder = home.run_folder(release.run)
     if release.masking:
         return linkage.is_found
-    is_member = read_pseudonyms(folder).is_in(pl.read_parquet(folder / MEMBERS, glob=False).to_series().implode())
+    members = pl.read_parquet((fit or folder) / MEMBERS, glob=False).to_series()
+    is_member = read_pseudonyms(folder).is_in(members.implode())
     return linkage.is_found & is_member.to_numpy()[np.maximum(linkage.places, 0)]
 
 
@@ -54,11 +55,15 @@ def earlier_release(home: Home, release: Entry, linkage: Linkage, split: Path, c
     released = {column["name"] for column in codebook["columns"] if column["codes"] or column["range"]}
     names = {ours: theirs for ours, theirs in linkage.names.items() if theirs in released}
     stable = {names[ours]: ours for ours in linkage.stable if ours in names}
-    file = recoded(read_compactly(folder / JUDGED_ROWS, list(stable)), linkage.recodes).rename(stable).to_dict()
-    for name in [name for name in linkage.rescalings if name in names]:
-        amounts = read_compactly(folder / JUDGED_ROWS, [names[name]]).to_series().alias(name)
-        if amounts.dtype.is_numeric():  # masking may have put it into bands
-            file[name] = rescaled(amounts, linkage.rescalings[name], columns)
+
+    def read_fit(own: Path) -> EarlierFit:
+        file = recoded(read_compactly(own / JUDGED_ROWS, list(stable)), linkage.recodes).rename(stable).to_dict()
+        for name in [name for name in linkage.rescalings if name in names]:
+            amounts = read_compactly(own / JUDGED_ROWS, [names[name]]).to_series().alias(name)
+            if amounts.dtype.is_numeric():  # masking may have put it into bands
+                file[name] = rescaled(amounts, linkage.rescalings[name], columns)
+        return EarlierFit(pl.DataFrame(file), read_pseudonyms(split).filter(was_in(home, release, linkage, own)))
+
     treatment = _treatment(folder, release)
     return EarlierRelease(
         run=release.run,
@@ -66,8 +71,7 @@ def earlier_release(home: Home, release: Entry, linkage: Linkage, split: Path, c
         masking=release.masking,
         treatment=treatment and treatment.renamed(linkage.names),
         columns=set(names),
-        file=pl.DataFrame(file),
-        members=read_pseudonyms(split).filter(was_in(home, release, linkage)),
+        fits=[read_fit(own) for own in (folder, *sorted(folder.glob(f"{REFITS}/*")))],
     )
 
 

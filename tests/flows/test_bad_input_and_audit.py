@@ -11,9 +11,9 @@ FAULTY_RUN = """
 import sys
 import polars as pl
 from synthgate.cli.main import main
-from synthgate.measures.split import holdout
+from synthgate.measures.split import pseudonyms
 
-holdout.pseudonymise = lambda data, *_: data.rows["region"].cast(pl.Int64)  # Polars quotes what it cannot cast
+pseudonyms.pseudonymise = lambda data, *_: data.rows["region"].cast(pl.Int64)  # Polars quotes what it cannot cast
 sys.argv = ["synthgate", "run", "town.yaml", "--home", "home"]
 main()
 """

@@ -1,7 +1,5 @@
 """The gate's trial in small: planted leaks are blocked, and honest files pass."""
 
-import runpy
-from pathlib import Path
 from pkgutil import resolve_name
 
 import numpy as np
@@ -25,7 +23,6 @@ from synthgate.schemas.spec.document import Analysis
 from synthgate.schemas.spec.policy import Limits
 
 ROWS = 5000
-planted_files = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "planted_leaks.py"))["planted_files"]
 
 
 def gate_for(training, holdout, columns, **options):
@@ -47,8 +44,8 @@ def gate(parts, town_columns):
 
 
 @pytest.fixture(scope="module")
-def planted(parts, town_columns):
-    return planted_files(parts[0], parts[2], town_columns, np.random.default_rng(0))
+def planted(parts, plant):
+    return lambda name: plant(name, parts[0], parts[2])
 
 
 def blocked_by(gate, table, **options):
@@ -91,20 +88,23 @@ def test_a_copy_fails_every_attack_at_the_highest_risk(gate, parts):
 @pytest.mark.parametrize(
     ("name", "check"),
     [
-        ("copy with 1% noise", "near_copies"),
-        ("copy with blanks imputed", "exact_copies"),
+        ("a copy with 1% noise", "near_copies"),
+        ("a copy with its blanks imputed", "exact_copies"),
         ("1% training rows", "exact_copies"),
         ("one isolated record", "isolated_records"),
+        ("five real cells of 2% of people", "partial_copies"),
+        ("exact one-way tables", "exact_counts"),
+        ("one real column, in the training part's order", "row_order"),
         ("shuffled columns", "lost_association"),
     ],
 )
 def test_a_planted_fault_is_blocked_by_its_check(gate, planted, name, check):
-    assert check in blocked_by(gate, planted[name])
+    assert next(one for one in gate.checks(Candidate([planted(name)])) if one.name == check).verdict != "pass"
 
 
 def test_one_isolated_record_is_found_when_the_attacks_use_a_sample(parts, planted, town_columns, monkeypatch):
     monkeypatch.setattr(records, "MOST_MEMBERS", 100)
-    assert "isolated_records" in blocked_by(gate_for(parts[0], parts[1], town_columns), planted["one isolated record"])
+    assert "isolated_records" in blocked_by(gate_for(parts[0], parts[1], town_columns), planted("one isolated record"))
 
 
 def test_a_shifted_column_and_a_broken_skip_are_blocked(gate, parts):
@@ -131,8 +131,8 @@ def test_rows_that_correspond_to_real_ones_face_direct_linkage(gate, parts):
 
 def test_the_copies_of_two_files_add_up_in_their_union(gate, parts):
     halves = [pl.concat([parts[2], parts[0][start : start + 20]]) for start in (0, 20)]
-    alone = [gate.judge_union([half])[0] for half in halves]
-    together = gate.judge_union(halves)[0]
+    alone = [gate.judge_union(Candidate([half]))[0] for half in halves]
+    together = gate.judge_union(Candidate(halves))[0]
     assert together.name == "union_exact_copies"
     assert together.value == pytest.approx(alone[0].value + alone[1].value)
 

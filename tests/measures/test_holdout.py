@@ -3,16 +3,19 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from synthgate.core.dataset import Dataset
 from synthgate.core.linkage import link
-from synthgate.measures.split import holdout
-from synthgate.measures.split.holdout import content_digest, holdout_share, is_held_out
+from synthgate.measures.split import pseudonyms as keyed
+from synthgate.measures.split.folds import count_fits, is_held_out
+from synthgate.measures.split.pseudonyms import content_digest
 from synthgate.schemas.spec.columns import Column
 
 
 def pseudonymise(table, columns, *more):
-    return holdout.pseudonymise(Dataset.flat(table, columns), *more)
+    return keyed.pseudonymise(Dataset.flat(table, columns), *more)
 
 
 def test_a_person_keeps_their_side_in_a_reordered_and_longer_edition(town, town_columns):
@@ -30,8 +33,18 @@ def test_a_household_is_never_divided_and_equal_rows_are():
     assert is_held_out(pseudonymise(table.select("x"), {}, b"key"), 0.2).mean() == pytest.approx(0.2, abs=0.03)
 
 
-def test_the_holdout_grows_where_the_gate_needs_evidence():
-    assert [holdout_share(rows) for rows in (1000, 12_000, 1_000_000)] == [0.5, 0.3, 0.2]
+def test_a_smaller_table_is_fitted_more_often_unless_the_spec_chooses_its_holdout():
+    assert [count_fits(units) for units in (300, 8000, 12_000, 27_000, 35_000)] == [5, 5, 3, 2, 1]
+    assert count_fits(300, 0.5) == 1
+
+
+@given(st.integers(250, 2000), st.integers(0, 99))
+def test_the_released_fit_learns_from_four_fifths_and_no_unit_is_a_control_twice(units, seed):
+    pseudonyms = np.random.default_rng(seed).integers(2**64, size=units, dtype=np.uint64).repeat(2)
+    folds = np.array([is_held_out(pseudonyms, fold=fold) for fold in range(5)])
+    assert 0.1 < folds[0].mean() <= 0.2
+    assert folds.sum(axis=0).max() == 1
+    assert folds.any(axis=0).mean() > 0.9
 
 
 @pytest.fixture(scope="module")

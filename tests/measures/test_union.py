@@ -5,12 +5,12 @@ import pytest
 from synthgate.core.dataset import Dataset
 from synthgate.measures.gate.union import Union
 from synthgate.schemas.release.candidate import Candidate
-from synthgate.schemas.release.earlier import EarlierRelease, Treatment
+from synthgate.schemas.release.earlier import EarlierFit, EarlierRelease, Treatment
 from synthgate.schemas.release.kinds import IMPUTED, PARTIAL, RECONSTRUCTED, SYNTHETIC
 from synthgate.schemas.spec.policy import Policy
 
 ROWS, ALL = 3000, {"age", "sex", "region", "job", "income"}
-PSEUDONYMS = pl.Series(range(ROWS))
+PSEUDONYMS = pl.Series(range(2 * ROWS))
 
 
 def replacing(*names, among=ALL, rows="all"):
@@ -18,7 +18,7 @@ def replacing(*names, among=ALL, rows="all"):
 
 
 def released(file, kind=SYNTHETIC, treatment=None, masking="", members=PSEUDONYMS.clear()):  # noqa: B008
-    return EarlierRelease("earlier", kind, masking, treatment, set(file.columns), file, members)
+    return EarlierRelease("earlier", kind, masking, treatment, set(file.columns), [EarlierFit(file, members)])
 
 
 @pytest.mark.parametrize(

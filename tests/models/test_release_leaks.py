@@ -9,7 +9,7 @@ from synthgate.core.errors import InputError
 from synthgate.core.linkage import link
 from synthgate.core.streams import stream
 from synthgate.measures.gate.judge import Gate
-from synthgate.measures.split.holdout import pseudonymise
+from synthgate.measures.split.pseudonyms import pseudonymise
 from synthgate.models import synthesize
 from synthgate.models.release import synthesis_method
 from synthgate.models.survey.strata import Population

@@ -34,7 +34,7 @@ def real(data):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(records, "MOST_MEMBERS", 1500)
         patch.setattr(records, "MOST_OTHERS", 1000)
-        return data.encoded[0]
+        return data.encoded[0][0]
 
 
 @pytest.fixture(scope="module")

@@ -1,34 +1,21 @@
-"""The split into a training part and a holdout, on which nothing is ever fitted.
+"""Each unit's pseudonym: a keyed hash, which decides whether it is held out.
 
-A keyed hash of each unit decides its side. So a unit keeps its side in a new edition or a reordered file, and nobody
-without the key can tell who was held out.
+So a unit keeps its side in a new edition or a reordered file, and nobody without the key can tell who was held out.
 """
 
 import hashlib
-import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from ...core.dataset import Dataset
 from ...core.encoding import Indices
 from ...core.linkage import Linkage
 from ...core.linkage.cells import plain_text
+from .folds import Pseudonyms
 
-USUAL_SHARE = 0.2
-LARGEST_SHARE = 0.5
-EVIDENCE_ROWS = 3_500
-"""With fewer controls, the bounds of the gate's checks take up most of the room under their limits."""
 CELLS_AT_ONCE = 2_000_000
-
-Pseudonyms = NDArray[np.uint64]
-
-
-def holdout_share(rows: int) -> float:
-    """A fifth, or enough for the gate's intervals, up to half. In steps, so that it rarely moves between editions."""
-    return min(LARGEST_SHARE, max(USUAL_SHARE, math.ceil(20 * EVIDENCE_ROWS / max(rows, 1)) / 20))
 
 
 def pseudonymise(dataset: Dataset, key: bytes, earlier: Iterable[tuple[Linkage, Pseudonyms]] = ()) -> Pseudonyms:
@@ -53,18 +40,6 @@ def pseudonymise(dataset: Dataset, key: bytes, earlier: Iterable[tuple[Linkage, 
         rows = np.flatnonzero(linkage.is_found)
         pseudonyms = _spread(pseudonyms, dataset.units, rows, theirs[linkage.places[rows]])
     return pseudonyms
-
-
-def is_held_out(pseudonyms: Pseudonyms, share: float | None = None) -> NDArray[np.bool_]:
-    return pseudonyms < (share or holdout_share(len(pseudonyms))) * 2.0**64
-
-
-def split_rows(pseudonyms: Pseudonyms, is_sound: NDArray[np.bool_], share: float | None) -> dict[str, Indices]:
-    """The rows of each part, in the order of their pseudonyms, which owes nothing to the file's."""
-    order = np.argsort(pseudonyms, kind="stable")
-    order = order[is_sound[order]]
-    is_control = is_held_out(pseudonyms, share)[order]
-    return {"training": order[~is_control], "holdout": order[is_control]}
 
 
 def _spread(pseudonyms: Pseudonyms, units: Indices, rows: Indices, given: Pseudonyms) -> Pseudonyms:

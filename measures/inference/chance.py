@@ -1,0 +1,52 @@
+"""How many matches chance explains, when the worst of very many comparisons is sought.
+
+Noise alone would take an upper bound on the worst of thousands beyond any useful limit. So these searches count only
+what they can show: the matches beyond the upper limit of a negative binomial prediction interval.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import nbinom
+
+from ...core.encoding import Vector
+
+FALSE_POSITIVE_RATE = 0.005  # of a whole search, with the Bonferroni correction, which overstates it
+CORROBORATED = 0.05
+TELLING_RATIO = 2
+"""A match is evidence against a person if members are matched so many times as often as controls."""
+
+
+class Tally(NamedTuple):
+    """An entry for each comparison."""
+
+    matched: Vector
+    examined: Vector
+
+
+def beyond_chance(members: Tally, controls: Tally, neighbours: Tally, comparisons: int) -> Vector:
+    """The members' matches that neither chance nor twice the controls' rate explains.
+
+    `neighbours` tallies how often real records match each other. It makes up for a small holdout, but a file need not
+    be as like the real records as they are like each other, so the controls must bear it out.
+    """
+    rate = FALSE_POSITIVE_RATE / comparisons
+    both = Tally(controls.matched + neighbours.matched, controls.examined + neighbours.examined)
+    most = partial(most_by_chance, members.examined)
+    by_both = np.maximum(most(*both, rate), most(*controls, CORROBORATED))
+    usual = TELLING_RATIO * members.examined * controls.matched / np.maximum(controls.examined, 1)
+    return np.maximum(members.matched - np.maximum(np.minimum(most(*controls, rate), by_both), usual), 0)
+
+
+def surprise(members: Tally, controls: Tally) -> Vector:
+    """A z-score for the members' share of the matches. It is quick, and only guides a search."""
+    matches = members.matched + controls.matched
+    share = members.examined / np.maximum(members.examined + controls.examined, 1)
+    return (members.matched - share * matches) / np.sqrt(matches * share * (1 - share) + 1)
+
+
+def most_by_chance(examined: Vector | float, seen: Vector | float, tried: Vector | float, rate: float) -> Vector:
+    """The count among `examined` that chance passes only at this `rate`, if it gave `seen` among `tried`."""
+    tried = np.maximum(tried, 1e-3)
+    return nbinom.isf(rate, seen + 1, tried / (tried + examined))

@@ -1,0 +1,34 @@
+"""Where one holdout has too few controls, a method is fitted again without another fold. Its file is only evidence."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from ..measures.split.folds import is_held_out
+from ..schemas.spec.section import Method
+from ..storage.vault.artifacts import Artifact
+from ..storage.vault.hashes import digest
+from .impute import impute, impute_copies
+from .split import pseudonyms_of
+from .stage import Run, stage
+from .synthesize import synthesize, train
+
+
+@stage
+def refit(run: Run, version: Path, parts: Artifact, trial: Artifact, method: Method, fold: int) -> Artifact:
+    """By the stages that made the candidate. The imputer is fitted again too, or it would have seen the controls."""
+    own, copies = _without_fold(run, parts, fold), run.spec.synthesis.copies
+    completed = (impute_copies if copies > 1 else impute).__wrapped__(run, own, trial)
+    models = [train.__wrapped__(run, completed, method, copy) for copy in range(copies)]
+    return synthesize.__wrapped__(run, version, completed, method, models)
+
+
+def _without_fold(run: Run, parts: Artifact, fold: int) -> Artifact:
+    def build(folder: Path) -> None:
+        table = pl.concat([parts.table("training"), parts.table("holdout")])
+        is_control = is_held_out(pseudonyms_of(parts).to_numpy(), fold=fold)
+        table.filter(~is_control).write_parquet(folder / "training.parquet")
+        table.filter(is_control).write_parquet(folder / "holdout.parquet")
+
+    return replace(run.stored("fold", [parts, fold], build), lineage=digest([parts.lineage, fold]))
