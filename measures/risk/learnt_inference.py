@@ -40,7 +40,9 @@ def learnt_inference(file: FileUnderTest) -> Iterator[Finding]:
     # Models of all the real records know nobody's side. As a control variate, they take out who is easy to guess.
     usual = attacker.recalls(records.rows[everyone])
     usual -= usual.mean(axis=2, keepdims=True)
-    recalls = [attacker.recalls(fit.synthetic[:MOST_ROWS]) - usual for fit in file.fits]
+    recalls = np.array([attacker.recalls(fit.synthetic[:MOST_ROWS]) for fit in file.fits])
+    slopes = (recalls.mean(axis=0) * usual).sum(axis=2) / np.maximum(np.square(usual).sum(axis=2), 1e-9)
+    recalls -= slopes[..., None] * usual
     rows = [np.tile(np.argsort(fit.records.places)[people], len(hidden)) for fit in file.fits]
     columns, findings = np.tile(np.repeat(hidden, len(people)), len(file.fits)), []
     for place, model in enumerate(MODELS):
