@@ -12,6 +12,7 @@ from scipy.special import expit, log_expit
 from ....core.encoding import Indices, Mask, Matrix, Vector
 from ..stored import Array, Fitted
 from .bins import BinTree
+from .bootstrap import weighted_ranks
 from .mixture import Components, MixtureDensity
 from .predictors import BLANK, Predictors
 from .probabilities import MOST_INVERSE_TEMPERATURE, TAIL_EXPONENTS, systematic_sample, zero_thresholds
@@ -23,6 +24,7 @@ NEAR, CLOSE_EXCESS = 0.1, 0.03  # close: within this many normal scores, in this
 BOUND_RATIO, BOUND_EXCESS = 5, 0.01  # a bound: passed this many times less often than by chance, with this to spare
 COMPARED_ROWS = 2_000  # enough to see shares of that size
 MOST_LOG_ODDS = 9  # where the mixture is sure and wrong, the trees must still be able to overrule it
+NEWTON_STEPS = 4  # the intercepts start close
 TAIL_START = 2.5  # in log odds: only a branch that is already unlikely is thinned
 PARAMETERS = {"learning_rate": 0.25, "num_leaves": 32, "min_data_in_leaf": 50, "lambda_l2": 25.0, "path_smooth": 100}
 """A row is counted at every node on its path, so these trees are larger, and regularised more."""
@@ -30,6 +32,8 @@ PARAMETERS = {"learning_rate": 0.25, "num_leaves": 32, "min_data_in_leaf": 50, "
 
 class AmountModel(Fitted):
     bins: BinTree
+    cumulative: Array
+    """The weights of the bins' values, summed from zero."""
     close: list[int]
     """Predictors that often lie close to this amount."""
     bounds: list[int]
@@ -43,25 +47,28 @@ class AmountModel(Fitted):
     """(nodes, 2): the probabilities below which the left branch, and the right, are structural zeros."""
 
     @classmethod
-    def fit(cls, x: Predictors, values: Vector, validation: Validation, rng: np.random.Generator) -> Self:
+    def fit(
+        cls, x: Predictors, values: Vector, weights: Vector, validation: Validation, rng: np.random.Generator
+    ) -> Self:
         """`values` are not all the same."""
         bins = BinTree.cut(values)
         first, last = bins.span(values)
         close, bounds = _close_and_bounds(x, values, bins)
         scores = bins.score_at(np.array([first, (first + last) / 2, last]))
         mixture = MixtureDensity.fit(x, bins.score_of(x.inputs[:, close].T), scores, validation, rng)
-        model = cls(bins=bins, close=close, bounds=bounds, mixture=mixture, intercepts=np.zeros(len(bins.left)))
+        cumulative = np.append(0, np.cumsum(weights[np.argsort(values, kind="stable")]))
+        model = cls(bins=bins, cumulative=cumulative, close=close, bounds=bounds, mixture=mixture)
         rows, nodes, right = bins.paths(first)
         inputs, log_odds = model._pairs(x, model._components(x), rows, nodes)
-        for _ in range(4):  # Newton steps, until each node sends the right share each way
-            p = expit(log_odds + model.intercepts[nodes])
-            gradient, hessian = (np.bincount(nodes, part, len(bins.left)) for part in (right - p, p * (1 - p)))
-            model.intercepts += np.clip(gradient / (hessian + 1), -1, 1)
+        model.intercepts = _intercepts(log_odds, nodes, right, np.ones(len(rows)), len(bins.left))
         log_odds += model.intercepts[nodes]
         if x.inputs.shape[1]:
             goal = PARAMETERS | {"objective": "binary"}
             model.trees = ResidualTrees.fit(x._replace(inputs=inputs), right, log_odds, validation.take(rows), **goal)
-        model._calibrate(log_odds, model._added(inputs), nodes, right)
+        added = model._added(inputs)
+        model._calibrate(log_odds, added, nodes, right)
+        log_odds += model.inverse_temperature * added
+        model.intercepts += _intercepts(log_odds, nodes, right, weights[rows], len(bins.left))
         return model
 
     def _calibrate(self, log_odds: Vector, added: Vector | float, nodes: Indices, right: Mask) -> None:
@@ -88,7 +95,8 @@ class AmountModel(Fitted):
             reached[rows] = bins.left[nodes] + systematic_sample(p, nodes, positions[rows], rng)
         low, high, scores = bins.low[reached], bins.high[reached], bins.edge_scores[:, reached]
         ranks = bins.rank_at(components.draw_between(scores[0], scores[2], rng))
-        return bins.values[np.where((ranks >= low) & (ranks < high), ranks, rng.integers(low, high)).astype(np.intp)]
+        shares = np.where((ranks >= low) & (ranks < high), (ranks - low) / (high - low), rng.random(len(low)))
+        return bins.values[weighted_ranks(self.cumulative, low, high, shares)]
 
     def _components(self, x: Predictors) -> Components:
         return self.mixture.predict(x, self.bins.score_of(x.inputs[:, self.close].T))
@@ -104,6 +112,16 @@ class AmountModel(Fitted):
         others, cut = of_row[self.close + self.bounds], of_node[0]
         differences = np.where(others == BLANK, -2, (cut - others) / (np.abs(cut) + np.abs(others) + 1e-12))
         return np.vstack([of_row, of_node, log_odds, middle, differences]).T, log_odds
+
+
+def _intercepts(log_odds: Vector, nodes: Indices, right: Mask, weights: Vector, count: int) -> Vector:
+    """What to add to the log odds at each node, so that it sends the right share of the weight each way."""
+    intercepts = np.zeros(count)
+    for _ in range(NEWTON_STEPS):
+        p = expit(log_odds + intercepts[nodes])
+        gradient, hessian = (np.bincount(nodes, weights * part, count) for part in (right - p, p * (1 - p)))
+        intercepts += np.clip(gradient / (hessian + 1), -1, 1)
+    return intercepts
 
 
 def _thinned(log_odds: Vector, exponent: float) -> Vector:

@@ -1,7 +1,7 @@
 """A multinomial logit model: of a category's level, or of whether a number is empty, a code, a copy or an amount.
 
 The logits are the log shares, plus a network, plus trees. They are then calibrated, since early stopping shrinks every
-effect: by temperature scaling, a linear correction, thinner tails, structural zeros, and raking to the observed shares.
+effect: by temperature scaling, a linear correction, thinner tails, structural zeros, and raking to the weighted shares.
 """
 
 from typing import Self
@@ -36,12 +36,15 @@ class CategoricalModel(Fitted):
     raking: Array
 
     @classmethod
-    def fit(cls, x: Predictors, outcomes: Indices, validation: Validation, rng: np.random.Generator) -> Self:
+    def fit(
+        cls, x: Predictors, outcomes: Indices, weights: Vector, validation: Validation, rng: np.random.Generator
+    ) -> Self:
         """`outcomes` run from 0 up, with none left out."""
         shares = np.bincount(outcomes) / len(outcomes)
-        count = len(shares)
+        count, targets = len(shares), np.bincount(outcomes, weights)
         model = cls(shares=shares, thresholds=np.zeros(count), raking=np.ones(count))
         if count == 1 or not x.inputs.shape[1]:
+            model.raking = targets / shares
             return model
         base, observed = model._base, (outcomes, np.arange(len(outcomes)))
 
@@ -68,7 +71,7 @@ class CategoricalModel(Fitted):
         probabilities = model._thinned(logits, model.tail_exponent)
         model.thresholds = zero_thresholds(outcomes, probabilities[observed], shares)
         for _ in range(RAKING_PASSES):
-            model.raking *= shares / model._raked(probabilities).mean(axis=1)
+            model.raking *= targets / (model._raked(probabilities) @ weights)
         return model
 
     def draw(self, x: Predictors, positions: Vector, rng: np.random.Generator) -> Indices:

@@ -30,12 +30,20 @@ class ColumnModel(Fitted):
     groups: LevelGroups | None = None
 
     @classmethod
-    def fit(cls, x: Predictors, values: Vector, validation: Validation, field: Field, rng: np.random.Generator) -> Self:
+    def fit(
+        cls,
+        x: Predictors,
+        values: Vector,
+        weights: Vector,
+        validation: Validation,
+        field: Field,
+        rng: np.random.Generator,
+    ) -> Self:
         if field.is_category:
             (fixed, outcomes), groups = np.unique(values, return_inverse=True), None
             if len(fixed) > MOST_OUTCOMES:
-                groups, outcomes = LevelGroups.fit(values, x.features)
-            return cls(fixed=fixed, groups=groups, kind=CategoricalModel.fit(x, outcomes, validation, rng))
+                groups, outcomes = LevelGroups.fit(values, weights, x.features)
+            return cls(fixed=fixed, groups=groups, kind=CategoricalModel.fit(x, outcomes, weights, validation, rng))
         is_free = field.is_amount(values)
         is_free &= ~np.isin(values, find_heaps(values[is_free], MODE_SHARE, ratio=MODE_RATIO, mode=True))
         equal, copied = _equal_valued(x, values, is_free)
@@ -43,9 +51,9 @@ class ColumnModel(Fitted):
             equal, is_free = [], np.zeros(len(values), dtype=bool)
         fixed = np.unique(values[~is_free])
         outcomes = np.where(is_free, len(fixed) + copied % (len(equal) + 1), np.searchsorted(fixed, values))
-        model = cls(fixed=fixed, equal=equal, kind=CategoricalModel.fit(x, outcomes, validation, rng))
+        model = cls(fixed=fixed, equal=equal, kind=CategoricalModel.fit(x, outcomes, weights, validation, rng))
         if (rows := is_free & (copied < 0)).any():
-            model.amounts = AmountModel.fit(x.take(rows), values[rows], validation.take(rows), rng)
+            model.amounts = AmountModel.fit(x.take(rows), values[rows], weights[rows], validation.take(rows), rng)
         return model
 
     def draw(self, x: Predictors, positions: Vector, rng: np.random.Generator) -> Vector:

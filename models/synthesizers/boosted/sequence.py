@@ -16,6 +16,7 @@ from ....schemas.spec.section import Section
 from ..base import Synthesizer
 from ..dependencies import FunctionalDependency, find_dependencies
 from ..stored import Fitted
+from .bootstrap import keyed, unit_weights
 from .column import ColumnModel
 from .predictors import ColumnEncoder, EncodedColumn, Predictors
 from .probabilities import sort_positions
@@ -65,14 +66,15 @@ class Boosted(Synthesizer):
         )
         places = choose_predictors((self._encode(surveyed[:, j], j) for j in order), len(order))
         units = np.arange(len(rows)) if self.units is None else self.units
-        streams = dict(zip(drawn, rng.spawn(len(drawn)), strict=True))
+        streams = dict(zip(drawn, keyed(rng, rows).spawn(len(drawn)), strict=True))
 
         def fit_column(column: int) -> Conditional:
             own, predictors = streams[column], [order[place] for place in places[order.index(column)]]
             sample = own.choice(len(rows), min(len(rows), MOST_ROWS), replace=False)
             x = Predictors.of([self._encode(rows[sample, j], j) for j in predictors], len(sample))
             validation = Validation.split(units[sample], self.settings.caution, own)
-            model = ColumnModel.fit(x, rows[sample, column], validation, self.fields[column], own)
+            weights = unit_weights(units[sample], own)
+            model = ColumnModel.fit(x, rows[sample, column], weights, validation, self.fields[column], own)
             return Conditional(predictors=predictors, model=model)
 
         self._sequence.conditionals |= dict(zip(drawn, in_parallel(fit_column, drawn, progress), strict=True))

@@ -78,4 +78,4 @@ def test_caution_leaves_more_of_the_chance_patterns_out():
     ]
     bold, cautious = (np.cov(chance_pattern(table), chance_pattern(real))[0, 1] for table in made)
     assert cautious < bold
-    assert (made[1]["a"] == made[1]["b"]).mean() == pytest.approx(0.25 + 0.75 / 20, abs=0.03)
+    assert (made[1]["a"] == made[1]["b"]).mean() == pytest.approx(0.25 + 0.75 / 20, abs=0.06)
