@@ -12,10 +12,10 @@ from scipy.special import expit, log_expit
 from ....core.encoding import Indices, Mask, Matrix, Vector
 from ..stored import Array, Fitted
 from .bins import BinTree
-from .bootstrap import weighted_ranks
 from .mixture import Components, MixtureDensity
 from .predictors import BLANK, Predictors
-from .probabilities import MOST_INVERSE_TEMPERATURE, TAIL_EXPONENTS, systematic_sample, zero_thresholds
+from .probabilities import MOST_INVERSE_TEMPERATURE, TAIL_EXPONENTS, systematic_sample, weighted_ranks, zero_thresholds
+from .shrinkage import shrink_counts
 from .trees import ResidualTrees
 from .validation import Validation
 
@@ -50,8 +50,8 @@ class AmountModel(Fitted):
     def fit(
         cls, x: Predictors, values: Vector, weights: Vector, validation: Validation, rng: np.random.Generator
     ) -> Self:
-        """`values` are not all the same."""
-        bins = BinTree.cut(values)
+        """`values` are not all the same. `weights` set how often each is drawn, but not what predicts it."""
+        bins, weights = BinTree.cut(values), shrink_counts(values, weights)
         first, last = bins.span(values)
         close, bounds = _close_and_bounds(x, values, bins)
         scores = bins.score_at(np.array([first, (first + last) / 2, last]))
@@ -85,7 +85,7 @@ class AmountModel(Fitted):
         self.thresholds = zero_thresholds(branches, expit(_thinned(taken, self.tail_exponent)), shares).reshape(-1, 2)
 
     def draw(self, x: Predictors, positions: Vector, rng: np.random.Generator) -> Vector:
-        """Descends to a bin, and takes one of its training values by the mixture's density there."""
+        """Descends to a bin, and takes one of its training values by its weight and the mixture's density there."""
         bins, components, reached = self.bins, self._components(x), np.zeros(len(x.inputs), dtype=np.intp)
         while len(rows := np.flatnonzero(bins.left[reached] >= 0)):
             nodes = reached[rows]

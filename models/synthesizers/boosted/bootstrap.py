@@ -9,7 +9,12 @@ import zlib
 import numpy as np
 
 from ....core.encoding import Indices, Matrix, Vector
+from ....core.heaps import FEWEST_HOLDERS
 from ....core.streams import stream
+
+NOISE_ROWS, NOISE_SHARE = 12, 0.5
+"""The standard deviation of a count's further noise stays below so many rows, and below this share of the count.
+Small cells tell an attacker the most, and in large ones, on which estimates rest, this is little beside sampling."""
 
 
 def keyed(rng: np.random.Generator, rows: Matrix) -> np.random.Generator:
@@ -17,13 +22,11 @@ def keyed(rng: np.random.Generator, rows: Matrix) -> np.random.Generator:
     return stream(rng.bytes(32), [zlib.crc32(column.tobytes()) for column in rows.T])
 
 
-def unit_weights(units: Indices, rng: np.random.Generator) -> Vector:
-    """Each row's weight, with a mean and a variance of one. A unit's rows share theirs."""
-    distinct, which = np.unique(units, return_inverse=True)
-    return rng.exponential(size=len(distinct))[which]
-
-
-def weighted_ranks(cumulative: Vector, low: Indices, high: Indices, shares: Vector) -> Indices:
-    """The rank at each share of the weight from `low` up to `high`. `cumulative` sums the weights, from zero."""
-    reached = cumulative[low] + shares * (cumulative[high] - cumulative[low])
-    return np.clip(np.searchsorted(cumulative, reached, "right") - 1, low, high - 1)
+def bootstrap_weights(values: Vector, units: Indices, rng: np.random.Generator) -> Vector:
+    """Each row's weight, with a mean of one: its unit's, times a factor for its value."""
+    distinct, unit_of = np.unique(units, return_inverse=True)
+    _, value_of, counts = np.unique(values, return_inverse=True, return_counts=True)
+    shape = (1 / NOISE_SHARE + counts / NOISE_ROWS) ** 2
+    # Protection moves the rarest values anyway, so noise on them would only make a continuous number lumpy.
+    factors = np.where(counts < FEWEST_HOLDERS, 1, rng.gamma(shape) / shape)
+    return rng.exponential(size=len(distinct))[unit_of] * factors[value_of]

@@ -39,7 +39,7 @@ class CategoricalModel(Fitted):
     def fit(
         cls, x: Predictors, outcomes: Indices, weights: Vector, validation: Validation, rng: np.random.Generator
     ) -> Self:
-        """`outcomes` run from 0 up, with none left out."""
+        """`outcomes` run from 0 up, with none left out. `weights` set their shares, but not what predicts them."""
         shares = np.bincount(outcomes) / len(outcomes)
         count, targets = len(shares), np.bincount(outcomes, weights)
         model = cls(shares=shares, thresholds=np.zeros(count), raking=np.ones(count))

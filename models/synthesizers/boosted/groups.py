@@ -6,7 +6,7 @@ import numpy as np
 
 from ....core.encoding import Indices, Matrix, Vector
 from ..stored import Array, Fitted
-from .bootstrap import weighted_ranks
+from .probabilities import weighted_ranks
 
 MOST_OUTCOMES = 300  # bounds a network's outputs, and the table of each row's probabilities
 PROFILE_WIDTH = 200  # features by which levels are compared, which bounds each decomposition

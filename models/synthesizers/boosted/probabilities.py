@@ -37,6 +37,12 @@ def systematic_sample(probabilities: Vector, nodes: Indices, positions: Vector, 
     return chosen
 
 
+def weighted_ranks(cumulative: Vector, low: Indices, high: Indices, shares: Vector) -> Indices:
+    """The rank at each share of the weight from `low` up to `high`. `cumulative` sums the weights, from zero."""
+    reached = cumulative[low] + shares * (cumulative[high] - cumulative[low])
+    return np.clip(np.searchsorted(cumulative, reached, "right") - 1, low, high - 1)
+
+
 def zero_thresholds(outcomes: Indices, probabilities: Vector, shares: Vector) -> Vector:
     """For each outcome, the probability below which it is a structural zero: well under any at which it occurred."""
     thresholds = shares / 10

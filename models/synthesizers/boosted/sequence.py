@@ -16,7 +16,7 @@ from ....schemas.spec.section import Section
 from ..base import Synthesizer
 from ..dependencies import FunctionalDependency, find_dependencies
 from ..stored import Fitted
-from .bootstrap import keyed, unit_weights
+from .bootstrap import bootstrap_weights, keyed
 from .column import ColumnModel
 from .predictors import ColumnEncoder, EncodedColumn, Predictors
 from .probabilities import sort_positions
@@ -73,7 +73,7 @@ class Boosted(Synthesizer):
             sample = own.choice(len(rows), min(len(rows), MOST_ROWS), replace=False)
             x = Predictors.of([self._encode(rows[sample, j], j) for j in predictors], len(sample))
             validation = Validation.split(units[sample], self.settings.caution, own)
-            weights = unit_weights(units[sample], own)
+            weights = bootstrap_weights(rows[sample, column], units[sample], own)
             model = ColumnModel.fit(x, rows[sample, column], weights, validation, self.fields[column], own)
             return Conditional(predictors=predictors, model=model)
 
