@@ -12,9 +12,10 @@ from ....core.encoding import Indices, Matrix, Vector
 from ....core.heaps import FEWEST_HOLDERS
 from ....core.streams import stream
 
-NOISE_ROWS, NOISE_SHARE = 12, 0.5
-"""The standard deviation of a count's further noise stays below so many rows, and below this share of the count.
-Small cells tell an attacker the most, and in large ones, on which estimates rest, this is little beside sampling."""
+NOISE_SHARE = 0.5  # of a count: the most that the standard deviation of its further noise can be
+NOISE_ROOTS, NOISE_ROWS = 0.2, 30
+"""Nor can it pass so many roots of the table's rows, or so many rows. So it falls on the small cells, which tell an
+attacker the most. In the large ones, on which estimates rest, it is little beside sampling error."""
 
 
 def keyed(rng: np.random.Generator, rows: Matrix) -> np.random.Generator:
@@ -26,7 +27,7 @@ def bootstrap_weights(values: Vector, units: Indices, rng: np.random.Generator) 
     """Each row's weight, with a mean of one: its unit's, times a factor for its value."""
     distinct, unit_of = np.unique(units, return_inverse=True)
     _, value_of, counts = np.unique(values, return_inverse=True, return_counts=True)
-    shape = (1 / NOISE_SHARE + counts / NOISE_ROWS) ** 2
+    shape = (1 / NOISE_SHARE + counts / min(NOISE_ROOTS * len(values) ** 0.5, NOISE_ROWS)) ** 2
     # Protection moves the rarest values anyway, so noise on them would only make a continuous number lumpy.
     factors = np.where(counts < FEWEST_HOLDERS, 1, rng.gamma(shape) / shape)
     return rng.exponential(size=len(distinct))[unit_of] * factors[value_of]

@@ -20,7 +20,7 @@ def shrink_counts(values: Vector, weights: Vector) -> Vector:
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     if len(counts) < WINDOW:
         return weights
-    expected = _local_quadratic(counts.astype(float))
+    expected = _local_quadratic(counts)
     misfit = uniform_filter1d((counts - expected) ** 2 / np.clip(expected, 1, counts), BLOCK)
     # The curve runs through the weighted totals, so that it keeps the bootstrap's error.
     totals = np.bincount(which, weights)
@@ -28,7 +28,7 @@ def shrink_counts(values: Vector, weights: Vector) -> Vector:
     return weights * np.maximum(shrunk / totals, LEAST_KEPT)[which]
 
 
-def _local_quadratic(counts: Vector) -> Vector:
+def _local_quadratic(counts: np.ndarray) -> np.ndarray:
     """The Savitzky-Golay filter. SciPy's would bring in all of `scipy.signal`, which is slow to import."""
     powers, half = np.vander(np.arange(WINDOW), 3), WINDOW // 2
     hat = powers @ np.linalg.pinv(powers)
