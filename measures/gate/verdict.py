@@ -13,8 +13,7 @@ from ..utility.regression import Coefficient
 from .findings import Figure, Finding
 
 Verdict = Literal["pass", "fail", "inconclusive"]
-WITHIN_REACH = 1.5
-"""About the most by which a larger holdout multiplies the evidence, since it leaves fewer training records."""
+MORE_EVIDENCE = "That takes more units. Unless policy.holdout is set, the release flow gets the most from them."
 UNION = "union_"
 """Before the name of a check on the file taken together with earlier releases."""
 
@@ -77,10 +76,11 @@ def hold_to(policy: Policy, finding: Finding) -> Check:
         verdict, advice = "fail", remedy
     elif value < limit:
         times = ((high - value) / (limit - value)) ** 2
-        more = f"About {math.ceil(times * 10) / 10:g}" if times < 50 else "Over 50"
-        source = "more rows, or a policy.holdout of up to 0.5" if times < WITHIN_REACH else "more rows"
-        advice = f"{more} times the evidence would settle it: {source}. {definition.why_imprecise}".strip()
-        verdict = "inconclusive"
+        more = f"about {math.ceil(times * 10) / 10:g}" if times < 50 else "over 50"
+        advice = f"It is probably within the limit, but only {more} times the evidence would show that."
+        # Where the file is clearly worse than chance, a better one would be cleared on the same evidence.
+        way_on = remedy if low > definition.chance else definition.why_imprecise or MORE_EVIDENCE
+        verdict, advice = "inconclusive", f"{advice} {way_on}"
     else:
         verdict, advice = "inconclusive", f"It is probably above the limit. {remedy}"
     return Check.of(finding, limit=limit, verdict=verdict, advice=advice)

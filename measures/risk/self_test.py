@@ -33,7 +33,7 @@ class _SelfTest:
         self._rng, self._copied = file.stream("self-test"), [fit.copied for fit in file.fits]
         if self._is_blocked(self._copied):
             # The file's own leak would be taken for the planted one, so it is set aside.
-            self._copied = [fit.copied & ~fit.records.is_training for fit in file.fits]
+            self._copied = [np.zeros_like(fit.copied) for fit in file.fits]
             self._distances = np.where(file.records.is_training, np.inf, distances)
 
     def smallest_leak(self) -> Finding:

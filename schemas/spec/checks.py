@@ -26,6 +26,7 @@ class Measure(Enum):
     COUNTS = "membership", "risk.counts:counting"
     EXACT_COUNTS = "membership", "risk.exact_counts:exact_counts"
     LEARNT_INFERENCE = "membership", "risk.learnt_inference:learnt_inference"
+    EXTREMES = "membership", "risk.extreme_values:extreme_values"
     ROW_ORDER = "membership", "risk.row_order:row_order"
     SINGLING_OUT = "membership", "risk.singling_out:singling_out", "each copy"
     LINKABILITY = "membership", "risk.linkability:linkability"
@@ -111,6 +112,12 @@ CHECKS = {
         "Share of people whose value stands in the same row of the file as of the training part, beyond chance",
         "Shuffle the rows. If each was made from a real one, the file is row-linked, and must be judged as such.",
         Limit(0.01, 0.3),
+    ),
+    "extreme_values": CheckDefinition(
+        Measure.EXTREMES,
+        "Columns whose largest or smallest real values are repeated exactly, beyond chance",
+        "The extreme values are real ones {note}. Top-code or smooth them.",
+        Limit(0, 100),
     ),
     "dominant_values": CheckDefinition(
         Measure.DOMINANCE,
@@ -221,7 +228,7 @@ CHECKS = {
     "smallest_leak": CheckDefinition(
         Measure.ISOLATED,
         "Smallest share of people given away by planted copies that the attacks caught",
-        "The table has too few distinctive records for this claim. Add rows, or accept a larger limits.smallest_leak.",
+        "The table has too few units for this claim. Add rows, or accept a larger limits.smallest_leak.",
         Limit(0.01, 0.5, excludes_lowest=True),
         group="soundness",
         can_fail=False,

@@ -59,7 +59,7 @@ UNSTATED: dict[str, Any] = {
         "holdout": None,
         "most_set_aside": 0.02,
         "limits": {
-            **dict.fromkeys(["isolated_records", "dominant_values"], 0),
+            **dict.fromkeys(["isolated_records", "dominant_values", "extreme_values"], 0),
             **dict.fromkeys(["singling_out", "linkability", "inference", "direct_linkage"], 0.09),
             "exact_copies": 0.0075,
             "near_copies": 0.025,

@@ -95,6 +95,7 @@ def test_a_copy_fails_every_attack_at_the_highest_risk(gate, parts):
         ("five real cells of 2% of people", "partial_copies"),
         ("exact one-way tables", "exact_counts"),
         ("one real column, in the training part's order", "row_order"),
+        ("the 20 largest values of a column", "extreme_values"),
         ("shuffled columns", "lost_association"),
     ],
 )
