@@ -5,6 +5,7 @@ rows. Chance repeats a value less often the farther out it lies, so its rate fur
 """
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -15,36 +16,33 @@ from ..inference.chance import FALSE_POSITIVE_RATE, most_by_chance
 from ..inference.intervals import Estimate
 from .repeats import rounded
 
-EXTREME_VALUES = 5, 20  # the members' values that are examined: each number is tried
-CONTROL_VALUES = 200
+EXTREME_VALUES = 5, 20  # the members' values that are examined
+CONTROL_VALUES = 60, 200  # the real values among which chance is counted. Each pair of the two is tried
 
 
 def extreme_values(file: FileUnderTest) -> Iterator[Finding]:
     records, leaking = file.records, []
     numbers = [j for j, field in enumerate(records.fields) if not field.is_category]
-    rate = FALSE_POSITIVE_RATE / (2 * len(EXTREME_VALUES) * max(1, len(numbers)))
+    rate = FALSE_POSITIVE_RATE / (2 * len(EXTREME_VALUES) * len(CONTROL_VALUES) * max(1, len(numbers)))
     for j in numbers:
         held = records.fields[j].is_amount(records.rows[:, j])
         real, made = rounded(records.rows[held, j]), rounded(file.synthetic[:, j])
-        if any(_is_repeated(way * real, way * made, file, held, rate) for way in (1, -1)):
+        if held.any() and any(any(_is_repeated(way * real, way * made, file, held, rate)) for way in (1, -1)):
             leaking.append(records.fields[j].name)
     note = f"in {', '.join(leaking[:5])}" if leaking else ""
     yield Finding("extreme_values", Estimate.exactly(len(leaking)), note=note)
 
 
-def _is_repeated(real: Vector, made: Vector, file: FileUnderTest, held: Mask, rate: float) -> bool:
+def _is_repeated(real: Vector, made: Vector, file: FileUnderTest, held: Mask, rate: float) -> Iterator[bool]:
     """For the upper tail. `real` has the values of the `held` rows."""
-    if not len(top := np.unique(real)[::-1][:CONTROL_VALUES]):
-        return False
+    top = np.unique(real)[::-1][: max(CONTROL_VALUES)]
     inside = real >= top[-1]
     places, units = np.searchsorted(-top, -real[inside]), file.records.units[held][inside]
-    holders = np.bincount(np.unique([places, units], axis=1)[0], minlength=len(top))
-    is_member = np.bincount(places, file.records.is_training[held][inside], len(top)) > 0
-    is_alone, is_repeated = holders == 1, np.isin(top, made[made >= top[-1]])
-    # Real values repeat each other by chance too, and each pair is one such match.
-    seen = (is_alone & ~is_member & is_repeated).sum() + (holders > 1).sum()
-    tried = (is_alone & ~is_member).sum() + len(top) * len(file.records.rows) / 2 / len(made)
-    members = is_repeated[is_alone & is_member]
-    return any(
-        members[:count].sum() > most_by_chance(len(members[:count]), seen, tried, rate) for count in EXTREME_VALUES
-    )
+    is_alone = np.bincount(np.unique([places, units], axis=1)[0]) == 1
+    is_member = np.bincount(places, file.records.is_training[held][inside]) > 0
+    is_repeated, is_control = np.isin(top, made[made >= top[-1]]), is_alone & ~is_member
+    # Real values repeat each other by chance too, and each that two units share is one such match.
+    seen, tried = (is_control & is_repeated) | ~is_alone, is_control + len(file.records.rows) / 2 / len(made)
+    for count, width in product(EXTREME_VALUES, CONTROL_VALUES):
+        members = is_repeated[:width][(is_alone & is_member)[:width]][:count]
+        yield members.sum() > most_by_chance(len(members), seen[:width].sum(), tried[:width].sum(), rate)
