@@ -13,6 +13,6 @@ from .outcomes import Outcomes, Statistic
 
 def is_undecided(found: Finding, outcomes: Outcomes, statistic: Statistic, limit: float) -> bool:
     """True if it does not pass, yet shows neither an excess that is clearly over the limit nor a telling one."""
-    clear, (members, controls) = statistic(outcomes, CLEAR_Z), outcomes.sides
-    is_telling = clear.low > 0 and members.mean >= TELLING_RATIO * controls.mean
+    clear = statistic(outcomes, CLEAR_Z)
+    is_telling = clear.low > 0 and (found.training or 0) >= TELLING_RATIO * (found.holdout or 0)
     return not (found.estimate.high <= limit or clear.low > limit or is_telling)

@@ -51,8 +51,9 @@ def excess(outcomes: Outcomes, z: float) -> Estimate:
     return intervals.excess(*_rates(outcomes, z))
 
 
-def normalised_excess(outcomes: Outcomes, z: float) -> Estimate:
-    return intervals.normalised_excess(*_rates(outcomes, z))
+def normalised_excess(outcomes: Outcomes, z: float, control_scale: float = 1.0) -> Estimate:
+    members, controls, correlation = _rates(outcomes, z)
+    return intervals.normalised_excess(members, controls.times(control_scale), correlation)
 
 
 def mean_difference(outcomes: Outcomes, z: float) -> Estimate:

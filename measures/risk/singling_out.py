@@ -6,6 +6,7 @@ file leaks nothing, that person is in either part in proportion to its size, so 
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -25,12 +26,17 @@ MOST_ROUNDS = 4  # a short file's rows each give several predicates, but further
 def singling_out(file: FileUnderTest) -> Iterator[Finding]:
     rounds = min(MOST_ROUNDS, max(1, file.share_of(ATTACKS) // len(file.synthetic)))
     parts, isolates = zip(*(_attacks(fit, turn) for fit in file.fits for turn in range(rounds)), strict=True)
-    every_row = Outcomes.pooled(parts)
-    made = every_row.only(np.concatenate(isolates))
-    found = pooled_finding(file, "singling_out", made, normalised_excess, f"{made.is_member.sum():,} attacks")
-    if is_undecided(found, made, normalised_excess, file.limits.of("singling_out")):
-        note = f"{np.concatenate(isolates).mean():.0%} of the rows stand alone, and the others count as failed attacks"
-        found = pooled_finding(file, "singling_out", every_row, normalised_excess, note)
+    every_row, gave_one = Outcomes.pooled(parts), np.concatenate(isolates)
+    odds = sum(len(fit.records.training) for fit in file.fits) / sum(len(fit.records.holdout) for fit in file.fits)
+    statistic = partial(normalised_excess, control_scale=odds)
+
+    def finding(outcomes: Outcomes, note: str) -> Finding:
+        found = pooled_finding(file, "singling_out", outcomes, statistic, note)
+        return found._replace(holdout=odds * (found.holdout or 0))
+
+    found = finding(made := every_row.only(gave_one), f"{gave_one.sum() // 2:,} attacks")
+    if is_undecided(found, made, statistic, file.limits.of("singling_out")):
+        found = finding(every_row, f"{gave_one.mean():.0%} of the rows stand alone; the others count as failed attacks")
     yield found
 
 
@@ -41,11 +47,10 @@ def _attacks(file: FileUnderTest, turn: int) -> tuple[Outcomes, Mask]:
     people = predicates.only_match(records.rows, lengths)
     is_found, is_member = people >= 0, records.is_training[people]
     # Predicates that find the same unit are one piece of evidence. One that finds nobody goes with its row.
-    own = len(file.real.encoded[0][0].rows) + file.fit * ATTACKS + np.arange(len(people))
-    units, odds = np.where(is_found, records.units[people], own), len(records.training) / len(records.holdout)
-    successes = np.r_[is_found & is_member, odds * (is_found & ~is_member)]
-    sides = np.repeat([True, False], len(people))
-    return Outcomes(successes, sides, np.tile(units, 2), np.full(len(sides), file.fit)), np.tile(lengths > 0, 2)
+    units = np.where(is_found, records.units[people], len(records.rows) + file.fit * ATTACKS + np.arange(len(people)))
+    successes, sides = np.r_[is_found & is_member, is_found & ~is_member], np.repeat([True, False], len(people))
+    outcomes = Outcomes(successes.astype(float), sides, np.tile(units, 2), np.full(len(sides), file.fit))
+    return outcomes, np.tile(lengths > 0, 2)
 
 
 def _grow_predicates(file: FileUnderTest, rng: np.random.Generator) -> Predicates:

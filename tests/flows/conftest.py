@@ -130,9 +130,9 @@ def background():
 
 @pytest.fixture(scope="session")
 def lenient():
-    """Limits that a table of 1,500 rows can meet, for tests of everything but the gate."""
+    """Limits that a table of 1,500 rows can meet, and a single split, for tests of everything but the gate."""
     limits = {name: field.metadata[-1].le for name, field in Limits.model_fields.items()}
-    return {"limits": limits | {"tries": 2}, "reason": "The table is invented"}
+    return {"limits": limits | {"tries": 2}, "holdout": 0.5, "reason": "The table is invented"}
 
 
 @pytest.fixture(scope="session")

@@ -58,7 +58,7 @@ def test_a_limit_that_cannot_be_met_blocks(week, blocked, server):
 
 def test_a_rerun_reuses_what_holds_and_rebuilds_what_was_harmed(week, waiting):
     reused = {line.split()[0] for line in waiting.stderr.splitlines() if line.endswith("reused")}
-    assert reused == {"ingest", "validate", "profile", "split", "impute", "train"}
+    assert reused == {"ingest", "validate", "profile", "split", "impute", "train", "refit"}
     assert (waiting.returncode, waiting.outcome["status"]) == (0, "awaiting_sign_off")
     assert [entry.event for entry in read_ledger(week.home)] == ["judged", "cleared"]  # rebuilt to the same bytes
 

@@ -1,6 +1,7 @@
 """Later runs on the same people, however their file and spec have changed. The tests of each office run in order."""
 
 import json
+import re
 from pathlib import Path
 
 import polars as pl
@@ -26,7 +27,7 @@ def submit(town_columns, lenient):
         described["id"] = {"type": "integer", "role": "identifier"}
         columns = {rename(name): described.get(name, {"type": "integer"}) for name in table.columns}
         table.rename(rename).write_csv(here.folder / "data.csv")
-        policy = lenient | {"sign_off": False, "limits": lenient["limits"] | {"tries": 10}}
+        policy = lenient | {"sign_off": False, "holdout": None, "limits": lenient["limits"] | {"tries": 10}}
         spec = {"name": name, "source": {"path": "data.csv"}, "columns": columns, "policy": policy, "synthesis": CART}
         (here.folder / "spec.yaml").write_text(yaml.safe_dump(spec | sections, sort_keys=False))
         finished = here.call("run", "spec.yaml", "--json")
@@ -49,7 +50,9 @@ def test_columns_that_are_dropped_added_renamed_and_reordered_still_face_the_uni
     outcome = submit(
         here, changed.select(changed.columns[::-1]), "renamed", lambda name: name.upper().replace("HEIGHT", "cm")
     )
-    assert checks(outcome)["union_membership_auc"]["verdict"] == "pass"
+    assert (union := checks(outcome)["union_membership_auc"])["verdict"] == "pass"
+    members, controls = (int(one.replace(",", "")) for one in re.findall(r"\d[\d,]*", union["note"]))
+    assert (members + controls, controls > 1400) == (5 * 1499, True)  # each refit is stacked with the earlier one
     assert read_ledger(here.home)[-1].judged_with == [earlier]
     before, now = (pl.read_parquet(here.home.run_folder(run) / "people.parquet") for run in (earlier, outcome["run"]))
     assert now.to_series(-1).equals(before.to_series(-1)[1:])  # everyone has kept their side
@@ -70,11 +73,13 @@ def test_strangers_with_the_same_ids_face_no_union(first, submit, town):
 
 
 def test_a_second_partial_file_has_its_own_order_and_is_refused_if_it_completes_the_first(
-    office, town, submit, tmp_path
+    office, town, submit, lenient, tmp_path
 ):
     here = office(tmp_path, table := town(1500))
     outcomes = [
-        submit(here, table, name, synthesis=CART | {"partial": {"columns": replaced}})
+        submit(
+            here, table, name, synthesis=CART | {"partial": {"columns": replaced}}, policy=lenient | {"sign_off": False}
+        )
         for name, replaced in (("one", ["age", "region"]), ("two", ["sex", "job"]))
     ]
     assert [outcome["status"] for outcome in outcomes] == ["released", "blocked"]
@@ -85,9 +90,9 @@ def test_a_second_partial_file_has_its_own_order_and_is_refused_if_it_completes_
 
 def test_tries_follow_the_people_and_raised_limits_show_everywhere(office, town, submit, lenient, tmp_path):
     here = office(tmp_path, table := town(1500))
-    assert submit(here, table, policy={})["status"] == "blocked"
+    assert submit(here, table, policy={"holdout": 0.5})["status"] == "blocked"
     assert here.call("prune", "--all").returncode == 0
-    policy = {"limits": lenient["limits"], "sign_off": False}
+    policy = {"limits": lenient["limits"], "holdout": 0.5, "sign_off": False}
     outcome = submit(here, table[1:], "調査" * 40, policy=policy)
     assert (checks(outcome)["tries"]["value"], outcome["status"]) == (2, "awaiting_sign_off")
     assert "Passed only under looser limits" in Path(outcome["report"]).read_text(encoding="utf-8")

@@ -148,12 +148,13 @@ def test_too_little_evidence_blocks_and_says_what_would_settle_it(town, town_col
     )
 
 
-def test_a_table_of_duplicates_cannot_prove_the_gate(parts):
+def test_a_table_of_duplicates_has_no_record_to_give_away_but_its_exact_counts_tell(parts):
     columns = dict.fromkeys(["sex", "region"], Column(type="category"))
     training, holdout, fresh = (part.select(*columns) for part in parts)
-    found = gate_for(training, holdout, columns).judge(Candidate([fresh]))
-    assert found.find("smallest_leak").verdict == "inconclusive"
+    gate = gate_for(training, holdout, columns)
+    assert (found := gate.judge(Candidate([fresh]))).passed
     assert "None was declared" in found.notes[0]
+    assert "exact_counts" in blocked_by(gate, training)
 
 
 def test_more_tries_widen_the_bounds(gate, parts):
