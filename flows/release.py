@@ -6,7 +6,6 @@ from pathlib import Path
 from prefect import State
 
 from ..core.errors import safe_errors
-from ..measures.split.folds import count_fits
 from ..tasks.conclude import conclude, look_for_release, skip, stop_at_drift
 from ..tasks.editions import compare_editions, profile
 from ..tasks.evaluate import evaluate
@@ -18,7 +17,7 @@ from ..tasks.mask import mask
 from ..tasks.prepare import open_run
 from ..tasks.publish import publish
 from ..tasks.records import Entry, consult_ledger, record_tries
-from ..tasks.refit import refit
+from ..tasks.refit import refit_each
 from ..tasks.sign_off import waive_sign_off
 from ..tasks.split import split
 from ..tasks.stage import Artifact, Run
@@ -54,7 +53,7 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
         trial = inject(run, parts)
         completed = impute(run, parts, trial)
         candidates = _candidates(run, version, parts, trial, completed)
-        refits = _refits(run, version, edition, parts, trial)
+        refits = refit_each(run, version, edition, parts, trial)
 
         # One run at a time is judged, so that each counts the tries and the releases of all before it.
         with run.home.lock("gate"):
@@ -80,14 +79,6 @@ def _candidates(run: Run, version: Path, parts: Artifact, trial: Artifact, compl
         (run, version, training, method, models[place * copies : (place + 1) * copies])
         for place, method in enumerate(methods)
     )
-
-
-def _refits(run: Run, version: Path, edition: Edition, parts: Artifact, trial: Artifact) -> list[list[Artifact]]:
-    """For each candidate. Real records are not attacked against controls, so they need none."""
-    if run.spec.imputation.release:
-        return [[]]
-    folds = range(1, count_fits(edition.units, run.spec.policy.holdout))
-    return [refit.each((run, version, parts, trial, one, fold) for fold in folds) for one in run.spec.synthesis.methods]
 
 
 def _signed_off(run: Run, cleared: Entry) -> State:

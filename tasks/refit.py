@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ..measures.split.folds import is_held_out
+from ..measures.split.folds import count_fits, is_held_out
 from ..schemas.spec.section import Method
 from ..storage.vault.artifacts import Artifact
 from ..storage.vault.hashes import digest
@@ -13,6 +13,15 @@ from .impute import impute, impute_copies
 from .split import pseudonyms_of
 from .stage import Run, stage
 from .synthesize import synthesize, train
+from .validate import Edition
+
+
+def refit_each(run: Run, version: Path, edition: Edition, parts: Artifact, trial: Artifact) -> list[list[Artifact]]:
+    """The refits of each candidate. Real records are not attacked against controls, so they need none."""
+    if run.spec.imputation.release:
+        return [[]]
+    folds = range(1, count_fits(edition.units, run.spec.policy.holdout))
+    return [refit.each((run, version, parts, trial, one, fold) for fold in folds) for one in run.spec.synthesis.methods]
 
 
 @stage

@@ -5,7 +5,7 @@ what they can show: the matches beyond the upper limit of a negative binomial pr
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import nbinom
@@ -21,8 +21,19 @@ TELLING_RATIO = 2
 class Tally(NamedTuple):
     """An entry for each comparison."""
 
-    matched: Vector
-    examined: Vector
+    matched: np.ndarray
+    examined: np.ndarray
+
+    def at(self, places: Any) -> "Tally":
+        return Tally(self.matched[places], self.examined[places])
+
+    @property
+    def rate(self) -> float:
+        """Of one comparison, as are its words."""
+        return float(self.matched / max(self.examined, 1))
+
+    def __str__(self) -> str:
+        return f"{self.matched:,.0f} of {self.examined:,.0f}"
 
 
 def beyond_chance(members: Tally, controls: Tally, neighbours: Tally, comparisons: int) -> Vector:

@@ -109,9 +109,9 @@ def normalised_excess(training: Estimate, holdout: Estimate, correlation: float 
 def mean_difference(members: Vector, others: Vector, member_units: Indices, other_units: Indices, z: float) -> Estimate:
     if not len(members) or not len(others):
         return UNKNOWN
-    errors = np.sqrt([variance_of_mean(members, member_units), variance_of_mean(others, other_units)])
-    correlation = correlation_of_means(members, member_units, others, other_units)
-    return Estimate.around(float(members.mean() - others.mean()), _error_of_difference(*errors, correlation), z)
+    ours, theirs = np.sqrt([variance_of_mean(members, member_units), variance_of_mean(others, other_units)])
+    error = _error_of_difference(ours, theirs, correlation_of_means(members, member_units, others, other_units))
+    return Estimate.around(float(members.mean() - others.mean()), error, z)
 
 
 def auc(members: Vector, others: Vector, member_units: Indices, other_units: Indices, z: float) -> Estimate:

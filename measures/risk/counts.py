@@ -6,14 +6,16 @@ anyone. The exact one-way tables that every office publishes give this attack so
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import reduce
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, lsqr
+from scipy.sparse.linalg import aslinearoperator, lsqr
 
-from ...core.encoding import Indices, Vector
+from ...core.encoding import Vector
 from ...core.parallel import in_parallel
 from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
@@ -43,58 +45,53 @@ def counting(file: FileUnderTest) -> Iterator[Finding]:
         yield worst
 
 
+class _Table(NamedTuple):
+    """The cells of one table that hold a target."""
+
+    cells: NDArray[np.int32]
+    """Each target's."""
+    expected: Vector
+    """The count if each target were a member in the same part. Whoever is no target is known to be one or not."""
+    in_file: Vector
+    published: Vector
+    """What the exact one-way tables say of it. Of a pair, that is a sample in which the two are independent."""
+
+
 def _scores(file: FileUnderTest, cells: Cells) -> dict[str, Outcomes]:
-    """Whoever is no target is known to be a member or not, which leaves the attacker fewer unknowns."""
-    records, rng, width = file.records, file.stream("counts"), len(cells.sizes)
-    pairs = rng.permutation(list(combinations(range(width), 2)))[:MOST_PAIRS].tolist()
-    size, share = len(records.training), records.is_member.mean()
-    real, made = (
-        cache(lambda j, rows=rows: cells.of(rows, j).astype(np.int16)) for rows in (records.rows, file.synthetic)
-    )
+    records, share, tables = file.records, file.records.is_member.mean(), list(_tables(file, cells))
+    starts = np.cumsum([0, *(len(table.expected) for table in tables)])
+    places = np.column_stack([table.cells + np.int32(start) for table, start in zip(tables, starts, strict=False)])
+    rows = np.arange(0, places.size + 1, len(tables), dtype=np.int32)
+    incidence = sparse.csr_array((np.ones(places.size, np.float32), places.ravel(), rows), (len(places), starts[-1]))
+    expected, in_file, published = (np.concatenate(parts) for parts in list(zip(*tables, strict=True))[1:])
+    is_one_way = np.arange(len(expected)) < starts[len(cells.sizes)]
 
-    places, holders, in_file, in_margins = [], [], [], []
-    for columns in [[j] for j in range(width)] + pairs:
-        shape = [cells.sizes[j] for j in columns]
-        ours, theirs = (np.ravel_multi_index([codes(j) for j in columns], shape) for codes in (real, made))
-        used, place, held = np.unique(ours[records.targets], return_inverse=True, return_counts=True)
-        training, synthetic = (np.bincount(keys, minlength=np.prod(shape))[used] for keys in (ours[:size], theirs))
-        expected = training - np.bincount(place, records.is_member) + share * held
-        if len(columns) == 1:
-            published = training
-        else:  # what the one-way tables say of a pair, which is a sample with the two independent
-            shares = [np.bincount(real(j)[:size], minlength=cells.sizes[j]) / size for j in columns]
-            published = rng.poisson(size * np.outer(*shares).ravel()[used])
-        places.append((place + sum(map(len, holders))).astype(np.int32))
-        holders.append(expected)
-        in_file.append(synthetic * size / len(theirs) - expected)
-        in_margins.append(published - expected)
-
-    expected, is_one_way = np.concatenate(holders), np.arange(sum(map(len, holders))) < sum(map(len, holders[:width]))
-    incidence = _incidence(np.column_stack(places), len(expected))
-
-    def solved(gaps: list[Vector], one_way_noise: float) -> Outcomes:
+    def solved(problem: tuple[Vector, float]) -> Outcomes:
+        counts, one_way_noise = problem
         weights = 1 / np.sqrt(1 + np.where(is_one_way, one_way_noise, TWO_WAY_NOISE) * expected)
         weights[is_one_way & (expected < FEWEST * share)] = 0
-        return records.outcomes(_ridge(incidence, weights, np.concatenate(gaps), share), records.targets)
+        equations = aslinearoperator(sparse.diags_array(weights, dtype=np.float32)) @ aslinearoperator(incidence.T)
+        gaps, damping = (weights * (counts - expected)).astype(np.float32), DAMPING / np.sqrt(share * (1 - share))
+        return records.outcomes(lsqr(equations, gaps, float(damping), iter_lim=ITERATIONS)[0], records.targets)
 
     problems = {name: (in_file, noise) for name, noise in ONE_WAY_NOISE.items()}
-    problems[BASELINE] = in_margins, min(ONE_WAY_NOISE.values())
-    return dict(zip(problems, in_parallel(lambda problem: solved(*problem), problems.values()), strict=True))
+    problems[BASELINE] = published, min(ONE_WAY_NOISE.values())
+    return dict(zip(problems, in_parallel(solved, problems.values()), strict=True))
 
 
-def _incidence(places: Indices, cells: int) -> sparse.csr_array:
-    """(people, cells), from each person's cell in each table."""
-    starts = np.arange(0, places.size + 1, places.shape[1], dtype=np.int32)
-    return sparse.csr_array((np.ones(places.size, dtype=np.float32), places.ravel(), starts), (len(places), cells))
-
-
-def _ridge(incidence: sparse.csr_array, weights: Vector, gaps: Vector, share: float) -> Vector:
-    """Each person's membership, less the share of members."""
-    by_cell = incidence.T
-    equations = LinearOperator(
-        by_cell.shape,
-        matvec=lambda people: weights * (by_cell @ people.astype(np.float32)),  # pyright: ignore[reportCallIssue]
-        rmatvec=lambda cells: (incidence @ (weights * cells).astype(np.float32)).astype(float),  # pyright: ignore[reportCallIssue]
-        dtype=float,
-    )
-    return lsqr(equations, weights * gaps, DAMPING / np.sqrt(share * (1 - share)), iter_lim=ITERATIONS)[0]
+def _tables(file: FileUnderTest, cells: Cells) -> Iterator[_Table]:
+    """The one-way tables, and then the two-way ones."""
+    records, rng, width, size = file.records, file.stream("counts"), len(cells.sizes), len(file.records.training)
+    real, made = ([cells.of(rows, j).astype(np.int16) for j in range(width)] for rows in (records.rows, file.synthetic))
+    shares = [np.bincount(codes[:size], minlength=count) / size for codes, count in zip(real, cells.sizes, strict=True)]
+    for columns in [[j] for j in range(width)] + rng.permutation(list(combinations(range(width), 2)))[
+        :MOST_PAIRS
+    ].tolist():
+        shape = [cells.sizes[j] for j in columns]
+        ours, theirs = (np.ravel_multi_index([codes[j] for j in columns], shape) for codes in (real, made))
+        used, own, held = np.unique(ours[records.targets], return_inverse=True, return_counts=True)
+        training, synthetic = (np.bincount(keys, minlength=np.prod(shape))[used] for keys in (ours[:size], theirs))
+        expected = training - np.bincount(own, records.is_member) + records.is_member.mean() * held
+        independent = size * reduce(np.outer, (shares[j] for j in columns)).ravel()[used]
+        published = independent if len(columns) == 1 else rng.poisson(independent).astype(float)
+        yield _Table(own.astype(np.int32), expected, synthetic * size / len(file.synthetic), published)

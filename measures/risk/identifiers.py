@@ -19,7 +19,9 @@ def real_identifiers(file: FileUnderTest) -> list[Finding]:
     for name in (name for name in table.columns if name in parts[0].columns):
         released = as_code(table[name]).drop_nulls().implode()
         seen, unseen = (as_code(part[name]).drop_nulls().unique().is_in(released) for part in parts)
-        shares = (wilson(float(np.mean(hits.to_numpy())), len(hits), z_for(CONFIDENCE)) for hits in (seen, unseen))
-        if seen.any() and (not unseen.any() or excess(*shares).low > 0):
+        ours, theirs = (
+            wilson(float(np.mean(hits.to_numpy())), len(hits), z_for(CONFIDENCE)) for hits in (seen, unseen)
+        )
+        if seen.any() and (not unseen.any() or excess(ours, theirs).low > 0):
             leaking.append(name)
     return [Finding("real_identifiers", Estimate.exactly(len(leaking)), note=", ".join(leaking))]

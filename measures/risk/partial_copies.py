@@ -91,19 +91,15 @@ def _block(file: FileUnderTest, column: int) -> list[Indices]:
 
 
 def _worst(file: FileUnderTest, tried: list[tuple[frozenset[int], Matches]]) -> Finding:
-    """The largest share that is shown to be given away, on the fewest columns."""
-    worst = Finding(
-        "partial_copies", Estimate.exactly(0), note=f"nothing beyond chance in {len(tried):,} sets of columns"
-    )
-    comparisons = len(tried) * len(RARITIES) * min(2, len(file.fits))
+    """The largest share that is shown to be given away."""
+    note, comparisons = f"nothing beyond chance in {len(tried):,} sets of columns", len(tried) * len(RARITIES)
+    worst = Finding("partial_copies", Estimate.exactly(0), note=note)
     for columns, matches in (one for one in tried if _suspicion(one[1]) > 1):
-        for members in matches.members, matches.released_members:
-            shares = beyond_chance(members, matches.controls, matches.neighbours, comparisons) / members.examined
-            if shares[rarity := shares.argmax()] > worst.estimate.value:
-                sides = [(one.matched[rarity], one.examined[rarity]) for one in (members, matches.controls)]
+        for members in (sides := [matches.members, matches.released_members][: len(file.fits)]):
+            shown = beyond_chance(members, matches.controls, matches.neighbours, comparisons * len(sides))
+            if (share := float(shown.max() / max(1, members.examined[0]))) > worst.estimate.value:
+                seen, unseen = members.at(shown.argmax()), matches.controls.at(shown.argmax())
                 names = ", ".join(file.records.fields[j].name for j in sorted(columns))
-                seen, unseen = (f"{matched:,} of {examined:,}" for matched, examined in sides)
                 note = f"On {names}, the file repeats {seen} members, against {unseen} controls"
-                rates = (matched / max(examined, 1) for matched, examined in sides)
-                worst = Finding("partial_copies", Estimate.exactly(float(shares[rarity])), *rates, note=note)
+                worst = Finding("partial_copies", Estimate.exactly(share), seen.rate, unseen.rate, note)
     return worst

@@ -38,7 +38,7 @@ class _SelfTest:
 
     def smallest_leak(self) -> Finding:
         file, records, limit = self._file, self._file.records, self._file.limits.of("exact_copies")
-        alone = np.mean([EXACT.standing_alone(fit.records, limit).mean() for fit in file.fits]) / EXACT.share
+        alone = float(np.mean([EXACT.standing_alone(fit.records, limit).mean() for fit in file.fits])) / EXACT.share
         most_isolated = records.targets[records.is_member][records.isolation[records.is_member].argmax()]
         single = [self._with(0, np.array([most_isolated])), *self._copied[1:]]
         note = (

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ...core.encoding import Indices, Mask, Vector
+from ...core.encoding import Indices, Mask
 from ..cells import Binning
 from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
@@ -88,41 +88,31 @@ class _Scan:
         return np.concatenate(by_file), np.concatenate([fit.by_neighbours[score] > threshold for fit in self._fits])
 
     def _worst(self, by_file: Mask, by_neighbour: Mask, members: Mask, scans: int) -> Finding:
-        controls, own, file = ~self._is_member, self._is_own, self._file
-
-        def tally(matched: Mask, side: Mask, within: Indices) -> Tally:
-            """(within, groups)"""
-            inside = self._groups[:, within].T
-            return Tally(*((inside.multiply(rows[None]) @ self._groups).toarray() for rows in (matched & side, side)))
-
-        alone = surprise(*(tally(by_file, side, np.array([0])) for side in (members, controls)))[0]
-        crossed = np.union1d(0, np.argsort(-alone)[:CROSSED])
-        seen, unseen, real = (
-            tally(by_file, members, crossed),
-            tally(by_file, controls, crossed),
-            tally(by_neighbour, own, crossed),
-        )
+        file, controls, everyone = self._file, ~self._is_member, np.array([0])
+        alone = surprise(self._tally(by_file, members, everyone), self._tally(by_file, controls, everyone))[0]
+        crossed = np.union1d(everyone, np.argsort(-alone)[:CROSSED])
+        seen, unseen = self._tally(by_file, members, crossed), self._tally(by_file, controls, crossed)
         # Two neighbours match each other, so they count as one. A longer file has more rows to match with.
+        real = self._tally(by_neighbour, self._is_own, crossed)
         real = Tally(real.matched / 2, real.examined / 2 / max(1.0, len(file.synthetic) / len(file.records.training)))
-        comparisons = scans * np.count_nonzero(seen.examined >= FEWEST)
-        worth = np.nonzero((seen.matched >= FEWEST) & (surprise(seen, unseen) > 0))
-        shown = beyond_chance(
-            *(Tally(one.matched[worth], one.examined[worth]) for one in (seen, unseen, real)), max(1, comparisons)
-        )
-        if not shown.any():
+        comparisons, suspect = scans * max(1, (seen.examined >= FEWEST).sum()), np.nonzero(seen.matched >= FEWEST)
+        seen, unseen = seen.at(suspect), unseen.at(suspect)
+        if not (shown := beyond_chance(seen, unseen, real.at(suspect), comparisons)).any():
             return Finding("subgroup_copies", Estimate.exactly(0), note="no group is matched beyond chance")
-        shares: Vector = shown / seen.examined[worth]
-        # Any part of a group that is given away is too, so of those beyond the limit the largest loss is named.
-        named = np.argmax(shown * (shares > min(file.limits.of("subgroup_copies"), shares.max() / 2)) + shares)
-        first, second = worth[0][named], worth[1][named]
-        columns, levels = zip(
-            *(self._describe(group) for group in sorted({crossed[first], second} - {0}) or [0]), strict=True
-        )
-        counts = [f"{one.matched[first, second]:,.0f} of {one.examined[first, second]:,.0f}" for one in (seen, unseen)]
-        rates = [one.matched[first, second] / max(1, one.examined[first, second]) for one in (seen, unseen)]
-        note = f"In a group by {' and '.join(columns)}, {counts[0]} members were matched, against {counts[1]} controls"
-        detail = f"The group: {' and '.join(levels)}."
-        return Finding("subgroup_copies", Estimate.exactly(float(shares[named])), *rates, note, detail=detail)
+        # Every part of a leaking group leaks too. The whole is the one with the most people at nearly the worst rate.
+        shares = shown / seen.examined
+        named = int(np.argmax(shown * (shares >= shares.max() / 2) + shares))
+        groups = sorted({int(crossed[suspect[0][named]]), int(suspect[1][named])} - {0})
+        columns, conditions = (" and ".join(words) for words in zip(*map(self._describe, groups or [0]), strict=True))
+        seen, unseen = seen.at(named), unseen.at(named)
+        note = f"In a group by {columns}, the file matches {seen} members, against {unseen} controls"
+        share, detail = Estimate.exactly(float(shares.max())), f"The group: {conditions}."
+        return Finding("subgroup_copies", share, seen.rate, unseen.rate, note, detail=detail)
+
+    def _tally(self, matched: Mask, side: Mask, within: Indices) -> Tally:
+        """(within, groups)"""
+        inside = self._groups[:, within].T
+        return Tally(*((inside.multiply(rows[None]) @ self._groups).toarray() for rows in (matched & side, side)))
 
     def _describe(self, group: int) -> tuple[str, str]:
         """Its column, and the condition in words."""
