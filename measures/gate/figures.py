@@ -1,6 +1,7 @@
 """The figures that are reported without a limit, as the reports name them. `schemas/spec/checks.py` has the checks."""
 
 FIGURES = {
+    "best_membership_auc": "Telling who was in the training part, by rows or by counts, whichever does better (AUC)",
     "matched_rows": "Records repeated exactly, common ones included: excess over the holdout",
     "full_linkage": "People matched to their own row by someone who knows all of their columns",
     "real_rows": "Rows that are a real record, unchanged",

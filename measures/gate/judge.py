@@ -53,6 +53,8 @@ class Gate:
     def judge(self, candidate: Candidate, tries: int = 1, progress: Progress = quietly) -> Assessment:
         """Every check, and the figures for the report. `tries` widens the bounds."""
         findings = list(self._findings(candidate, required_checks(candidate.kind, self._real.columns), tries, progress))
+        if aucs := [one for one in findings if one.name in ("membership_auc", "counts_auc") and not one.is_error]:
+            findings.append(max(aucs, key=lambda one: one.estimate.value)._replace(name="best_membership_auc"))
         assessment = Assessment(
             kind=candidate.kind.name,
             checks=list(self._held_to_limits(findings)),

@@ -88,7 +88,7 @@ def _tables(file: FileUnderTest, cells: Cells) -> Iterator[_Table]:
         :MOST_PAIRS
     ].tolist():
         shape = [cells.sizes[j] for j in columns]
-        ours, theirs = (np.ravel_multi_index([codes[j] for j in columns], shape) for codes in (real, made))
+        ours, theirs = (np.asarray(np.ravel_multi_index([codes[j] for j in columns], shape)) for codes in (real, made))
         used, own, held = np.unique(ours[records.targets], return_inverse=True, return_counts=True)
         training, synthetic = (np.bincount(keys, minlength=np.prod(shape))[used] for keys in (ours[:size], theirs))
         expected = training - np.bincount(own, records.is_member) + records.is_member.mean() * held
