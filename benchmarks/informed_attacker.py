@@ -42,13 +42,13 @@ def suspicions(known: pl.DataFrame, suspects: pl.DataFrame, made: pl.DataFrame, 
     parts = [known, suspects, made, known if before is None else before]
     stacked, ends = pl.concat(parts), np.cumsum([part.height for part in parts[:-1]])
 
-    def excess_and_holders(cells: Indices) -> tuple[Vector, Vector]:
+    def excess_and_holders(cells: Indices) -> tuple[Vector, Indices]:
         split = np.split(cells, ends)
         holders, _, later, earlier = (np.bincount(part, minlength=cells.max() + 1)[split[1]] for part in split)
         excess = later * (KNOWN + 1) / made.height - earlier * KNOWN / parts[-1].height - 0.5
         return excess * (holders >= FEWEST_HOLDERS), holders
 
-    def weighted(tables: list[tuple[Vector, Vector]]) -> Vector:
+    def weighted(tables: list[tuple[Vector, Indices]]) -> Vector:
         return np.sum([excess / ((holders + 1) * (1 - holders / (KNOWN + 1))) for excess, holders in tables], axis=0)
 
     margins = [excess_and_holders(one_way(series)) for series in stacked]
