@@ -58,7 +58,7 @@ def public_report(notice: Notice, kind: Kind, assessment: Assessment, table: pl.
         notice=notice,
         kind=kind,
         uses=list(_uses(figures)),
-        widening=math.sqrt(1 + notice.rows / notice.training_rows),
+        widening=math.sqrt((notice.rows + max(notice.rows, notice.training_rows)) / notice.training_rows),
         figures=list(figures.values()),
         names=FIGURES,
         distributions=panels,

@@ -33,7 +33,7 @@ BASELINE = "baseline"
 
 
 def counting(file: FileUnderTest) -> Iterator[Finding]:
-    cells = Cells(file.records)
+    cells = file.records.table_cells
     attacks = pool(_scores(fit, cells) for fit in file.fits)
     baseline = auc(attacks.pop(BASELINE), file.z).value
     for name, statistic in {"counts_auc": auc, "counts_tpr": true_positive_rate}.items():

@@ -24,7 +24,7 @@ SAMPLES = 5  # for the baseline
 
 
 def exact_counts(file: FileUnderTest) -> Iterator[Finding]:
-    cells = Cells(file.records)
+    cells = file.records.table_cells
     found, *sampled = (Outcomes.pooled(fits) for fits in zip(*(_attacks(fit, cells) for fit in file.fits), strict=True))
     baseline = float(np.mean([auc(one, file.z).value for one in sampled]))
     finding = pooled_finding(file, "exact_counts", found, auc, f"a plain sample gives {baseline:.3f}")

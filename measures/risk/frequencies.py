@@ -1,10 +1,11 @@
 """The cells of the frequency tables that the counting attacks read."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ...core.encoding import Indices, Matrix
+from ...core.encoding import Field, Indices, Matrix
 from ..cells import Binning
-from .records import Records
 
 MOST_VALUES, GROUPS = 400, 20  # a number with more values than the first is cut into so many quantile groups
 BASELINE_MARGIN = 0.02
@@ -12,10 +13,11 @@ BASELINE_MARGIN = 0.02
 
 
 class Cells:
-    def __init__(self, records: Records) -> None:
+    def __init__(self, real: Matrix, fields: Sequence[Field], distinct: Sequence[int]) -> None:
+        """`distinct` counts each field's real values."""
         self._binnings = [
-            Binning(records.rows[:, [j]], [field], MOST_VALUES if distinct <= MOST_VALUES else GROUPS, MOST_VALUES)
-            for j, (field, distinct) in enumerate(zip(records.fields, records.distinct, strict=True))
+            Binning(real[:, [j]], [field], MOST_VALUES if count <= MOST_VALUES else GROUPS, MOST_VALUES)
+            for j, (field, count) in enumerate(zip(fields, distinct, strict=True))
         ]
         self.sizes = [binning.sizes[0] for binning in self._binnings]
 

@@ -15,7 +15,6 @@ from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
 from ..gate.pooling import or_leaking_column, pooled_finding, worst_of
 from ..inference.intervals import Estimate
-from .frequencies import Cells
 from .keys import SENSITIVE_GROUPS
 from .outcomes import Outcomes, mean_difference
 
@@ -59,7 +58,7 @@ def learnt_inference(file: FileUnderTest) -> Iterator[Finding]:
 class _Attacker:
     def __init__(self, file: FileUnderTest, people: Matrix, hidden: list[int], rng: np.random.Generator) -> None:
         self._records, self._people, self._hidden, self._rng = file.records, people, hidden, rng
-        self._keys, self._cells = file.records.keys, Cells(file.records)
+        self._keys, self._cells = file.records.keys, file.records.table_cells
         self._others = [j for j in rng.permutation(people.shape[1]).tolist() if j not in self._keys][:MOST_COLUMNS]
         self._known = {j: self._cells.of(people, j) for j in self._keys + self._others}
 

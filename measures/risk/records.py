@@ -20,6 +20,7 @@ from ...core.neighbours.search import Neighbours, Space
 from ...core.streams import stream
 from ..cells import Binning, combine
 from ..split.folds import Fold
+from .frequencies import Cells
 from .outcomes import Outcomes
 
 MOST_MEMBERS, MOST_OTHERS = 25_000, 15_000  # each target costs several searches, so a long table is sampled
@@ -42,6 +43,7 @@ class Records:
         self.fit, self.places = 0, np.arange(both.height)
         """Which fit these are the records of, and where each row stands among those of the first."""
         self._divide(size, seed)
+        self._binnings: dict[tuple[int, int], Binning] = {}
 
         declared_keys, declared_sensitive = (
             [self.encoding.names.index(name) for name in with_role(columns, role) if name in modelled(columns)]
@@ -125,6 +127,10 @@ class Records:
         """From real rows to the nearest training rows of other units."""
         return space.nearest(self.rows[rows], self.tree, k, self.units[rows], self.units, enough=enough).distances
 
+    @cached_property
+    def table_cells(self) -> Cells:
+        return Cells(self.rows, self.fields, self.distinct)
+
     def key_cells(self, tables: Sequence[Matrix], keys: list[int]) -> Indices:
         """For the tables stacked. Ages and codes as they are; finer numbers in groups, as an outsider knows them."""
         combined = np.zeros(sum(map(len, tables)), dtype=np.intp)
@@ -135,8 +141,9 @@ class Records:
 
     def cells(self, tables: Sequence[Matrix], j: int, groups: int) -> Indices:
         """One column of the tables stacked, cut as the real records suggest."""
-        cells = Binning(self.rows[:, [j]], [self.fields[j]], groups)
-        return np.concatenate([cells.of(rows[:, [j]])[:, 0] for rows in tables])
+        if (j, groups) not in self._binnings:
+            self._binnings[j, groups] = Binning(self.rows[:, [j]], [self.fields[j]], groups)
+        return np.concatenate([self._binnings[j, groups].column(rows[:, j], 0) for rows in tables])
 
     def _likely_keys(self, leave_out: list[int]) -> list[int]:
         """Coarse, well-filled columns from the front, where files keep their demographics, until many are unique."""

@@ -11,14 +11,13 @@ import numpy as np
 from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
 from ..inference.intervals import CLEAR_Z, Estimate, bonferroni, variance_of_mean
-from .frequencies import Cells
 
 LAGS = 11, 17, 23  # rows either way: beyond a household
 MOST_ROWS = 200_000
 
 
 def row_order(file: FileUnderTest) -> Iterator[Finding]:
-    records, cells = file.records, Cells(file.records)
+    records, cells = file.records, file.records.table_cells
     size = min(len(records.training), len(file.synthetic), MOST_ROWS)
     as_written, z = file.synthetic[np.argsort(file.order)[:size]], bonferroni(CLEAR_Z, len(records.fields))
     worst = Finding("row_order", Estimate.exactly(0), note="no column follows the training part's order")
