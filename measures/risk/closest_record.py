@@ -33,4 +33,6 @@ def _is_nearer_to_training(file: FileUnderTest) -> Outcomes:
     gap = (holdout.distances - training.distances)[:, 0]
     nearer = np.where(np.abs(gap) < TIE, 0.5, gap > 0)
     closest = np.where(gap > 0, sides[0][training.indices[:, 0]], sides[1][holdout.indices[:, 0]])
-    return records.outcomes(nearer, closest)._replace(is_member=np.ones(len(rows), dtype=bool))
+    # Rows that are nearest to one unit are one piece of evidence. A tie is nearest to none.
+    units = np.where(nearer == 0.5, len(records.rows) + np.arange(len(rows)), records.units[closest])
+    return Outcomes(nearer, np.ones(len(rows), dtype=bool), units, np.full(len(rows), file.fit))

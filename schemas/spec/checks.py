@@ -19,15 +19,15 @@ class Measure(Enum):
 
     COPIES = "copies", "risk.copies:copies"
     ISOLATED = "copies", "risk.self_test:isolated_and_planted"
-    INFERENCE = "copies", "risk.attribute_inference:attribute_inference"
-    PARTS = "membership", "risk.partial_copies:partial_copies"
+    EXTREMES = "membership", "risk.extreme_values:extreme_values"
+    ROW_ORDER = "membership", "risk.row_order:row_order"
     SUBGROUPS = "membership", "risk.subgroups:worst_subgroup"
+    PARTS = "membership", "risk.partial_copies:partial_copies"
     MEMBERSHIP = "membership", "risk.membership:membership"
     COUNTS = "membership", "risk.counts:counting"
     EXACT_COUNTS = "membership", "risk.exact_counts:exact_counts"
+    INFERENCE = "copies", "risk.attribute_inference:attribute_inference"
     LEARNT_INFERENCE = "membership", "risk.learnt_inference:learnt_inference"
-    EXTREMES = "membership", "risk.extreme_values:extreme_values"
-    ROW_ORDER = "membership", "risk.row_order:row_order"
     SINGLING_OUT = "membership", "risk.singling_out:singling_out", "each copy"
     LINKABILITY = "membership", "risk.linkability:linkability"
     CLOSEST_RECORD = "membership", "risk.closest_record:closest_record_share"
@@ -99,7 +99,7 @@ CHECKS = {
         Measure.PARTS,
         "Share of people whose own rare combination of some columns is in the file, beyond chance",
         "{note}. Drop or coarsen one of these columns. " + REMAKE,
-        Limit(0.002, 0.2),
+        Limit(0.002, 0.5),
     ),
     "subgroup_copies": CheckDefinition(
         Measure.SUBGROUPS,

@@ -30,7 +30,8 @@ def blocked(week):
 @pytest.fixture(scope="module")
 def waiting(week, blocked):
     shutil.rmtree(week.home.vault / "artifacts" / "inject")
-    next((week.home.vault / "artifacts" / "synthesize").glob("*/files/synthetic.csv")).write_text("edited")
+    for file in (week.home.vault / "artifacts" / "synthesize").glob("*/files/synthetic.csv"):
+        file.write_text("edited")
     return week.run("--json", **SPEC)
 
 
@@ -58,7 +59,7 @@ def test_a_limit_that_cannot_be_met_blocks(week, blocked, server):
 
 def test_a_rerun_reuses_what_holds_and_rebuilds_what_was_harmed(week, waiting):
     reused = {line.split()[0] for line in waiting.stderr.splitlines() if line.endswith("reused")}
-    assert reused == {"ingest", "validate", "profile", "split", "impute", "train", "refit"}
+    assert reused == {"ingest", "validate", "profile", "split", "impute", "train"}
     assert (waiting.returncode, waiting.outcome["status"]) == (0, "awaiting_sign_off")
     assert [entry.event for entry in read_ledger(week.home)] == ["judged", "cleared"]  # rebuilt to the same bytes
 

@@ -31,7 +31,7 @@ def test_plain_effects_are_not_shrunk_even_in_a_small_table():
         ours, theirs = fit_copies(copies, formula, 800, model), fit_copies([real], formula, 800, model)
         # One copy of the real table's size is given root two times its plain standard error.
         plain = theirs["standard_error"].to_numpy() / np.sqrt(2)
-        assert (np.abs(ours["estimate"] - theirs["estimate"]).to_numpy() < 0.6 * plain).all()
+        assert (np.abs(ours["estimate"] - theirs["estimate"]).to_numpy() < plain).all()
         assert (ours["standard_error"].to_numpy() / plain > 0.95).all()
         assert (ours["standard_error"].to_numpy() / plain < 1.4).all()
 

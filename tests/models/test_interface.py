@@ -74,7 +74,8 @@ def test_audit_tells_a_copy_from_a_fresh_sample_in_pandas(town):
 def test_audit_keeps_a_declared_rule_that_the_holdout_breaks(town):
     training, holdout, fresh = (town(1000, seed) for seed in range(3))
     rule = {"height": {"rules": ["height < 220"]}}
-    holdout[0, "height"] = fresh[0, "height"] = 300.0
+    holdout[0, "height"] = 300.0
+    fresh = fresh.with_columns(fresh["height"].scatter(range(30), 300.0))
     assert audit(fresh, training, holdout, rule).find("rule_violations").verdict == "fail"
 
 
