@@ -10,7 +10,7 @@ import numpy as np
 from ...core.encoding import Indices, Mask
 from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
-from ..inference.intervals import UNKNOWN, Estimate
+from ..inference.intervals import Estimate
 from .copies import EXACT, beyond_chance
 from .isolated_records import IsolatedRecords
 from .repeats import repeated
@@ -37,25 +37,21 @@ class _SelfTest:
             self._distances = np.where(file.records.is_training, np.inf, distances)
 
     def smallest_leak(self) -> Finding:
-        file, records, limit = self._file, self._file.records, self._file.limits.of("exact_copies")
-        alone = float(np.mean([EXACT.standing_alone(fit.records, limit).mean() for fit in file.fits])) / EXACT.share
+        file, records, limits = self._file, self._file.records, self._file.limits
+        standing = [EXACT.standing_alone(fit.records, limits.of("exact_copies")).mean() for fit in file.fits]
+        alone = min(1.0, float(np.mean(standing)) / EXACT.share)
         most_isolated = records.targets[records.is_member][records.isolation[records.is_member].argmax()]
-        single = [self._with(0, np.array([most_isolated])), *self._copied[1:]]
-        note = (
-            f"a copy of the most isolated record alone {'is caught' if self._is_blocked(single) else 'would be missed'}"
-        )
-        for leak in sorted({*LEAKS, file.limits.of("smallest_leak")}):
-            copied = min(1.0, leak / alone) if alone else 1.0
-            if all(self._is_caught(copied) for _ in range(REPEATS)):
-                if copied > 1.5 * leak:
-                    note = f"few records stand alone, so that takes copies of {copied:.1%} of the rows; {note}"
-                return Finding("smallest_leak", Estimate.exactly(leak), note=note)
-            if copied == 1:
-                break
+        is_seen = self._is_blocked([self._with(0, np.array([most_isolated])), *self._copied[1:]])
+        single = f"a copy of the most isolated record alone {'is caught' if is_seen else 'would be missed'}"
+        at_the_limit = limits.of("smallest_leak") / max(alone, limits.of("smallest_leak"))
+        for share in sorted({*LEAKS, at_the_limit}):
+            if all(self._is_caught(share) for _ in range(REPEATS)):
+                note = f"copies of {share:.1%} of the rows were caught, and {single}"
+                return Finding("smallest_leak", Estimate.exactly(round(share * alone, 9)), note=note)
         # Even a whole copy was missed. It could give away no more than the records that nobody shares.
         unique = float((records.isolation > 0).mean())
-        note = f"no planted copy was caught, and {unique:.1%} of the records are unique"
-        return Finding("smallest_leak", Estimate.exactly(unique) if unique < 1 else UNKNOWN, note=note)
+        note = f"not even a whole copy was caught by its rows, and {unique:.1%} of the records are unique"
+        return Finding("smallest_leak", Estimate.exactly(unique), note=note)
 
     def _is_caught(self, share: float) -> bool:
         return self._is_blocked([self._with(fit.fit, self._sample(fit, share)) for fit in self._file.fits])
