@@ -30,11 +30,9 @@ def rule_violations(table: pl.DataFrame, columns: Columns, unedited: pl.DataFram
             if rows <= min(most, MOST_TOLERATED * table.height):
                 tolerated[rule] = broken.pop(rule)
     note = "; ".join(f"{rule}: {rows:,} rows" for rule, rows in list((broken or tolerated).items())[:3])
-    return Finding(
-        "rule_violations",
-        Estimate.exactly(len(broken)),
-        note=note if broken or not note else f"no more than in a real sample: {note}",
-    )
+    if tolerated and not broken:
+        note = f"no more than in a real sample: {note}"
+    return Finding("rule_violations", Estimate.exactly(len(broken)), note=note)
 
 
 def _rows_by_rule(table: pl.DataFrame, columns: Columns) -> dict[str, int]:

@@ -63,7 +63,9 @@ class Check(Measured):
 
 def hold_to(policy: Policy, finding: Finding) -> Check:
     name, (value, low, high) = finding.name.removeprefix(UNION), finding.estimate
-    definition, limit = CHECKS[name], max(policy.limits.of(name), finding.least_limit)
+    definition, limit = CHECKS[name], policy.limits.of(name)
+    if definition.limit and limit >= definition.limit.default:  # a spec that asks for less risk gets it
+        limit = max(limit, finding.least_limit)
     remedy = definition.remedy.format(note=finding.note)
     if not definition.can_fail and not finding.is_error and not high <= limit:
         verdict, advice = "inconclusive", remedy

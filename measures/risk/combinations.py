@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.encoding import Indices, Mask
+from ...core.encoding import Indices, Vector
 from ..gate.file_under_test import FileUnderTest
 from ..inference.chance import Tally
 from .repeats import rounded
 
 RARITIES = np.log([1e9, 1, 0.1, 0.01, 0.001])
 """At most how many of a file's rows would have a combination, if its columns were independent. Each is tallied."""
+MOST_ROWS_IN_ALL = 2**21 - 1
+"""Three numbers of that size fit in one sort key."""
 
 
 class Groups(NamedTuple):
@@ -46,10 +48,8 @@ class Combinations:
             self._codes[j] = codes = np.unique(rounded(values), return_inverse=True)[1]
             self._log_shares[j] = np.log(np.bincount(codes[: self._real])[codes[: self._real]] / self._real)
         units, self._units = np.unique(file.records.units[chosen[0]], return_inverse=True)
-        self._is_member, self._is_control = (
-            np.array([np.isin(units, fit.records.units[fit.records.is_training == side]) for fit in file.fits])
-            for side in (True, False)
-        )
+        self._is_member = np.array([np.isin(units, fit.records.units[fit.records.is_training]) for fit in file.fits])
+        self._members = self._is_member.sum(axis=1)
         self.everything = Groups((), np.arange(len(self._fits)), np.zeros(len(self._fits), dtype=np.intp))
 
     def divided(self, groups: Groups, column: int) -> Groups:
@@ -60,26 +60,31 @@ class Combinations:
 
     def matches(self, groups: Groups, column: int) -> Matches:
         """On the groups' columns and one more."""
-        rows, first = self._sorted(groups, column)
+        (rows, first), columns = self._sorted(groups, column), (*groups.columns, column)
         later = np.flatnonzero((first != np.arange(len(rows))) & (rows[first] < self._real))
         first, owners, rows = first[later], rows[first[later]], rows[later]
         is_real = rows < self._real
-        strangers = np.bincount(
-            first[is_real], self._units[rows[is_real]] != self._units[owners[is_real]], first.max(initial=0) + 1
+        is_stranger = self._units[rows[is_real]] != self._units[owners[is_real]]
+        strangers = np.bincount(first[is_real], is_stranger, first.max(initial=0) + 1)[first]
+        is_hit = ~is_real & (strangers == 0)
+
+        # A unit counts once in each fit, by its rarest match.
+        rarest = np.full(self._is_member.shape, np.inf)
+        places = self._fits[rows[is_hit]] * rarest.shape[1] + self._units[owners[is_hit]]
+        np.minimum.at(rarest.reshape(-1), places, self._rarity(owners[is_hit], columns))
+        fits, units = np.nonzero(rarest < np.inf)
+
+        def tally(rarities: Vector, examined: float) -> Tally:
+            return Tally((rarities <= RARITIES[:, None]).sum(axis=1), np.full(len(RARITIES), examined))
+
+        matched, is_member = rarest[fits, units], self._is_member[fits, units]
+        pairs = self._rarity(owners[is_real & (strangers == 1)], columns)
+        return Matches(
+            members=tally(matched[is_member], self._members.sum()),
+            released_members=tally(matched[is_member & (fits == 0)], self._members[0]),
+            controls=tally(matched[~is_member], rarest.size - self._members.sum()),
+            neighbours=tally(pairs, rarest.shape[1] * self._real / 2 / self._file_rows),
         )
-        is_hit = ~is_real & (strangers[first] == 0)
-        fits, people, columns = self._fits[rows[is_hit]], owners[is_hit], (*groups.columns, column)
-        once = np.unique(fits * self._real + self._units[people], return_index=True)[1]
-        fits, units, is_rare = fits[once], self._units[people[once]], self._is_rare(people[once], columns)
-
-        def tally(side: Mask, counted: Mask | bool = True) -> Tally:
-            matched = is_rare[:, side[np.minimum(fits, len(side) - 1), units] & counted].sum(axis=1)
-            return Tally(matched, np.full(len(RARITIES), np.count_nonzero(side)))
-
-        pairs = self._is_rare(owners[is_real & (strangers[first] == 1)], columns).sum(axis=1)
-        tried = np.full(len(RARITIES), self._is_member.shape[1] * self._real / 2 / self._file_rows)
-        own = tally(self._is_member[:1], fits == 0)
-        return Matches(tally(self._is_member), own, tally(self._is_control), Tally(pairs, tried))
 
     def _sorted(self, groups: Groups, column: int) -> tuple[Indices, Indices]:
         """The rows with equal ones together, real rows first; and for each, the place of the first of its equals."""
@@ -89,9 +94,5 @@ class Combinations:
         starts = np.flatnonzero(np.diff(keys >> bits, prepend=-1))
         return keys & (2**bits - 1), starts.repeat(np.diff(starts, append=len(keys)))
 
-    def _is_rare(self, people: Indices, columns: Sequence[int]) -> Mask:
-        """(rarities, people)"""
-        return (
-            np.log(self._file_rows) + np.sum([self._log_shares[j][people] for j in columns], axis=0)
-            <= RARITIES[:, None]
-        )
+    def _rarity(self, people: Indices, columns: Sequence[int]) -> Vector:
+        return np.log(self._file_rows) + np.sum([self._log_shares[j][people] for j in columns], axis=0)

@@ -15,7 +15,7 @@ from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
 from ..inference.chance import beyond_chance, surprise
 from ..inference.intervals import Estimate
-from .combinations import RARITIES, Combinations, Groups, Matches
+from .combinations import MOST_ROWS_IN_ALL, RARITIES, Combinations, Groups, Matches
 
 MOST_COLUMNS, LARGEST_SET = 60, 7  # in a wider table the declared columns and the most varied ones are searched
 MOST_ROWS, BLOCK_ROWS, BLOCKS = 150_000, 40_000, 8
@@ -87,7 +87,7 @@ def _block(file: FileUnderTest, column: int) -> list[Indices]:
     )
     order = order[counts[order] <= max(room, min(counts.min(), 10 * room))]
     chosen = values[order[np.cumsum(counts[order]) - counts[order] < room]]
-    return [np.flatnonzero(np.isin(table, chosen))[: 10 * BLOCK_ROWS] for table in tables]
+    return [np.flatnonzero(np.isin(table, chosen))[: MOST_ROWS_IN_ALL // len(tables)] for table in tables]
 
 
 def _worst(file: FileUnderTest, tried: list[tuple[frozenset[int], Matches]]) -> Finding:

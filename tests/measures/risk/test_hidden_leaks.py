@@ -10,6 +10,7 @@ from synthgate.measures.risk import partial_copies, records
 from synthgate.measures.split.folds import Fold
 from synthgate.schemas.release.candidate import Candidate
 from synthgate.schemas.spec.columns import Column
+from synthgate.schemas.spec.policy import Policy
 
 ROWS = 3000
 
@@ -82,6 +83,8 @@ def test_counts_give_members_away_although_no_row_resembles_one(judged):
 def test_published_tables_raise_the_limit_on_counts_for_a_small_survey_alone(judged, town):
     small, large = (judged("counts_auc", *(town(rows, seed) for seed in range(3)))[0] for rows in (1000, 20_000))
     assert (small.limit > 0.6, large.limit) == (True, 0.56)
+    strict = Policy.parse({"limits": {"counts_auc": 0.55}})
+    assert judged("counts_auc", *(town(1000, seed) for seed in range(3)), policy=strict)[0].limit == 0.55
 
 
 def test_whoever_knows_everyone_else_gains_from_a_long_file_and_not_from_a_plain_sample(judged, parts):
