@@ -1,7 +1,7 @@
 """How many matches chance explains, when the worst of very many comparisons is sought.
 
 Noise alone would take an upper bound on the worst of thousands beyond any useful limit. So these searches count only
-what they can show: the matches beyond the upper limit of a negative binomial prediction interval.
+what they can show: an excess that passes the upper limit of a negative binomial prediction interval.
 """
 
 from functools import partial
@@ -37,7 +37,7 @@ class Tally(NamedTuple):
 
 
 def beyond_chance(members: Tally, controls: Tally, neighbours: Tally, comparisons: int) -> Vector:
-    """The members' matches that neither chance nor twice the controls' rate explains.
+    """The members' excess of matches, where chance cannot explain it and it is telling. Elsewhere zero.
 
     `neighbours` tallies how often real records match each other. It makes up for a small holdout, but a file need not
     be as like the real records as they are like each other, so the controls must bear it out.
@@ -46,8 +46,9 @@ def beyond_chance(members: Tally, controls: Tally, neighbours: Tally, comparison
     both = Tally(controls.matched + neighbours.matched, controls.examined + neighbours.examined)
     most = partial(most_by_chance, members.examined)
     by_both = np.maximum(most(*both, rate), most(*controls, CORROBORATED))
-    usual = TELLING_RATIO * members.examined * controls.matched / np.maximum(controls.examined, 1)
-    return np.maximum(members.matched - np.maximum(np.minimum(most(*controls, rate), by_both), usual), 0)
+    usual = members.examined * controls.matched / np.maximum(controls.examined, 1)
+    is_shown = members.matched > np.maximum(np.minimum(most(*controls, rate), by_both), TELLING_RATIO * usual)
+    return np.where(is_shown, members.matched - usual, 0)
 
 
 def surprise(members: Tally, controls: Tally) -> Vector:

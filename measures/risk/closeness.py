@@ -19,17 +19,18 @@ def closeness(file: FileUnderTest, people: Indices, in_file: Neighbours, real: N
     weighs, as in the record linkage of Fellegi and Sunter (1969).
     """
     records = file.records
-    own, weights = rounded(records.rows[people]), np.empty((len(people), len(records.fields)))
+    own, holders = rounded(records.rows[people]), np.empty((len(people), len(records.fields)))
     for j, values in enumerate(own.T):
         _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
-        weights[:, j] = np.log(len(values) / counts[which])
+        holders[:, j] = counts[which]
 
-    def shared(rows: Matrix, found: Neighbours) -> Matrix:
-        """(people, neighbours), the most first."""
+    def shared(rows: Matrix, found: Neighbours, counted: int) -> Matrix:
+        """(people, neighbours), the most first. A real neighbour is itself `counted` among a value's holders."""
+        weights = np.log(len(people) / np.maximum(holders - counted, 1))
         each = [((rounded(rows[nearest]) == own) * weights).sum(axis=1) for nearest in found.indices.T]
         return -np.sort(-np.transpose(each), axis=1)
 
-    with_file, with_real = shared(file.synthetic, in_file), shared(records.training, real)
+    with_file, with_real = shared(file.synthetic, in_file, 0), shared(records.training, real, 1)
     to_file, to_real = (np.log(found.distances + DISTANCE_OFFSET) for found in (in_file, real))
     return (
         {"calibrated distance": to_real[:, 0] - to_file[:, 0], "shared cells": with_file[:, 0] - with_real[:, 0]},

@@ -1,11 +1,11 @@
 """Which combinations of values, on any set of columns, one real unit alone has and a file repeats."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.encoding import Indices, Vector
+from ...core.encoding import Indices, Matrix, Vector
 from ..gate.file_under_test import FileUnderTest
 from ..inference.chance import Tally
 from .repeats import rounded
@@ -14,6 +14,13 @@ RARITIES = np.log([1e9, 1, 0.1, 0.01, 0.001])
 """At most how many of a file's rows would have a combination, if its columns were independent. Each is tallied."""
 MOST_ROWS_IN_ALL = 2**21 - 1
 """Three numbers of that size fit in one sort key."""
+
+
+class Variable(NamedTuple):
+    """A column, or something that is computed from the columns of a row."""
+
+    name: str
+    of: Callable[[Matrix], Vector]
 
 
 class Groups(NamedTuple):
@@ -37,20 +44,25 @@ class Matches(NamedTuple):
 class Combinations:
     """The real rows, and then the rows of each fit's file, as codes."""
 
-    def __init__(self, file: FileUnderTest, columns: Sequence[int], chosen: Sequence[Indices]) -> None:
-        """`chosen` are the rows to take, from the real table and from each file."""
+    def __init__(self, file: FileUnderTest, variables: Sequence[Variable], chosen: Sequence[Indices]) -> None:
+        """`chosen` are the rows to take from the real table and from each file. Its columns are the `variables`."""
         tables, self._real = [file.records.rows, *(fit.synthetic for fit in file.fits)], len(chosen[0])
         self._fits = np.repeat(np.arange(-1, len(file.fits)), list(map(len, chosen)))
         self._file_rows = max(1, len(chosen[1]))
         self._codes, self._log_shares = {}, {}
-        for j in columns:
-            values = np.concatenate([table[rows, j] for table, rows in zip(tables, chosen, strict=True)])
-            self._codes[j] = codes = np.unique(rounded(values), return_inverse=True)[1]
-            self._log_shares[j] = np.log(np.bincount(codes[: self._real])[codes[: self._real]] / self._real)
+        stacked = np.vstack([table[rows] for table, rows in zip(tables, chosen, strict=True)])
+        for j, variable in enumerate(variables):
+            self._codes[j] = codes = np.unique(rounded(variable.of(stacked)), return_inverse=True)[1]
+            # The files count too, or a value would look rarer when a file repeats it than when a real row does.
+            self._log_shares[j] = np.log(np.bincount(codes)[codes[: self._real]] / len(codes))
         units, self._units = np.unique(file.records.units[chosen[0]], return_inverse=True)
         self._is_member = np.array([np.isin(units, fit.records.units[fit.records.is_training]) for fit in file.fits])
         self._members = self._is_member.sum(axis=1)
         self.everything = Groups((), np.arange(len(self._fits)), np.zeros(len(self._fits), dtype=np.intp))
+
+    @property
+    def columns(self) -> list[int]:
+        return list(self._codes)
 
     def divided(self, groups: Groups, column: int) -> Groups:
         """By one more column."""

@@ -7,17 +7,20 @@ members than for controls. It is a beam search: the most suspect sets of each si
 
 from collections.abc import Iterator
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 
-from ...core.encoding import Indices
+from ...core.encoding import Indices, Matrix, Vector
 from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
-from ..inference.chance import beyond_chance, surprise
+from ..inference.chance import Tally, beyond_chance, surprise
 from ..inference.intervals import Estimate
-from .combinations import MOST_ROWS_IN_ALL, RARITIES, Combinations, Groups, Matches
+from .combinations import MOST_ROWS_IN_ALL, RARITIES, Combinations, Groups, Matches, Variable
+from .records import MOST_KEY_VALUES, Records
 
 MOST_COLUMNS, LARGEST_SET = 60, 7  # in a wider table the declared columns and the most varied ones are searched
+RELATED_NUMBERS, RATIO_STEP = 4, 0.002  # ratios are compared in steps, as the scaled amounts may have been rounded
 MOST_ROWS, BLOCK_ROWS, BLOCKS = 150_000, 40_000, 8
 """A longer table, with its file, is searched in blocks: the rows that have some of the values of one varied column. A
 random sample would part each record from its copy."""
@@ -31,21 +34,35 @@ def partial_copies(file: FileUnderTest) -> Iterator[Finding]:
     records, tables = file.records, [file.records.rows, *(fit.synthetic for fit in file.fits)]
     declared = records.keys + (records.sensitive if records.sensitive_declared else [])
     varied = sorted(range(len(records.fields)), key=lambda j: -records.distinct[j])
-    columns = list(dict.fromkeys(declared + varied))[:MOST_COLUMNS]
+    columns = sorted(list(dict.fromkeys(declared + varied))[:MOST_COLUMNS], key=varied.index)
+    variables = [Variable(records.fields[j].name, lambda rows, j=j: rows[:, j]) for j in columns]
+    variables += _invariants(records, columns)
+    keys = [place for place, j in enumerate(columns) if j in records.keys]
     if sum(map(len, tables)) <= MOST_ROWS:
-        everything = [np.arange(len(table)) for table in tables]
-        searches = [_search(file, Combinations(file, columns, everything), columns, columns, WORK)]
+        table = Combinations(file, variables, [np.arange(len(table)) for table in tables])
+        searches = [_search(table, table.columns, keys, WORK)]
     else:
-        blocks = ((j, _block(file, j)) for j in [j for j in varied if j in columns][:BLOCKS])
-        searches = [
-            _search(file, Combinations(file, columns, rows), [j], columns, WORK // BLOCKS)
-            for j, rows in blocks
-            if len(rows[0])
-        ]
-    yield _worst(file, [item for tried in searches for item in tried.items()])
+        blocks = ((j, _block(file, variables[j])) for j in range(min(BLOCKS, len(columns))))
+        tables = ((j, Combinations(file, variables, rows)) for j, rows in blocks if len(rows[0]))
+        searches = [_search(table, [j], keys, WORK // BLOCKS) for j, table in tables]
+    yield _worst([item for tried in searches for item in tried.items()], variables, has_refits=bool(file.refits))
 
 
-def _search(file: FileUnderTest, table: Combinations, firsts: list[int], columns: list[int], most_work: int) -> Tried:
+def _invariants(records: Records, columns: list[int]) -> Iterator[Variable]:
+    """What survives when a record's amounts are all scaled, as by a price index, or its dates are all shifted."""
+    numbers = [j for j in columns if not records.fields[j].is_category and records.distinct[j] > MOST_KEY_VALUES]
+    for j, k in pairwise(numbers[:RELATED_NUMBERS]):
+        first, second = records.fields[j].name, records.fields[k].name
+
+        def ratio(rows: Matrix, j: int = j, k: int = k) -> Vector:
+            with np.errstate(all="ignore"):
+                return np.round(np.log(np.abs(rows[:, j] / rows[:, k])) / RATIO_STEP)
+
+        yield Variable(f"the ratio of {first} to {second}", ratio)
+        yield Variable(f"{first} less {second}", lambda rows, j=j, k=k: rows[:, j] - rows[:, k])
+
+
+def _search(table: Combinations, firsts: list[int], keys: list[int], most_work: int) -> Tried:
     """Each set begins with one of `firsts`."""
     tried: Tried = {}
 
@@ -54,7 +71,8 @@ def _search(file: FileUnderTest, table: Combinations, firsts: list[int], columns
         for j in (j for j in added if j not in groups.columns):
             if (both := frozenset((*groups.columns, j))) not in tried:
                 tried[both] = matches = table.matches(groups, j)
-                found.append((_suspicion(matches), groups, j))
+                sides = matches.members, matches.released_members
+                found.append((max(surprise(side, matches.controls).max() for side in sides), groups, j))
         return found
 
     beam = grown(table.everything, firsts)
@@ -62,44 +80,39 @@ def _search(file: FileUnderTest, table: Combinations, firsts: list[int], columns
         parents, beam, work = sorted(beam, key=lambda one: -one[0]), [], 0
         for _, parent, j in parents:
             if len((groups := table.divided(parent, j)).rows):
-                beam += (children := grown(groups, columns))
+                beam += (children := grown(groups, table.columns))
                 work += (1 + len(children)) * (len(groups.rows) + OVERHEAD)
             if work > most_work:
                 break
-    # What an outsider knows, with any one column more, is tried however dull its parts look.
-    keys = [j for j in file.records.keys if j in columns]
-    if {*firsts} & {*keys}:
-        grown(reduce(table.divided, keys, table.everything), columns)
+    if {*firsts} & {*keys}:  # what an outsider knows, with any one column more, is tried however dull its parts look
+        grown(reduce(table.divided, keys, table.everything), table.columns)
     return tried
 
 
-def _suspicion(matches: Matches) -> float:
-    return float(np.max([surprise(side, matches.controls) for side in (matches.members, matches.released_members)]))
-
-
-def _block(file: FileUnderTest, column: int) -> list[Indices]:
+def _block(file: FileUnderTest, variable: Variable) -> list[Indices]:
     """The rows of the real table and of each file that have certain values, which are chosen at random."""
-    tables = [file.records.rows[:, column], *(fit.synthetic[:, column] for fit in file.fits)]
+    tables = [variable.of(rows) for rows in (file.records.rows, *(fit.synthetic for fit in file.fits))]
     values, counts = np.unique(tables[0], return_counts=True)
-    order, room = (
-        file.stream(f"block {column}").permutation(len(values)),
-        BLOCK_ROWS * len(tables[0]) / sum(map(len, tables)),
-    )
+    room = BLOCK_ROWS * len(tables[0]) / sum(map(len, tables))
+    order = file.stream(f"block {variable.name}").permutation(len(values))
     order = order[counts[order] <= max(room, min(counts.min(), 10 * room))]
     chosen = values[order[np.cumsum(counts[order]) - counts[order] < room]]
     return [np.flatnonzero(np.isin(table, chosen))[: MOST_ROWS_IN_ALL // len(tables)] for table in tables]
 
 
-def _worst(file: FileUnderTest, tried: list[tuple[frozenset[int], Matches]]) -> Finding:
+def _worst(tried: list[tuple[frozenset[int], Matches]], variables: list[Variable], has_refits: bool) -> Finding:
     """The largest share that is shown to be given away."""
-    note, comparisons = f"nothing beyond chance in {len(tried):,} sets of columns", len(tried) * len(RARITIES)
-    worst = Finding("partial_copies", Estimate.exactly(0), note=note)
-    for columns, matches in (one for one in tried if _suspicion(one[1]) > 1):
-        for members in (sides := [matches.members, matches.released_members][: len(file.fits)]):
-            shown = beyond_chance(members, matches.controls, matches.neighbours, comparisons * len(sides))
-            if (share := float(shown.max() / max(1, members.examined[0]))) > worst.estimate.value:
-                seen, unseen = members.at(shown.argmax()), matches.controls.at(shown.argmax())
-                names = ", ".join(file.records.fields[j].name for j in sorted(columns))
-                note = f"On {names}, the file repeats {seen} members, against {unseen} controls"
-                worst = Finding("partial_copies", Estimate.exactly(share), seen.rate, unseen.rate, note)
+    worst = Finding(
+        "partial_copies", Estimate.exactly(0), note=f"nothing beyond chance in {len(tried):,} sets of columns"
+    )
+    tallies = np.array([matches for _, matches in tried]).reshape(len(tried), len(Matches._fields), 2, len(RARITIES))
+    members, released, controls, neighbours = (Tally(one[:, 0], one[:, 1]) for one in tallies.swapaxes(0, 1))
+    for side in (sides := [members, released] if has_refits else [members]):
+        shown = beyond_chance(side, controls, neighbours, max(1, side.matched.size) * len(sides))
+        if (shares := shown / np.maximum(side.examined, 1)).max(initial=0) > worst.estimate.value:
+            place = np.unravel_index(shares.argmax(), shares.shape)
+            seen, unseen = side.at(place), controls.at(place)
+            names = ", ".join(variables[j].name for j in sorted(tried[place[0]][0]))
+            note = f"On {names}, the file repeats {seen} members, against {unseen} controls"
+            worst = Finding("partial_copies", Estimate.exactly(float(shares[place])), seen.rate, unseen.rate, note)
     return worst

@@ -1,27 +1,25 @@
 """Small groups whose members are given away, which a share of all people would hide.
 
 The attacker cares about one kind of person, such as a minority, and looks for rows that come unusually close to them.
-Every level of a category and every tenth of a number is tried as a group, and the most suspect ones are crossed with
-all the others.
+Every group that one column defines is tried, and the most suspect ones are crossed with all the others.
 """
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ...core.encoding import Indices, Mask
-from ..cells import Binning
 from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
 from ..inference.chance import Tally, beyond_chance, surprise
 from ..inference.intervals import Estimate
 from .closeness import Scores, closeness
+from .groups import Groups
 from .records import Records
 
 CLOSEST_SHARES = 0.005, 0.02, 0.1  # a record is matched if it is among the closest so many to the file
-GROUPS, CROSSED = 10, 20
+CROSSED = 20
 FEWEST = 5  # matches, below which no group can be beyond chance
 MOST_RARE = 10_000  # records of the rarest levels, which the targets of a long table would miss
 
@@ -61,12 +59,8 @@ def _rarest(records: Records) -> Indices:
 class _Scan:
     def __init__(self, file: FileUnderTest, fits: Sequence[Examined]) -> None:
         self._file, self._fits, records = file, fits, file.records
-        self._binning = Binning(records.rows[records.targets], records.fields, GROUPS)
-        self._starts = np.cumsum([1, *self._binning.sizes])
-        cells = np.vstack([self._binning.of(fit.records.rows[fit.people]) for fit in fits]) + self._starts[:-1]
-        cells = np.column_stack([np.zeros(len(cells), dtype=np.intp), cells])  # group 0 is everyone
-        rows = np.arange(0, cells.size + 1, cells.shape[1])
-        self._groups = sparse.csr_array((np.ones(cells.size), cells.ravel(), rows), (len(cells), self._starts[-1]))
+        self._groups = Groups(records)
+        self._inside = self._groups.of(np.vstack([fit.records.rows[fit.people] for fit in fits]))
         self._is_member = np.concatenate([fit.records.is_training[fit.people] for fit in fits])
         self._is_own = np.concatenate([np.full(len(fit.people), fit.records.fit == 0) for fit in fits])
 
@@ -100,28 +94,19 @@ class _Scan:
         if not (shown := beyond_chance(seen, unseen, real.at(suspect), comparisons)).any():
             return Finding("subgroup_copies", Estimate.exactly(0), note="no group is matched beyond chance")
         # Every part of a leaking group leaks too. The whole is the one with the most people at nearly the worst rate.
-        shares = shown / seen.examined
-        named = int(np.argmax(shown * (shares >= shares.max() / 2) + shares))
+        shares, limit = shown / seen.examined, file.limits.of("subgroup_copies")
+        is_alike = (shares >= shares.max() / 2) & ((shares > limit) | (shares.max() <= limit))
+        named = int(np.argmax(shown * is_alike + shares))
         groups = sorted({int(crossed[suspect[0][named]]), int(suspect[1][named])} - {0})
-        columns, conditions = (" and ".join(words) for words in zip(*map(self._describe, groups or [0]), strict=True))
+        columns, conditions = (
+            " and ".join(words) for words in zip(*map(self._groups.describe, groups or [0]), strict=True)
+        )
         seen, unseen = seen.at(named), unseen.at(named)
         note = f"In a group by {columns}, the file matches {seen} members, against {unseen} controls"
-        share, detail = Estimate.exactly(float(shares.max())), f"The group: {conditions}."
+        share, detail = Estimate.exactly(float(shares[named])), f"The group: {conditions}."
         return Finding("subgroup_copies", share, seen.rate, unseen.rate, note, detail=detail)
 
     def _tally(self, matched: Mask, side: Mask, within: Indices) -> Tally:
         """(within, groups)"""
-        inside = self._groups[:, within].T
-        return Tally(*((inside.multiply(rows[None]) @ self._groups).toarray() for rows in (matched & side, side)))
-
-    def _describe(self, group: int) -> tuple[str, str]:
-        """Its column, and the condition in words."""
-        if not group:
-            return "no column", "everyone"
-        j = int(np.searchsorted(self._starts, group, "right")) - 1
-        encoding, cell = self._file.records.encoding.only([j]), group - self._starts[j]
-        values = self._file.records.rows[:, j]
-        values = values[self._binning.column(values, j) == cell]
-        low, high = encoding.decode(np.array([[values.min()], [values.max()]])).to_series()
-        name = encoding.names[0]
-        return name, f"{name} is " + ("empty" if low is None else f"{low}" if low == high else f"from {low} to {high}")
+        inside = self._inside[:, within].T
+        return Tally(*((inside.multiply(rows[None]) @ self._inside).toarray() for rows in (matched & side, side)))

@@ -96,6 +96,7 @@ def test_a_copy_fails_every_attack_at_the_highest_risk(gate, parts):
         ("exact one-way tables", "exact_counts"),
         ("one real column, in the training part's order", "row_order"),
         ("the 20 largest values of a column", "extreme_values"),
+        ("5% training rows, with every number 10% higher", "partial_copies"),
         ("shuffled columns", "lost_association"),
     ],
 )

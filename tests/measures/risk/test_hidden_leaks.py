@@ -179,3 +179,12 @@ class TestRefits:
         [found] = refitted("membership_auc", method)
         assert "shadow models" in found.note
         assert found.low > 0.5
+
+
+def test_a_minority_that_is_spread_over_rare_levels_is_found_as_one(judged, parts):
+    isle = pl.format("Isle {}", pl.int_range(ROWS) % 12)
+    region = pl.when(pl.int_range(ROWS) < 36).then(isle).otherwise("region").alias("region")
+    training, holdout, fresh = (part.with_columns(region) for part in parts)
+    found = judged("subgroup_copies", training, holdout, pl.concat([training[:36], fresh[36:]]))
+    assert found.find("subgroup_copies").value > 0.9
+    assert found.details["subgroup_copies"].startswith("The group: region is Isle 0 or Isle 1 or")
