@@ -59,6 +59,7 @@ class Gate:
             kind=candidate.kind.name,
             checks=list(self._held_to_limits(findings)),
             risk_figures=[Measured.of(finding) for finding in findings if finding.name not in CHECKS],
+            fits=1 + len(candidate.refits),
             details={finding.name: finding.detail for finding in findings if finding.detail},
             loosened=self._policy.loosened,
         )
@@ -121,12 +122,6 @@ class Gate:
         yield f"Models trained on the file predict {comparison.encoding.names[comparison.target]}.{chosen}"
         if left_out := [name for name in columns if name not in modelled(columns)]:
             yield f"Not compared, as identifiers or dropped: {', '.join(left_out)}."
-        if (fits := len(self._real.encoded)) > 1:
-            controls = sum(len(fit.holdout) for fit, _ in self._real.encoded)
-            yield (
-                f"The method was fitted {fits} times, each time without another part of the units, which gives "
-                f"{controls:,} controls. The checks pool these fits, and only the first fit's file is released."
-            )
         if len(records.targets) < len(records.rows):
             yield (
                 f"The neighbour attacks aim at a sample of {len(records.targets):,} of {len(records.rows):,} real "

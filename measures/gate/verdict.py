@@ -13,7 +13,7 @@ from ..utility.regression import Coefficient
 from .findings import Figure, Finding
 
 Verdict = Literal["pass", "fail", "inconclusive"]
-MORE_EVIDENCE = "That takes more units. Unless policy.holdout is set, the release flow gets the most from them."
+MORE_EVIDENCE = "Give an audit more real records. A release gets the most from its own without a policy.holdout."
 UNION = "union_"
 """Before the name of a check on the file taken together with earlier releases."""
 
@@ -79,7 +79,7 @@ def hold_to(policy: Policy, finding: Finding) -> Check:
     elif value < limit:
         times = ((high - value) / (limit - value)) ** 2
         more = f"about {math.ceil(times * 10) / 10:g}" if times < 50 else "over 50"
-        advice = f"It is probably within the limit, but only {more} times the evidence would show that."
+        advice = f"It is probably within the limit, but it would take {more} times the evidence to show that."
         # Where the file is clearly worse than chance, a better one would be cleared on the same evidence.
         way_on = remedy if low > definition.chance else definition.why_imprecise or MORE_EVIDENCE
         verdict, advice = "inconclusive", f"{advice} {way_on}"
@@ -98,6 +98,8 @@ class Assessment(Record):
     risk_figures: list[Measured] = []
     utility_figures: list[Figure] = []
     coefficients: dict[str, list[Coefficient]] = {}
+    fits: int = 1
+    """How many the checks pool."""
     notes: list[str] = []
     """What was chosen for the user, and where a sample was used."""
     details: dict[str, str] = {}

@@ -36,16 +36,19 @@ class Tally(NamedTuple):
         return f"{self.matched:,.0f} of {self.examined:,.0f}"
 
 
-def beyond_chance(members: Tally, controls: Tally, neighbours: Tally, comparisons: int) -> Vector:
+def beyond_chance(members: Tally, controls: Tally, neighbours: Tally, comparisons: np.ndarray | int) -> Vector:
     """The members' excess of matches, where chance cannot explain it and it is telling. Elsewhere zero.
 
     `neighbours` tallies how often real records match each other. It makes up for a small holdout, but a file need not
-    be as like the real records as they are like each other, so the controls must bear it out.
+    be as like the real records as they are like each other, so the controls must bear out both its rate and the excess.
     """
     rate = FALSE_POSITIVE_RATE / comparisons
     both = Tally(controls.matched + neighbours.matched, controls.examined + neighbours.examined)
     most = partial(most_by_chance, members.examined)
     by_both = np.maximum(most(*both, rate), most(*controls, CORROBORATED))
+    by_both[
+        controls.matched > most_by_chance(controls.examined, neighbours.matched, neighbours.examined, CORROBORATED)
+    ] = np.inf
     usual = members.examined * controls.matched / np.maximum(controls.examined, 1)
     is_shown = members.matched > np.maximum(np.minimum(most(*controls, rate), by_both), TELLING_RATIO * usual)
     return np.where(is_shown, members.matched - usual, 0)
@@ -58,7 +61,9 @@ def surprise(members: Tally, controls: Tally) -> Vector:
     return (members.matched - share * matches) / np.sqrt(matches * share * (1 - share) + 1)
 
 
-def most_by_chance(examined: Vector | float, seen: Vector | float, tried: Vector | float, rate: float) -> Vector:
+def most_by_chance(
+    examined: Vector | float, seen: Vector | float, tried: Vector | float, rate: Vector | float
+) -> Vector:
     """The count among `examined` that chance passes only at this `rate`, if it gave `seen` among `tried`."""
     tried = np.maximum(tried, 1e-3)
     return nbinom.isf(rate, seen + 1, tried / (tried + examined))

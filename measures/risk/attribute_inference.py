@@ -16,7 +16,8 @@ from .coarse import is_undecided
 from .outcomes import Outcomes, normalised_excess
 
 ATTACKS = 20_000  # on each side; many, as they are shared among the sensitive variables
-TOLERANCE = 0.05  # Anonymeter's: a guess at an amount is right if it is this close
+TOLERANCE = 0.05  # Anonymeter's: a guess at an amount is right if it is this close,
+WIDEST = 0.25  # and within so many standard deviations, or every guess at a year or a date would be right
 
 
 def attribute_inference(file: FileUnderTest) -> Iterator[Finding]:
@@ -55,4 +56,6 @@ def _guesses(file: FileUnderTest) -> tuple[Outcomes, Indices, Vector]:
     nearest = file.nearest_knowing(people, np.arange(len(records.fields)) != hidden[:, None])
     truth, guess = records.rows[people, hidden], file.synthetic[nearest, hidden]
     tolerance = np.array([0 if field.is_category else TOLERANCE for field in records.fields])[hidden]
-    return records.outcomes(np.abs(guess - truth) <= tolerance * np.abs(truth), people), hidden, truth
+    widest = WIDEST * np.ma.masked_invalid(records.rows[records.targets]).std(axis=0).filled(0)
+    is_right = np.abs(guess - truth) <= np.minimum(tolerance * np.abs(truth), widest[hidden])
+    return records.outcomes(is_right, people), hidden, truth

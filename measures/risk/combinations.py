@@ -57,7 +57,7 @@ class Combinations:
             self._log_shares[j] = np.log(np.bincount(codes)[codes[: self._real]] / len(codes))
         units, self._units = np.unique(file.records.units[chosen[0]], return_inverse=True)
         self._is_member = np.array([np.isin(units, fit.records.units[fit.records.is_training]) for fit in file.fits])
-        self._members = self._is_member.sum(axis=1)
+        self._members, self._unit_count = self._is_member.sum(axis=1), len(units)
         self.everything = Groups((), np.arange(len(self._fits)), np.zeros(len(self._fits), dtype=np.intp))
 
     @property
@@ -81,8 +81,8 @@ class Combinations:
         is_hit = ~is_real & (strangers == 0)
 
         # A unit counts once in each fit, by its rarest match.
-        rarest = np.full(self._is_member.shape, np.inf)
-        places = self._fits[rows[is_hit]] * rarest.shape[1] + self._units[owners[is_hit]]
+        rarest = np.full((len(self._members), self._unit_count), np.inf)
+        places = self._fits[rows[is_hit]] * self._unit_count + self._units[owners[is_hit]]
         np.minimum.at(rarest.reshape(-1), places, self._rarity(owners[is_hit], columns))
         fits, units = np.nonzero(rarest < np.inf)
 
@@ -90,12 +90,12 @@ class Combinations:
             return Tally((rarities <= RARITIES[:, None]).sum(axis=1), np.full(len(RARITIES), examined))
 
         matched, is_member = rarest[fits, units], self._is_member[fits, units]
-        pairs = self._rarity(owners[is_real & (strangers == 1)], columns)
+        shared = self._rarity(np.unique(owners[is_real & (strangers > 0)]), columns)
         return Matches(
             members=tally(matched[is_member], self._members.sum()),
             released_members=tally(matched[is_member & (fits == 0)], self._members[0]),
             controls=tally(matched[~is_member], rarest.size - self._members.sum()),
-            neighbours=tally(pairs, rarest.shape[1] * self._real / 2 / self._file_rows),
+            neighbours=tally(shared, self._unit_count * self._real / 2 / self._file_rows),
         )
 
     def _sorted(self, groups: Groups, column: int) -> tuple[Indices, Indices]:

@@ -64,7 +64,7 @@ def beyond_chance(file: FileUnderTest, match: Match, hits: Sequence[Mask]) -> Fi
     if not is_undecided(found, examined, statistic, limit):
         return found
     alone = np.concatenate([match.standing_alone(records, limit) for records in fits])
-    note = f"{alone.mean():.0%} of the records stand alone; chance matches the others too often for a match to tell"
+    note = f"chance matches many records, so only those count that stand alone, far from all others: {alone.mean():.1%}"
     harm = everyone._replace(values=everyone.values * alone)
     statistic = partial(_share_given_away, scale / match.share, is_census)
     return pooled_finding(file, match.check, harm, statistic, note, clear_z=OWN_Z)

@@ -25,7 +25,7 @@ from .outcomes import Outcomes, auc, true_positive_rate
 
 MOST_PAIRS = 300  # all the pairs of 25 columns. A wider table gets a random sample of them
 FEWEST = 10  # in a one-way cell. Rarer values are seldom reproduced, so their counts would mislead
-ONE_WAY_NOISE = {"taking the margins as exact": 0.02, "taking the margins as sampled": 1.0}
+ONE_WAY_NOISE = {"trusting the one-way tables most": 0.02, "trusting all tables alike": 1.0}
 TWO_WAY_NOISE = 2.4
 """A cell's variance, as a multiple of its count. A two-way table has the model's misfit as well as sampling error."""
 DAMPING, ITERATIONS = 2, 40
@@ -40,7 +40,7 @@ def counting(file: FileUnderTest) -> Iterator[Finding]:
         found = [pooled_finding(file, name, one, statistic, attack, len(attacks)) for attack, one in attacks.items()]
         worst = worst_of(found, file.z)
         if statistic is auc:
-            note = f"{worst.note}; exact one-way tables alone give {baseline:.3f}"
+            note = f"{worst.note}; the real one-way tables, if published, would give this attack {baseline:.3f}"
             worst = worst._replace(note=note, least_limit=round(baseline + BASELINE_MARGIN, 3))
         yield worst
 

@@ -27,7 +27,8 @@ def exact_counts(file: FileUnderTest) -> Iterator[Finding]:
     cells = file.records.table_cells
     found, *sampled = (Outcomes.pooled(fits) for fits in zip(*(_attacks(fit, cells) for fit in file.fits), strict=True))
     baseline = float(np.mean([auc(one, file.z).value for one in sampled]))
-    finding = pooled_finding(file, "exact_counts", found, auc, f"a plain sample gives {baseline:.3f}")
+    note = f"a file that drew each column at random from the real one would give this attack {baseline:.3f}"
+    finding = pooled_finding(file, "exact_counts", found, auc, note)
     yield finding._replace(least_limit=round(baseline + BASELINE_MARGIN, 3))
 
 

@@ -18,6 +18,7 @@ from ..inference.chance import Tally, beyond_chance, surprise
 from ..inference.intervals import Estimate
 from .combinations import MOST_ROWS_IN_ALL, RARITIES, Combinations, Groups, Matches, Variable
 from .records import MOST_KEY_VALUES, Records
+from .suppressed import suppressed_copies
 
 MOST_COLUMNS, LARGEST_SET = 60, 7  # in a wider table the declared columns and the most varied ones are searched
 RELATED_NUMBERS, RATIO_STEP = 4, 0.002  # ratios are compared in steps, as the scaled amounts may have been rounded
@@ -45,7 +46,8 @@ def partial_copies(file: FileUnderTest) -> Iterator[Finding]:
         blocks = ((j, _block(file, variables[j])) for j in range(min(BLOCKS, len(columns))))
         tables = ((j, Combinations(file, variables, rows)) for j, rows in blocks if len(rows[0]))
         searches = [_search(table, [j], keys, WORK // BLOCKS) for j, table in tables]
-    yield _worst([item for tried in searches for item in tried.items()], variables, has_refits=bool(file.refits))
+    found = _worst([item for tried in searches for item in tried.items()], variables, has_refits=bool(file.refits))
+    yield max(found, suppressed_copies(file), key=lambda one: one.estimate.value)
 
 
 def _invariants(records: Records, columns: list[int]) -> Iterator[Variable]:

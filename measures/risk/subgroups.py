@@ -89,7 +89,9 @@ class _Scan:
         # Two neighbours match each other, so they count as one. A longer file has more rows to match with.
         real = self._tally(by_neighbour, self._is_own, crossed)
         real = Tally(real.matched / 2, real.examined / 2 / max(1.0, len(file.synthetic) / len(file.records.training)))
-        comparisons, suspect = scans * max(1, (seen.examined >= FEWEST).sum()), np.nonzero(seen.matched >= FEWEST)
+        # The groups of one column are far fewer than the crossed ones, and share half of the error rate.
+        tried, suspect = (seen.examined >= FEWEST).sum(axis=1), np.nonzero(seen.matched >= FEWEST)
+        comparisons = 2 * scans * np.where(suspect[0] == 0, tried[0], tried.sum())
         seen, unseen = seen.at(suspect), unseen.at(suspect)
         if not (shown := beyond_chance(seen, unseen, real.at(suspect), comparisons)).any():
             return Finding("subgroup_copies", Estimate.exactly(0), note="no group is matched beyond chance")

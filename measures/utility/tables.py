@@ -55,8 +55,10 @@ class Tables:
         return self._distances(self._deciles, self.pairs, file, weight)
 
     def strong_pair_distance(self, file: Sample) -> Vector:
-        """The mean for the most strongly related pairs."""
-        return self._distances(self._related, self._strong, file, None).mean(axis=1)
+        """The mean for the most strongly related pairs. Each table's own margins are taken out, with their noise."""
+        real, theirs = self._real_tables(self._related, self._strong), _count(file, self._related, self._strong)
+        gaps = (_association(a) - _association(b) for a, b in zip(real, theirs, strict=True))
+        return np.mean([distance(gap, is_ordered=False) for gap in gaps], axis=0)
 
     def s_pmse(self, file: Sample, ways: int) -> float:
         """The median over the tables. 1 is what a perfect model scores, and under 10 is commonly accepted."""
@@ -100,6 +102,12 @@ def _shares(folds: np.ndarray) -> Matrix:
     folds = folds.reshape(FOLDS, -1)
     counts = np.vstack([folds.sum(axis=0), folds.sum(axis=0) - folds])
     return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-12)
+
+
+def _association(folds: np.ndarray) -> Matrix:
+    """A two-way table's shares, less those under independence."""
+    joint = _shares(folds).reshape(-1, *folds.shape[1:])
+    return (joint - joint.sum(axis=1, keepdims=True) * joint.sum(axis=2, keepdims=True)).reshape(len(joint), -1)
 
 
 def _dependence(table: Matrix) -> float:

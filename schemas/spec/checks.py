@@ -98,19 +98,19 @@ CHECKS = {
     "partial_copies": CheckDefinition(
         Measure.PARTS,
         "Share of people whose own rare combination of some columns is in the file, beyond chance",
-        "{note}. Drop or coarsen one of these columns. " + REMAKE,
+        "{note}. Drop or coarsen the finest of those columns. " + REMAKE,
         Limit(0.002, 0.5),
     ),
     "subgroup_copies": CheckDefinition(
         Measure.SUBGROUPS,
         "Share of the worst subgroup whom the file matches closely, beyond chance",
-        "{note}. The internal report names it. Merge its level with another, or drop the column. " + REMAKE,
+        "{note}. The internal report names it. Coarsen or drop that column. " + REMAKE,
         Limit(0.025, 0.5),
     ),
     "row_order": CheckDefinition(
         Measure.ROW_ORDER,
         "Share of people whose value stands in the same row of the file as of the training part, beyond chance",
-        "Shuffle the rows. If each was made from a real one, the file is row-linked, and must be judged as such.",
+        "{note}. Shuffle the rows. If each was made from a real one, audit the file as row-linked.",
         Limit(0.01, 0.3),
     ),
     "extreme_values": CheckDefinition(

@@ -97,6 +97,7 @@ def test_a_copy_fails_every_attack_at_the_highest_risk(gate, parts):
         ("one real column, in the training part's order", "row_order"),
         ("the 20 largest values of a column", "extreme_values"),
         ("5% training rows, with every number 10% higher", "partial_copies"),
+        ("5% training rows, with a third of their cells blanked", "partial_copies"),
         ("shuffled columns", "lost_association"),
     ],
 )

@@ -105,6 +105,21 @@ def test_two_tables_that_are_sorted_alike_are_no_leak(judged, parts):
     assert judged("row_order", *(part.sort("region", "age") for part in parts))[0].value == 0
 
 
+def test_the_waves_of_a_balanced_panel_are_no_leak(judged, parts):
+    assert judged("row_order", *(part.with_columns(age=20 + pl.int_range(ROWS) % 7) for part in parts))[0].value == 0
+
+
+def test_a_sensitive_year_is_not_always_guessed_right(judged, parts):
+    columns = {
+        "age": Column(type="integer"),
+        "sex": Column(type="category"),
+        "born": Column(type="integer", role="sensitive"),
+    }
+    years = [part.select("age", "sex", born=1900 + pl.col("weight").round().cast(pl.Int64)) for part in parts]
+    [found] = judged("inference", *years, columns=columns)
+    assert (found.verdict, found.holdout < 0.7) == ("pass", True)
+
+
 def test_a_filter_that_drops_every_real_record_shows_them_by_its_holes(judged, parts, plant, town_columns):
     columns = {name: town_columns[name] for name in ("age", "sex", "region", "schooling")}
     training, holdout, fresh = (part.select(*columns) for part in parts)
