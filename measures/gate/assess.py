@@ -63,6 +63,7 @@ def assess(candidate: Candidate, columns: Columns, spec: Spec, evidence: Evidenc
         checks += union.stacked(candidate, training, holdout, pseudonyms, evidence.tries, evidence.seed)
         assessment.notes += union.left_out()
     checks += union.joined(candidate)
+    assessment.details |= {one.name: one.detail for one in checks if one.detail}
     assessment.judged_with, assessment.loosened = union.judged_with(candidate, evidence.masking), spec.loosened
 
     expected = evidence.baseline.model_copy(update={"filled": {}} if is_masked else {})

@@ -4,7 +4,7 @@ import math
 from typing import Literal, Self
 
 import polars as pl
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ...core.record import Record
 from ...schemas.spec.checks import CHECKS, CheckDefinition
@@ -43,6 +43,8 @@ class Check(Measured):
     verdict: Verdict
     advice: str = ""
     """What to change after a failure, or what would settle an inconclusive result."""
+    detail: str = Field(default="", exclude=True, repr=False)
+    """It may quote a level, so it is stored with the assessment alone."""
 
     @property
     def definition(self) -> CheckDefinition:
@@ -85,7 +87,7 @@ def hold_to(policy: Policy, finding: Finding) -> Check:
         verdict, advice = "inconclusive", f"{advice} {way_on}"
     else:
         verdict, advice = "inconclusive", f"It is probably above the limit. {remedy}"
-    return Check.of(finding, limit=limit, verdict=verdict, advice=advice)
+    return Check.of(finding, limit=limit, verdict=verdict, advice=advice, detail=finding.detail)
 
 
 class Assessment(Record):

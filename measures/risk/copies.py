@@ -41,14 +41,14 @@ OWN_Z = 1.645
 
 
 def copies(file: FileUnderTest) -> Iterator[Finding]:
-    yield beyond_chance(file, EXACT, [fit.copied[fit.records.targets] for fit in file.fits])
+    yield share_copied(file, EXACT, [fit.copied[fit.records.targets] for fit in file.fits])
     near = [fit.nearest.distances[:, 0] <= NEAR.closeness * fit.records.isolation for fit in file.fits]
-    yield beyond_chance(file, NEAR, near)
+    yield share_copied(file, NEAR, near)
     repeats = Outcomes.pooled(fit.records.outcomes(fit.copied, np.arange(len(fit.copied))) for fit in file.fits)
     yield pooled_finding(file, "matched_rows", repeats, excess)
 
 
-def beyond_chance(file: FileUnderTest, match: Match, hits: Sequence[Mask]) -> Finding:
+def share_copied(file: FileUnderTest, match: Match, hits: Sequence[Mask]) -> Finding:
     """`hits` says for each fit which of its targets the file matches."""
     limit, fits = file.limits.of(match.check), [fit.records for fit in file.fits]
     everyone = Outcomes.pooled(records.outcomes(own, records.targets) for records, own in zip(fits, hits, strict=True))

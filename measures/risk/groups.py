@@ -38,16 +38,13 @@ class Groups:
         """Its column, and the condition in words, which quote levels or amounts."""
         if not group:
             return "no column", "everyone"
-        (j, first, last), values = self._runs[group - 1], self._records.rows[:, self._runs[group - 1][0]]
-        cells, encoding = self._binning.column(values, j), self._records.encoding.only([j])
-        name, held = (
-            encoding.names[0],
-            encoding.decode(np.unique(values[(cells >= first) & (cells <= last)])[:, None])[:, 0],
-        )
+        j, first, last = self._runs[group - 1]
+        values, encoding = self._records.rows[:, j], self._records.encoding.only([j])
+        cells, name = self._binning.column(values, j), encoding.names[0]
+        held = encoding.decode(np.unique(values[(cells >= first) & (cells <= last)])[:, None]).to_series()
         if held.null_count():
             return name, f"{name} is empty"
-        if encoding.fields[0].is_category or len(held) == 1:
-            return name, f"{name} is {' or '.join(map(str, held[:LEVELS_NAMED]))}" + " or a rarer level" * (
-                len(held) > LEVELS_NAMED
-            )
-        return name, f"{name} is from {held[0]} to {held[-1]}"
+        if not encoding.fields[0].is_category and len(held) > 1:
+            return name, f"{name} is from {held[0]} to {held[-1]}"
+        levels = [*map(str, held[:LEVELS_NAMED]), *["a rarer level"] * (len(held) > LEVELS_NAMED)]
+        return name, f"{name} is {' or '.join(levels)}"

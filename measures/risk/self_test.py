@@ -11,7 +11,7 @@ from ...core.encoding import Indices, Mask
 from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
 from ..inference.intervals import Estimate
-from .copies import EXACT, beyond_chance
+from .copies import EXACT, share_copied
 from .isolated_records import IsolatedRecords
 from .repeats import repeated
 
@@ -71,7 +71,7 @@ class _SelfTest:
 
     def _is_blocked(self, copied: list[Mask]) -> bool:
         file = self._file
-        exact = beyond_chance(
+        exact = share_copied(
             file, EXACT, [own[fit.records.targets] for fit, own in zip(file.fits, copied, strict=True)]
         )
         if exact.estimate.value > 0 and exact.estimate.high > file.limits.of("exact_copies"):
