@@ -42,6 +42,7 @@ TIERS = [
     # targets only, and the next holds those of all records to what the controls explain.
     Tier(TOP_SHARE, near_counts=True),
     Tier(TOP_SHARE, near_counts=True, control_share=0.01),
+    Tier(0.01, near_counts=False, control_share=0.05),
     Tier(0.02, near_counts=False, control_share=0.05),
     Tier(OUTLIER_SHARE, near_counts=False, control_share=OUTLIER_SHARE, pseudocount=1),
     Tier(OUTLIER_SHARE, near_counts=True, control_share=OUTLIER_SHARE, pseudocount=1),
@@ -119,7 +120,8 @@ class IsolatedRecords:
         records = self._records
         isolation = np.quantile(records.isolation, [1 - min(0.5, WIDER * tier.share)], method="lower")
         chance = records.chance_of_match(DISCLOSING * tier.near_counts, isolation)[0]
-        return chance * at_risk >= UNLIKELY
+        # A few duplicates must not open the tier that allows nothing, so there a chance match has to be the rule.
+        return chance * at_risk >= (UNLIKELY if tier.control_share else 1)
 
     def _allowed(self, tier: Tier, at_risk: float, by_file: Matches) -> int:
         """Two controls show what chance does: the file against the holdout, and the holdout against training."""
