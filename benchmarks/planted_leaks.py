@@ -57,13 +57,18 @@ class Planter:
         return self._with(self.training[[int(self.rng.choice(np.argsort(-distances)[: 1 + len(distances) // 1000]))]])
 
     @leak("five real cells of 2% of people")
-    def five_cells(self) -> pl.DataFrame | None:
+    def five_cells(self, unique: float = 0.9) -> pl.DataFrame | None:
         """Any five columns on which nine in ten people are unique."""
         for _ in range(200):
-            if self._unique_share(five := self.rng.permutation(self.names)[:5].tolist()) > 0.9:
+            if self._unique_share(five := self.rng.permutation(self.names)[:5].tolist()) > unique:
                 real = self._some(0.02)
                 return self._with(self.fresh.head(real.height).with_columns(real.select(five)))
         return None
+
+    @leak("five telling cells of 2% of people")
+    def five_telling_cells(self) -> pl.DataFrame | None:
+        """The same, where 99 in 100 are unique."""
+        return self.five_cells(unique=0.99)
 
     @leak("a group of 40, copied")
     def group(self) -> pl.DataFrame | None:
