@@ -17,7 +17,7 @@ from ..gate.findings import Finding
 from ..gate.pooling import pool, pooled_finding, worst_of
 from ..inference.intervals import CLEAR_Z, bonferroni
 from ..trees import fit_predict
-from .closeness import DISTANCE_OFFSET, closeness
+from .closeness import DISTANCE_OFFSET, Closeness
 from .outcomes import Outcomes, auc, true_positive_rate
 
 OUTLIERS_WANTED = 2_500  # on each side: enough for an AUC's standard error to be under 0.01
@@ -56,8 +56,7 @@ def _note(attack: str, scores: Outcomes) -> str:
 def _scores(file: FileUnderTest) -> dict[str, Vector]:
     records, near = file.records, file.nearest.distances + DISTANCE_OFFSET
     real = records.neighbours.distances[:, : near.shape[1]] + DISTANCE_OFFSET
-    by_file, _ = closeness(file, records.targets, file.nearest, records.neighbours)
-    return by_file | {
+    return Closeness(file).by_file | {
         "distance against the neighbourhood": np.log(real.mean(axis=1) / near[:, 0]),
         "density ratio": np.log(real / near).mean(axis=1),
         "classifier": _classifier(file),

@@ -5,7 +5,6 @@ Every group that one column defines is tried, and the most suspect ones are cros
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,38 +13,22 @@ from ..gate.file_under_test import FileUnderTest
 from ..gate.findings import Finding
 from ..inference.chance import Tally, beyond_chance, surprise
 from ..inference.intervals import Estimate
-from .closeness import Scores, closeness
+from .closeness import Closeness
 from .groups import Groups
 from .records import Records
 
 CLOSEST_SHARES = 0.005, 0.02, 0.1  # a record is matched if it is among the closest so many to the file
-CROSSED = 20
+PATTERNS, PATTERN_SHARE = 8, 0.03
+CROSSED, CROSSED_DISCOUNT = 20, 0.8  # one column is named where it tells nearly as much as two
 FEWEST = 5  # matches, below which no group can be beyond chance
 MOST_RARE = 10_000  # records of the rarest levels, which the targets of a long table would miss
 
 
-class Examined(NamedTuple):
-    """One fit's attack on some of its records."""
-
-    records: Records
-    people: Indices
-    by_file: Scores
-    by_neighbours: Scores
-
-
 def worst_subgroup(file: FileUnderTest) -> Iterator[Finding]:
-    samples = [[_examined(fit, fit.records.targets) for fit in file.fits]]
-    if len(file.records.targets) < len(file.records.rows):
-        samples.append([_examined(fit, _rarest(fit.records)) for fit in file.fits])
-    scans = [_Scan(file, fits) for fits in samples if len(fits[0].people)]
-    yield max((found for scan in scans for found in scan.findings()), key=lambda found: found.estimate.value)
-
-
-def _examined(file: FileUnderTest, people: Indices) -> Examined:
-    records = file.records
-    if people is records.targets:
-        return Examined(records, people, *closeness(file, people, file.nearest, records.neighbours))
-    return Examined(records, people, *closeness(file, people, file.nearest_to(people), records.neighbours_of(people)))
+    samples = [[Closeness(fit) for fit in file.fits]]
+    if len(file.records.targets) < len(file.records.rows) and len(_rarest(file.records)):
+        samples.append([Closeness(fit, _rarest(fit.records)) for fit in file.fits])
+    yield max((found for fits in samples for found in _Scan(file, fits).findings()), key=lambda one: one.estimate.value)
 
 
 def _rarest(records: Records) -> Indices:
@@ -57,7 +40,7 @@ def _rarest(records: Records) -> Indices:
 
 
 class _Scan:
-    def __init__(self, file: FileUnderTest, fits: Sequence[Examined]) -> None:
+    def __init__(self, file: FileUnderTest, fits: Sequence[Closeness]) -> None:
         self._file, self._fits, records = file, fits, file.records
         self._groups = Groups(records)
         self._inside = self._groups.of(np.vstack([fit.records.rows[fit.people] for fit in fits]))
@@ -66,20 +49,24 @@ class _Scan:
 
     def findings(self) -> Iterator[Finding]:
         """For each way to be matched, in all the fits and in the released one alone."""
+        ways = list(self._ways())
         sides = [self._is_member, self._is_member & self._is_own][: 1 + (len(self._fits) > 1)]
-        scans = [(score, share, side) for score in self._fits[0].by_file for share in CLOSEST_SHARES for side in sides]
-        for score, share, members in scans:
-            yield self._worst(*self._matched(score, share), members, len(scans))
+        for by_file, by_neighbour in (zip(*way, strict=True) for way in ways):
+            once = np.concatenate([_once_a_unit(fit, own) for fit, own in zip(self._fits, by_file, strict=True)])
+            yield from (self._worst(once, np.concatenate(by_neighbour), side, len(ways) * len(sides)) for side in sides)
 
-    def _matched(self, score: str, share: float) -> tuple[Mask, Mask]:
-        """By the file, and by a real neighbour. The rows of a unit are one piece of evidence, so one of them counts."""
-        threshold = np.quantile(np.concatenate([fit.by_file[score] for fit in self._fits]), 1 - share)
-        by_file = []
-        for fit in self._fits:
-            rows, once = np.flatnonzero(fit.by_file[score] > threshold), np.zeros(len(fit.people), dtype=bool)
-            once[rows[np.unique(fit.records.units[fit.people[rows]], return_index=True)[1]]] = True
-            by_file.append(once)
-        return np.concatenate(by_file), np.concatenate([fit.by_neighbours[score] > threshold for fit in self._fits])
+    def _ways(self) -> Iterator[list[tuple[Mask, Mask]]]:
+        """For each fit, whom its file matches and whom a real neighbour does. None of them looks at anyone's side."""
+        for score in self._fits[0].by_file:
+            scores = np.concatenate([fit.by_file[score] for fit in self._fits])
+            for threshold in np.quantile(scores, 1 - np.array(CLOSEST_SHARES)):
+                yield [(fit.by_file[score] > threshold, fit.by_neighbours[score] > threshold) for fit in self._fits]
+        # Copies that were all altered in the same few columns show as a common pattern among the closest rows.
+        scores = np.concatenate([fit.by_file["shared cells"] for fit in self._fits])
+        closest = np.vstack([fit.differing for fit in self._fits])[scores >= np.quantile(scores, 1 - PATTERN_SHARE)]
+        patterns, counts = np.unique(closest, axis=0, return_counts=True)
+        for pattern in patterns[np.argsort(-counts, kind="stable")[: min(PATTERNS, (counts >= FEWEST).sum())]]:
+            yield [fit.equal_but_for(pattern) for fit in self._fits]
 
     def _worst(self, by_file: Mask, by_neighbour: Mask, members: Mask, scans: int) -> Finding:
         file, controls, everyone = self._file, ~self._is_member, np.array([0])
@@ -98,7 +85,8 @@ class _Scan:
         # Every part of a leaking group leaks too. The whole is the one with the most people at nearly the worst rate.
         shares, limit = shown / seen.examined, file.limits.of("subgroup_copies")
         is_alike = (shares >= shares.max() / 2) & ((shares > limit) | (shares.max() <= limit))
-        named = int(np.argmax(shown * is_alike + shares))
+        is_crossed = (suspect[0] > 0) & (suspect[1] > 0) & (crossed[suspect[0]] != suspect[1])
+        named = int(np.argmax(shown * is_alike * np.where(is_crossed, CROSSED_DISCOUNT, 1) + shares))
         groups = sorted({int(crossed[suspect[0][named]]), int(suspect[1][named])} - {0})
         columns, conditions = (
             " and ".join(words) for words in zip(*map(self._groups.describe, groups or [0]), strict=True)
@@ -112,3 +100,10 @@ class _Scan:
         """(within, groups)"""
         inside = self._inside[:, within].T
         return Tally(*((inside.multiply(rows[None]) @ self._inside).toarray() for rows in (matched & side, side)))
+
+
+def _once_a_unit(fit: Closeness, matched: Mask) -> Mask:
+    """The rows of a unit are one piece of evidence."""
+    rows, once = np.flatnonzero(matched), np.zeros(len(matched), dtype=bool)
+    once[rows[np.unique(fit.records.units[fit.people[rows]], return_index=True)[1]]] = True
+    return once
