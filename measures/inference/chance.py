@@ -37,7 +37,7 @@ class Tally(NamedTuple):
 
 
 def beyond_chance(members: Tally, controls: Tally, neighbours: Tally, comparisons: np.ndarray | int) -> Vector:
-    """The members' excess of matches, where chance cannot explain it and it is telling. Elsewhere zero.
+    """The members' matches beyond twice the controls' rate, where chance cannot explain them. Elsewhere zero.
 
     `neighbours` tallies how often real records match each other. It makes up for a small holdout, but a file need not
     be as like the real records as they are like each other, so the controls must bear out both its rate and the excess.
@@ -50,8 +50,8 @@ def beyond_chance(members: Tally, controls: Tally, neighbours: Tally, comparison
         controls.matched > most_by_chance(controls.examined, neighbours.matched, neighbours.examined, CORROBORATED)
     ] = np.inf
     usual = members.examined * controls.matched / np.maximum(controls.examined, 1)
-    is_shown = members.matched > np.maximum(np.minimum(most(*controls, rate), by_both), TELLING_RATIO * usual)
-    return np.where(is_shown, members.matched - usual, 0)
+    is_shown = members.matched > np.minimum(most(*controls, rate), by_both)
+    return np.where(is_shown, np.maximum(members.matched - TELLING_RATIO * usual, 0), 0)
 
 
 def surprise(members: Tally, controls: Tally) -> Vector:

@@ -35,9 +35,10 @@ class Matches(NamedTuple):
     """An entry for each rarity."""
 
     members: Tally
-    released_members: Tally
-    """Those of the released fit alone."""
     controls: Tally
+    released_members: Tally
+    released_controls: Tally
+    """Those of the released fit alone. Each file has its own rate of chance matches on a set of columns."""
     neighbours: Tally
 
 
@@ -95,6 +96,7 @@ class Combinations:
             members=tally(matched[is_member], self._members.sum()),
             released_members=tally(matched[is_member & (fits == 0)], self._members[0]),
             controls=tally(matched[~is_member], rarest.size - self._members.sum()),
+            released_controls=tally(matched[~is_member & (fits == 0)], self._unit_count - self._members[0]),
             neighbours=tally(shared, self._unit_count * self._real / 2 / self._file_rows),
         )
 

@@ -73,8 +73,11 @@ def _search(table: Combinations, firsts: list[int], keys: list[int], most_work: 
         for j in (j for j in added if j not in groups.columns):
             if (both := frozenset((*groups.columns, j))) not in tried:
                 tried[both] = matches = table.matches(groups, j)
-                sides = matches.members, matches.released_members
-                found.append((max(surprise(side, matches.controls).max() for side in sides), groups, j))
+                pooled, own = (
+                    surprise(matches.members, matches.controls),
+                    surprise(matches.released_members, matches.released_controls),
+                )
+                found.append((max(pooled.max(), own.max()), groups, j))
         return found
 
     beam = grown(table.everything, firsts)
@@ -108,9 +111,9 @@ def _worst(tried: list[tuple[frozenset[int], Matches]], variables: list[Variable
         "partial_copies", Estimate.exactly(0), note=f"nothing beyond chance in {len(tried):,} sets of columns"
     )
     tallies = np.array([matches for _, matches in tried]).reshape(len(tried), len(Matches._fields), 2, len(RARITIES))
-    members, released, controls, neighbours = (Tally(one[:, 0], one[:, 1]) for one in tallies.swapaxes(0, 1))
-    for side in (sides := [members, released] if has_refits else [members]):
-        shown = beyond_chance(side, controls, neighbours, max(1, side.matched.size) * len(sides))
+    *sides, neighbours = (Tally(one[:, 0], one[:, 1]) for one in tallies.swapaxes(0, 1))
+    for side, controls in (pairs := [sides[:2], sides[2:]] if has_refits else [sides[:2]]):
+        shown = beyond_chance(side, controls, neighbours, max(1, side.matched.size) * len(pairs))
         if (shares := shown / np.maximum(side.examined, 1)).max(initial=0) > worst.estimate.value:
             place = np.unravel_index(shares.argmax(), shares.shape)
             seen, unseen = side.at(place), controls.at(place)

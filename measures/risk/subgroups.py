@@ -50,7 +50,7 @@ class _Scan:
     def findings(self) -> Iterator[Finding]:
         """For each way to be matched, in all the fits and in the released one alone."""
         ways = list(self._ways())
-        sides = [self._is_member, self._is_member & self._is_own][: 1 + (len(self._fits) > 1)]
+        sides = [np.ones_like(self._is_own), self._is_own][: 1 + (len(self._fits) > 1)]
         for by_file, by_neighbour in (zip(*way, strict=True) for way in ways):
             once = np.concatenate([_once_a_unit(fit, own) for fit, own in zip(self._fits, by_file, strict=True)])
             yield from (self._worst(once, np.concatenate(by_neighbour), side, len(ways) * len(sides)) for side in sides)
@@ -68,8 +68,9 @@ class _Scan:
         for pattern in patterns[np.argsort(-counts, kind="stable")[: min(PATTERNS, (counts >= FEWEST).sum())]]:
             yield [fit.equal_but_for(pattern) for fit in self._fits]
 
-    def _worst(self, by_file: Mask, by_neighbour: Mask, members: Mask, scans: int) -> Finding:
-        file, controls, everyone = self._file, ~self._is_member, np.array([0])
+    def _worst(self, by_file: Mask, by_neighbour: Mask, among: Mask, scans: int) -> Finding:
+        file, everyone = self._file, np.array([0])
+        members, controls = among & self._is_member, among & ~self._is_member
         alone = surprise(self._tally(by_file, members, everyone), self._tally(by_file, controls, everyone))[0]
         crossed = np.union1d(everyone, np.argsort(-alone)[:CROSSED])
         seen, unseen = self._tally(by_file, members, crossed), self._tally(by_file, controls, crossed)

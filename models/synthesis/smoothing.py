@@ -18,6 +18,9 @@ SMOOTHING = 4
 """In standard errors of a value's rank."""
 REDRAWS = 5
 """A draw in the tail that still hits a real value after these is top-coded."""
+FINE_SHARE, SOFT_THRESHOLD = 0.1, 4
+"""Where rare values fill this share of a column, one that came back exactly as soon as `min_units` held it would show
+that all its holders were in the data. So there its chance of being kept rises until so many times as many hold it."""
 END_ROWS = 1_000
 """Enough to hold a tail's few units, even if each has many rows."""
 
@@ -69,6 +72,13 @@ class Smoother:
         self._rare = distinct[holders < min_units]
         # A household's value stands on each of its rows, so it takes that many more rows to reach as many units.
         rare_rows = _is_among(np.sort(amounts), self._rare).sum()
+        is_soft = (
+            (holders >= min_units) & (holders < SOFT_THRESHOLD * min_units) & (rare_rows >= FINE_SHARE * len(amounts))
+        )
+        self._soft, self._kept = (
+            distinct[is_soft],
+            (holders[is_soft] - min_units + 1) / ((SOFT_THRESHOLD - 1) * min_units + 1),
+        )
         self._repeats = max(1.0, rare_rows / max(holders[holders < min_units].sum(), 1))
         self._reach = round(min_units * self._repeats)
         self._grid = _grid(distinct, field.decimals)
@@ -95,7 +105,7 @@ class Smoother:
         """A model's amounts as they may be released."""
         amounts = np.clip(amounts, self._sorted[0], self._sorted[-1])
         smoothed = amounts.copy()
-        rare = np.flatnonzero(self.is_rare(amounts))
+        rare = np.flatnonzero(self.is_rare(amounts) | self._is_let_go(amounts, rng))
         rare = rare[np.argsort(amounts[rare])]  # searches are several times quicker in order
         smoothed[rare] = np.clip(self._between_neighbours(amounts[rare], rng), self._sorted[0], self._sorted[-1])
         for sign, tail in ((1, self._upper), (-1, self._lower)):
@@ -109,6 +119,13 @@ class Smoother:
                 inside, centres = inside[repeats], centres[repeats]
             smoothed[inside] = sign * tail.cutoff
         return smoothed
+
+    def _is_let_go(self, amounts: Vector, rng: np.random.Generator) -> Mask:
+        """Which of the values that are not quite rare are moved this time."""
+        values = self._field.tidy(amounts)
+        moved = _is_among(values, self._soft)
+        moved[moved] = rng.random(moved.sum()) >= self._kept[np.searchsorted(self._soft, values[moved])]
+        return moved
 
     def _between_neighbours(self, values: Vector, rng: np.random.Generator) -> Vector:
         """A value from the interval that the nearest few units cover, as round as the one that it replaces."""

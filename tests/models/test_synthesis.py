@@ -159,3 +159,11 @@ def test_a_method_can_take_its_domain_from_the_spec_alone():
     assert (set(made["kind"]), set(made["pay"]), made["id"].min()) == ({"rare", "usual"}, {7, 500}, 1)
     with pytest.raises(InputError, match="takes its levels from the spec"):
         method.fit(Dataset.flat(real, columns | {"kind": Column(type="category")}), stream(1))
+
+
+def test_in_a_fine_column_a_value_is_kept_more_often_the_more_hold_it():
+    rng, values, holders = np.random.default_rng(0), np.array([0.25, 0.5, 0.75]), [5, 12, 20]
+    real = np.r_[rng.random(2000), values.repeat(holders)]
+    smoother = Smoother(real, np.arange(len(real)), Field("score"), min_units=5)
+    kept = [np.mean(smoother.apply(np.full(4000, value), rng) == value) for value in values]
+    assert kept == pytest.approx([1 / 16, 0.5, 1], abs=0.03)
