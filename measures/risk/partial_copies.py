@@ -21,6 +21,7 @@ from .records import MOST_KEY_VALUES, Records
 from .suppressed import suppressed_copies
 
 MOST_COLUMNS, LARGEST_SET = 60, 7  # in a wider table the declared columns and the most varied ones are searched
+FEWEST_ROWS = 20  # a set that leaves fewer rows in pairs has no larger one that could be beyond chance
 RELATED_NUMBERS, RATIO_STEP = 4, 0.002  # ratios are compared in steps, as the scaled amounts may have been rounded
 MOST_ROWS, BLOCK_ROWS, BLOCKS = 150_000, 40_000, 8
 """A longer table, with its file, is searched in blocks: the rows that have some of the values of one varied column. A
@@ -84,7 +85,7 @@ def _search(table: Combinations, firsts: list[int], keys: list[int], most_work: 
     for _ in range(1, LARGEST_SET):
         parents, beam, work = sorted(beam, key=lambda one: -one[0]), [], 0
         for _, parent, j in parents:
-            if len((groups := table.divided(parent, j)).rows):
+            if len((groups := table.divided(parent, j)).rows) >= FEWEST_ROWS:
                 beam += (children := grown(groups, table.columns))
                 work += (1 + len(children)) * (len(groups.rows) + OVERHEAD)
             if work > most_work:
