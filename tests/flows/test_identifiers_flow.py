@@ -26,7 +26,7 @@ def test_a_spec_that_calls_an_id_a_category_stops_until_it_says_which_it_is(offi
         columns = {"visit": {"type": "integer", "role": "identifier"}, "diagnosis": {"type": "category"}}
         columns["patient"] = {"type": "category", **patient}
         return here.run(
-            "--json", columns=columns, policy=lenient | {"sign_off": False}, synthesis={"methods": ["cart"]}
+            "--json", columns=columns, policy=lenient | {"sign_off": False}, synthesis={"methods": ["boosted"]}
         )
 
     refusal = run()

@@ -129,7 +129,10 @@ def test_the_same_records_saved_again_make_no_second_release(week, release):
 def test_several_methods_are_compared_counted_and_judged_with_the_earlier_release(week, release):
     methods = ["independent", {"name": "cart", "min_leaf": 1}, "boosted"]
     compared = week.run(
-        "--json", seed=2, synthesis={"methods": methods}, policy={"sign_off": False, "limits": {"tries": 3}}
+        "--json",
+        seed=2,
+        synthesis={"methods": methods},
+        policy={"sign_off": False, "holdout": 0.2, "limits": {"tries": 3}},
     )
     checks = {check["name"]: check for check in compared.outcome["checks"]}
     assert (checks["tries"]["value"], checks["tries"]["verdict"], compared.returncode) == (4, "fail", 3)
