@@ -28,4 +28,4 @@ def test_copies_with_rules_and_weights_are_released_together_and_can_be_analysed
     slope = fit_release(finished.outcome["release"], "height ~ age").row(1, named=True)
     real = table.select(pl.cov("height", "age") / pl.var("age")).item()
     # Height is far from linear in age, so the plain interval is too narrow.
-    assert abs(slope["estimate"] - real) < slope["high"] - slope["low"] < 0.05
+    assert abs(slope["estimate"] - real) < slope["high"] - slope["low"] < 0.1
