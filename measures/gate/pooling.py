@@ -18,6 +18,9 @@ from .findings import Finding
 if TYPE_CHECKING:
     from .file_under_test import FileUnderTest
 
+COPIES_Z = 1.645
+"""Chance seldom takes the released file's copies beyond the limit, so less evidence sets it apart from its refits."""
+
 
 def pool(attacks: Iterable[Mapping[str, Outcomes]]) -> dict[str, Outcomes]:
     """From each fit's outcomes, by attack."""
@@ -34,15 +37,17 @@ def pooled_finding(
     statistic: Statistic,
     note: str = "",
     among: int = 1,
-    clear_z: float = CLEAR_Z,
+    are_copies: bool = False,
 ) -> Finding:
     """`among` counts the attacks of which the worst will be taken."""
     are_scores = statistic in (auc, true_positive_rate)
     if file.refits and name in CHECKS:
-        # Every fit's controls show the same rate of chance successes, but each file has its own scale of scores.
-        own = outcomes.only((outcomes.fits == 0) | ~(outcomes.is_member | are_scores))
+        # Each file has its own rate of chance successes. Only that of copies is low enough for all controls to show.
+        own = outcomes.only((outcomes.fits == 0) | (~outcomes.is_member & are_copies))
         refits = max(statistic(outcomes.only(outcomes.fits > 0), file.z).value, CHECKS[name].chance)
-        if _is_worse(statistic(own, bonferroni(clear_z, among)), refits, file.limits.of(name)):
+        if _is_worse(
+            statistic(own, COPIES_Z if are_copies else bonferroni(CLEAR_Z, among)), refits, file.limits.of(name)
+        ):
             outcomes, note = own, _alone(note)
     estimate = statistic(outcomes, file.z)
     training, holdout = (estimate.value, CHECKS[name].chance) if are_scores else (one.mean for one in outcomes.sides)

@@ -36,8 +36,6 @@ class Match(NamedTuple):
 
 EXACT = Match("exact_copies", 0, 0.5)  # chance matches fall mostly on the commoner half of the records
 NEAR = Match("near_copies", 1 / 3, 1)  # a near copy is then at least twice as far from the neighbour
-OWN_Z = 1.645
-"""Chance seldom takes the released file's copies beyond the limit, so less evidence sets it apart from its refits."""
 
 
 def copies(file: FileUnderTest) -> Iterator[Finding]:
@@ -59,7 +57,7 @@ def share_copied(file: FileUnderTest, match: Match, hits: Sequence[Mask]) -> Fin
     examined = everyone.only(np.concatenate([records.most_isolated(match.share) for records in fits]))
     statistic = partial(_share_given_away, scale, is_census)
     found = pooled_finding(
-        file, match.check, examined, statistic, f"{len(examined.values):,} records examined", clear_z=OWN_Z
+        file, match.check, examined, statistic, f"{len(examined.values):,} records examined", are_copies=True
     )
     if not is_undecided(found, examined, statistic, limit):
         return found
@@ -67,7 +65,7 @@ def share_copied(file: FileUnderTest, match: Match, hits: Sequence[Mask]) -> Fin
     note = f"chance matches many records, so only those count that stand alone, far from all others: {alone.mean():.1%}"
     harm = everyone._replace(values=everyone.values * alone)
     statistic = partial(_share_given_away, scale / match.share, is_census)
-    return pooled_finding(file, match.check, harm, statistic, note, clear_z=OWN_Z)
+    return pooled_finding(file, match.check, harm, statistic, note, are_copies=True)
 
 
 def _share_given_away(scale: float, is_census: bool, hits: Outcomes, z: float) -> Estimate:
