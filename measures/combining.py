@@ -62,7 +62,7 @@ def combine(
     Rows that stand for real ones have Rubin's (1987) variance, u + (1 + 1/m) b, or u + b/m if nothing was imputed
     (Reiter 2003). Fully synthetic copies, `size_ratio` times as long as their source, have u (size_ratio + 1/m) (Raab,
     Nowok and Dibben 2016), but a copy's own error is at least a sample's of the source's size, however long it is. Each
-    has its own imputation, so what they differ by beyond that error is added as in Rubin's rule.
+    has its own imputation, so what they differ by beyond u is added as in Rubin's rule.
     """
     m, within = len(q), u.mean(axis=0)
     between = q.var(axis=0, ddof=1) if m > 1 else np.zeros_like(within)
@@ -70,7 +70,7 @@ def combine(
         fixed, estimated = within, (imputed + 1 / m) * between
     else:
         own = within * max(1, size_ratio)
-        fixed, estimated = within * size_ratio + own / m, (1 + 1 / m) * np.maximum(between - own, 0)
+        fixed, estimated = within * size_ratio + own / m, (1 + 1 / m) * np.maximum(between - within, 0)
     total = fixed + estimated
     share = estimated / np.where(total > 0, total, 1)
     inverse_df = share**2 / max(m - 1, 1)

@@ -17,7 +17,7 @@ def test_the_rules_give_their_formulas():
     assert row_linked.standard_error**2 == pytest.approx(0.25 + 1 / 3)
     assert row_linked.degrees_of_freedom == pytest.approx(2 * (1 + 3 * 0.25) ** 2)
     assert combine(q[:1], u[:1], size_ratio=1).standard_error ** 2 == pytest.approx(2 * 0.25)
-    assert combine(q, u, size_ratio=2).standard_error ** 2 == pytest.approx(0.25 * (2 + 2 / 3) + 4 / 3 * 0.5)
+    assert combine(q, u, size_ratio=2).standard_error ** 2 == pytest.approx(0.25 * (2 + 2 / 3) + 4 / 3 * 0.75)
 
 
 def test_plain_effects_are_not_shrunk_even_in_a_small_table():
