@@ -37,7 +37,8 @@ def synthesize(
     settings = settings.model_copy(update={"methods": named or [Method(name=method or "")]})
     table, columns = open_table(data, described)
     most_set_aside = described.policy.most_set_aside if described else None
-    candidate, notes = synthesize_table(table, columns, settings, seed, most_set_aside, progress_bar)
+    regressions = described.analysis.regressions if described else []
+    candidate, notes = synthesize_table(table, columns, settings, seed, most_set_aside, progress_bar, regressions)
     write_table(
         candidate.stacked, out, as_released(candidate.stacked, columns), label="Synthetic data, not cleared for release"
     )

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from .columns import Columns, modelled
 from .errors import InputError
+from .scales import scale_of
 
 Matrix = NDArray[np.float64]
 """(rows, fields)"""
@@ -38,6 +39,8 @@ class Field:
     high: float | None = None
     """The bounds that the spec declares, not the observed extremes."""
     special_codes: tuple[float, ...] = ()
+    scale: tuple[int, ...] = ()
+    """An ordered category's codes, lowest level first. A level such as "don't know" is not among them."""
 
     @property
     def is_category(self) -> bool:
@@ -46,6 +49,14 @@ class Field:
     def is_amount(self, values: Vector) -> Mask:
         """Which cells of a number hold a quantity, not a blank or a special code."""
         return ~np.isnan(values) & ~np.isin(values, self.special_codes)
+
+    def ordered(self, values: Vector) -> Vector:
+        """A number's amounts, or each level's place on the scale, from 0. NaN in any other cell."""
+        if self.levels is None:
+            return np.where(self.is_amount(values), values, np.nan)
+        places = np.full(self.levels + 1, np.nan)
+        places[list(self.scale)] = np.arange(len(self.scale))
+        return places[np.nan_to_num(values, nan=self.levels).astype(np.intp)]
 
     def tidy(self, values: Vector) -> Vector:
         """A number's amounts at its precision and inside its bounds."""
@@ -75,12 +86,13 @@ class Encoding:
         fields, levels = [], []
         for name in (name for name in types if name in modelled(columns)):
             column = columns[name]
-            if column.type == "category" and column.levels is None:
+            if column.is_category and column.levels is None:
                 raise InputError(f"columns.{name}: this method takes its levels from the spec. List them.")
             levels.append(pl.Series(name, column.levels or []).cast(types[name]))
             decimals = column.decimals if column.type == "number" else 0
             number = Field(name, None, decimals, column.min, column.max, tuple(column.special_codes))
-            fields.append(Field(name, len(column.levels)) if column.levels else number)
+            coded = column.levels and Field(name, len(column.levels), scale=scale_of(column.levels, column))
+            fields.append(coded or number)
         return cls(fields, levels)
 
     @property
@@ -111,10 +123,11 @@ class Encoding:
 
 def _describe(series: pl.Series, columns: Columns) -> tuple[Field, pl.Series]:
     column = columns[series.name]
-    if column.type == "category":
+    if column.is_category:
         counts = series.drop_nulls().alias("level").value_counts()
         levels = counts.sort("count", pl.col("level").cast(pl.String), descending=[True, False])["level"]
-        return Field(series.name, levels=len(levels)), levels.alias(series.name)
+        scale = scale_of(as_code(levels).to_list(), column)
+        return Field(series.name, levels=len(levels), scale=scale), levels.alias(series.name)
     decimals = _decimals(series) if column.decimals is None else column.decimals
     return Field(series.name, None, decimals, column.min, column.max, tuple(column.special_codes)), series.clear()
 

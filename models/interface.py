@@ -1,7 +1,7 @@
 """The workbench in Python. Each function takes a Polars or pandas frame, and gives back the same kind."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -55,6 +55,7 @@ def synthesize_table(
     seed: int | None,
     most_set_aside: float | None,
     progress: Callable[[str], AbstractContextManager[Progress]] = lambda _: nullcontext(quietly),
+    regressions: Sequence[str] = (),
 ) -> tuple[Candidate, list[str]]:
     """The first method's file and its notes, for the command too. Drafted columns need no `most_set_aside`."""
     count, notes, seed = settings.rows or table.height, [], seed_or_random(seed)
@@ -62,7 +63,7 @@ def synthesize_table(
         refuse_undeclared_identifiers(table, columns)
         sound, notes = set_aside(table, columns, most_set_aside)
         table = table.filter(sound)
-    dataset, method = Dataset.flat(table, columns), synthesis_method(settings.methods[0], settings)
+    dataset, method = Dataset.flat(table, columns), synthesis_method(settings.methods[0], settings, regressions)
     with progress("Training") as advance:
         method.fit(dataset, stream(seed, "train"), advance)
     population = Population.of(dataset, settings.model_copy(update={"rows": count}))

@@ -22,16 +22,16 @@ AFTER_TRAINING = {"methods", "rows", "stratum_rows", "totals", "calibrate", "hyb
 
 @stage
 def train(run: Run, completed: Artifact, method: Method, copy: int) -> Artifact:
-    settings = run.spec.synthesis
+    settings, regressions = run.spec.synthesis, run.spec.analysis.regressions
 
     def build(folder: Path, rng: np.random.Generator) -> None:
-        model = synthesis_method(method, settings)
+        model = synthesis_method(method, settings, regressions)
         with shown_progress(f"Training {method.name}") as progress:
             model.fit(run.dataset(training_of(completed, copy)), rng, progress)
         model.save(folder)
 
     shaping = settings.model_dump(exclude=AFTER_TRAINING, exclude_defaults=True)
-    return run.drawn("train", [completed], [method, copy, shaping], build)
+    return run.drawn("train", [completed], [method, copy, shaping, regressions], build)
 
 
 @stage
@@ -42,7 +42,7 @@ def synthesize(run: Run, version: Path, completed: Artifact, method: Method, tra
         population = Population.of(run.dataset(read_version(version)), spec.synthesis)
         copies, notes = [], []
         for copy, (stored, own) in enumerate(zip(trained, rng.spawn(len(trained)), strict=True)):
-            model = synthesis_method(method, spec.synthesis)
+            model = synthesis_method(method, spec.synthesis, spec.analysis.regressions)
             model.restore(run.dataset(training_of(completed, copy)), stored.folder)
             with progress_bar("Synthesizing") as progress:
                 copies.append(model.generate(own, population, progress))

@@ -46,7 +46,8 @@ class RowLinked(Synthesized):
         households, self._real, self._replaced = dataset.households, treatment, self._cells_to_replace(dataset)
         self._groups = np.arange(dataset.rows.height) if households is None else households
         self._kept = np.flatnonzero(~self._replaced.any(axis=0)).tolist()
-        self._flat = Flat(self._synthesizer, self._encoding.fields, self._kept + self._strata, dataset.units)
+        given = self._kept + self._strata
+        self._flat = Flat(self._synthesizer, self._encoding.fields, given, dataset.units, self._formulas)
         return self._flat
 
     def _shuffled(self, rng: np.random.Generator) -> tuple[Indices, Indices]:

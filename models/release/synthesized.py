@@ -1,6 +1,7 @@
 """What all synthesis shares: pre-treatment, a structure, a synthesizer within it, and post-processing."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -10,6 +11,7 @@ from ...core.columns import check_names, modelled
 from ...core.dataset import Dataset
 from ...core.errors import InputError
 from ...core.parallel import Progress, quietly
+from ...schemas.rules.formulas import Formula
 from ...schemas.spec.section import Method
 from ...schemas.spec.synthesis import Synthesis
 from ..synthesis.flat import Flat
@@ -24,8 +26,8 @@ FEWEST_UNITS = 100
 class Synthesized(ReleaseMethod):
     pretreatment: ClassVar[type[PreTreatment]] = RareValueTreatment
 
-    def __init__(self, synthesizer: Method, settings: Synthesis) -> None:
-        self._synthesizer, self._settings = synthesizer, settings
+    def __init__(self, synthesizer: Method, settings: Synthesis, formulas: Sequence[Formula] = ()) -> None:
+        self._synthesizer, self._settings, self._formulas = synthesizer, settings, formulas
 
     @property
     def notes(self) -> list[str]:

@@ -38,8 +38,9 @@ class FullySynthetic(Synthesized):
         fields, self._row_count = self._encoding.fields, dataset.rows.height
         self._real = treatment if self._settings.calibrate else None  # moment matching alone needs real rows again
         if self._layout:
-            return Households(self._synthesizer, fields, self._strata, self._layout, self._settings.min_units)
-        return Flat(self._synthesizer, fields, self._strata, dataset.units)
+            min_units = self._settings.min_units
+            return Households(self._synthesizer, fields, self._strata, self._layout, min_units, self._formulas)
+        return Flat(self._synthesizer, fields, self._strata, dataset.units, self._formulas)
 
     def _drawable(self, population: Population) -> Population:
         """Without the strata whose levels too few of the training units hold."""

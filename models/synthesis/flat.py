@@ -7,6 +7,7 @@ import numpy as np
 from ...core.encoding import Field, Indices, Matrix
 from ...core.errors import InputError
 from ...core.parallel import Progress
+from ...schemas.rules.formulas import Formula
 from ...schemas.spec.section import Method
 from ..synthesizers import Synthesizer, find_synthesizer
 from ..synthesizers.conditioning import nearest_match
@@ -26,9 +27,11 @@ def draw(method: Synthesizer, given: Matrix, rng: np.random.Generator) -> Matrix
 
 
 class Flat:
-    def __init__(self, method: Method, fields: list[Field], given: Sequence[int], units: Indices) -> None:
+    def __init__(
+        self, method: Method, fields: list[Field], given: Sequence[int], units: Indices, formulas: Sequence[Formula]
+    ) -> None:
         kind, settings = find_synthesizer(method)
-        self.synthesizer = kind(fields, settings, given, units)
+        self.synthesizer = kind(fields, settings, given, units, formulas)
         if given and self.synthesizer.reconstructs:
             raise InputError("Reconstructed rows cannot be drawn by stratum or in part. Remove strata or partial.")
         self.notes, self.by_folder = self.synthesizer.notes, {".": self.synthesizer}

@@ -9,6 +9,7 @@ from ...core.encoding import Field, Indices, Matrix
 from ...core.errors import InputError
 from ...core.parallel import Progress
 from ...core.streams import stream
+from ...schemas.rules.formulas import Formula
 from ...schemas.spec.section import Method
 from ..synthesizers import find_synthesizer
 from .flat import draw
@@ -57,7 +58,13 @@ class Households:
     """
 
     def __init__(
-        self, method: Method, fields: list[Field], given: Sequence[int], layout: Layout, min_units: int
+        self,
+        method: Method,
+        fields: list[Field],
+        given: Sequence[int],
+        layout: Layout,
+        min_units: int,
+        formulas: Sequence[Formula],
     ) -> None:
         if loose := [fields[j].name for j in given if j not in layout.shared]:
             raise InputError(f"synthesis.strata: {loose[0]} differs within households. Use a column that they share.")
@@ -81,11 +88,13 @@ class Households:
             )
         kind, settings = find_synthesizer(method)
         strata, heads = [1 + self._columns.index(j) for j in given], np.arange((self._places == 0).sum())
-        self._heads = kind([size, *(fields[j] for j in self._columns)], settings, strata, heads)
+        self._heads = kind([size, *(fields[j] for j in self._columns)], settings, strata, heads, formulas)
         context = [Field("size", decimals=0), Field("place", decimals=0), *fields, *(fields[j] for j in self._own)]
-        context = [replace(field, name=f"given {place}") for place, field in enumerate(context)]
+        # A shared column keeps its name, by which a formula finds it.
+        named = [2 + j for j in layout.shared]
+        context = [one if place in named else replace(one, name=f"given {place}") for place, one in enumerate(context)]
         others = layout.homes[kept][self._places > 0]
-        self._members = kind(context + [fields[j] for j in self._own], settings, range(len(context)), others)
+        self._members = kind(context + [fields[j] for j in self._own], settings, range(len(context)), others, formulas)
         self.notes += dict.fromkeys(self._heads.notes + self._members.notes)
         self.by_folder = {"heads": self._heads} | ({"members": self._members} if len(others) else {})
 

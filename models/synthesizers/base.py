@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.encoding import Field, Indices, Matrix
 from ...core.parallel import Progress, quietly
+from ...schemas.rules.formulas import Formula
 from ...schemas.spec.section import Section
 
 
@@ -18,14 +19,21 @@ class Synthesizer(ABC):
     can_condition: ClassVar[bool] = False
 
     def __init__(
-        self, fields: Sequence[Field], settings: Any = None, given: Sequence[int] = (), units: Indices | None = None
+        self,
+        fields: Sequence[Field],
+        settings: Any = None,
+        given: Sequence[int] = (),
+        units: Indices | None = None,
+        formulas: Sequence[Formula] = (),
     ) -> None:
         """`given` lists the fields whose values `sample` will be handed.
 
         `units` numbers the unit of each row that `fit` will be handed. Early stopping must hold out whole units:
         a household's other members would reward the model for learning that household by heart.
+
+        `formulas` are the regressions that the file's users will run. A method may take care to keep them.
         """
-        self.units = units
+        self.units, self.formulas = units, formulas
         self.fields = list(fields)
         self.settings: Any = settings or self.Settings()
         self.given = list(given)

@@ -7,7 +7,7 @@ from pydantic import Field, TypeAdapter, ValidationError, field_validator, model
 from ..rules.parser import Rule
 from .section import Section
 
-ColumnType = Literal["integer", "number", "category", "text", "date", "datetime", "time"]
+ColumnType = Literal["integer", "number", "category", "ordinal", "text", "date", "datetime", "time"]
 Role = Literal["identifier", "household", "weight", "key", "sensitive"]
 
 TAGGED_MISSING = {2_147_483_622 + place: tag for place, tag in enumerate("abcdefghijklmnopqrstuvwxyz_")}
@@ -79,7 +79,7 @@ class Column(Section):
             raise ValueError("text is never released; set type: category, or remove `identifier: false`")
         if self.identifier is False and self.identifies:
             raise ValueError(f"`identifier: false` contradicts `role: {self.role}`; remove one of them")
-        if self.levels is not None and self.type != "category":
+        if self.levels is not None and not self.is_category:
             raise ValueError("only a category has levels; remove them or set type: category")
         if not self.is_number and (self.special_codes or self.min is not None or self.max is not None):
             raise ValueError("min, max and special_codes are for numbers; remove them or change the type")
@@ -90,6 +90,11 @@ class Column(Section):
     @property
     def is_number(self) -> bool:
         return self.type in ("integer", "number")
+
+    @property
+    def is_category(self) -> bool:
+        """An ordinal column is a category whose levels have an order."""
+        return self.type in ("category", "ordinal")
 
     @property
     def identifies(self) -> bool:
