@@ -6,7 +6,7 @@ by frequency (0 is the commonest), and an empty cell becomes NaN.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,10 @@ from numpy.typing import NDArray
 
 from .columns import Columns, modelled
 from .errors import InputError
-from .scales import scale_of
+from .scales import as_numbers, scale_of
+
+if TYPE_CHECKING:
+    from ..schemas.spec.columns import Column
 
 Matrix = NDArray[np.float64]
 """(rows, fields)"""
@@ -41,6 +44,8 @@ class Field:
     special_codes: tuple[float, ...] = ()
     scale: tuple[int, ...] = ()
     """An ordered category's codes, lowest level first. A level such as "don't know" is not among them."""
+    is_ordinal: bool = False
+    """The spec vouches for the order. A plain category's scale may be that of codes which mean nothing."""
 
     @property
     def is_category(self) -> bool:
@@ -88,11 +93,11 @@ class Encoding:
             column = columns[name]
             if column.is_category and column.levels is None:
                 raise InputError(f"columns.{name}: this method takes its levels from the spec. List them.")
-            levels.append(pl.Series(name, column.levels or []).cast(types[name]))
+            codes = column.allowed_codes or []
+            levels.append(pl.Series(name, codes).cast(types[name]))
             decimals = column.decimals if column.type == "number" else 0
             number = Field(name, None, decimals, column.min, column.max, tuple(column.special_codes))
-            coded = column.levels and Field(name, len(column.levels), scale=scale_of(column.levels, column))
-            fields.append(coded or number)
+            fields.append(_category(name, codes, column) if codes else number)
         return cls(fields, levels)
 
     @property
@@ -126,10 +131,14 @@ def _describe(series: pl.Series, columns: Columns) -> tuple[Field, pl.Series]:
     if column.is_category:
         counts = series.drop_nulls().alias("level").value_counts()
         levels = counts.sort("count", pl.col("level").cast(pl.String), descending=[True, False])["level"]
-        scale = scale_of(as_code(levels).to_list(), column)
-        return Field(series.name, levels=len(levels), scale=scale), levels.alias(series.name)
+        return _category(series.name, as_code(levels).to_list(), column), levels.alias(series.name)
     decimals = _decimals(series) if column.decimals is None else column.decimals
     return Field(series.name, None, decimals, column.min, column.max, tuple(column.special_codes)), series.clear()
+
+
+def _category(name: str, codes: list[str], column: "Column") -> Field:
+    scale = scale_of(codes, column)
+    return Field(name, len(codes), scale=scale, is_ordinal=bool(scale) and column.type == "ordinal")
 
 
 def _decimals(series: pl.Series) -> int | None:
@@ -149,6 +158,15 @@ def as_code(series: pl.Series) -> pl.Series:
     """As text, so that a code is the same whether a program stored it as 7, 7.0 or "7"."""
     text = series.cast(pl.String)
     return text.str.strip_suffix(".0") if series.dtype.is_float() else text
+
+
+def holds_code(series: pl.Series, codes: Sequence[str]) -> Mask:
+    """Which cells hold one of a spec's codes. Stored numbers are matched by value, and text by its spelling."""
+    if not codes:
+        return np.zeros(len(series), dtype=bool)
+    if series.dtype.is_numeric():
+        return np.isin(series.cast(pl.Float64).to_numpy(), as_numbers(codes))
+    return series.cast(pl.String).is_in(list(codes)).fill_null(False).to_numpy()
 
 
 def _amounts(series: pl.Series, like: pl.DataType) -> Vector:

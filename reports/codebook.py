@@ -7,6 +7,7 @@ import polars as pl
 
 from ..core.columns import Columns
 from ..core.encoding import as_code
+from ..core.scales import in_order
 from ..schemas.rules.skips import skipped
 from ..schemas.spec.columns import Column
 
@@ -19,8 +20,9 @@ def codebook(table: pl.DataFrame, columns: Columns) -> list[dict[str, Any]]:
 
 def _describe(series: pl.Series, column: Column, has_blanks: bool) -> dict[str, Any]:
     values, codes, extremes = series.drop_nulls(), {}, None
-    if column.type == "category" and not column.identifies:
-        codes = {code: column.labels.get(code, "") for code in as_code(values.unique().sort())}
+    if column.is_category and not column.identifies:
+        levels = in_order(as_code(values.unique().sort()).to_list(), column)
+        codes = {code: column.labels.get(code, "") for code in levels}
     elif not column.identifies:
         special = {f"{code:.15g}": "special code, not an amount" for code in column.special_codes}
         present = set(as_code(values.unique())) if special or column.labels else set()
@@ -50,8 +52,10 @@ def _notes(column: Column, has_blanks: bool) -> Iterator[str]:
     if column.skip_if:
         yield f"Empty where the question does not apply: {column.skip_if}."
     yield from (f"Always holds: {rule}." for rule in column.rules)
-    if column.nonresponse:
+    if column.imputes_blanks:
         yield "Nonresponse was imputed." + " A cell that is empty was suppressed, or no value fitted it." * has_blanks
+    elif column.nonresponse:
+        yield "Codes for nonresponse were replaced by imputed values." + " Empty cells were not." * has_blanks
     if column.missing_codes:
         yield f"Codes for no answer: {', '.join(column.missing_codes)}."
     if column.empty:

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from ..core.errors import InputError
-from .spec.columns import Column
+from ..core.scales import as_numbers
+from .spec.columns import NEEDS_LEVELS, Column
 from .spec.section import did_you_mean
 
 if TYPE_CHECKING:
@@ -42,8 +43,27 @@ def like(original: Frame, table: pl.DataFrame, same_rows: bool) -> Any:
     return frame.set_axis(original.index) if same_rows else frame
 
 
-def describe(table: pl.DataFrame, given: Described | None) -> dict[str, Column]:
-    """Every column. One that is not given is drafted as `init` would, and one given without a `type` amends that."""
+def enum_order(series: pl.Series) -> list[str]:
+    """An Enum's levels, unless they are in the order of the alphabet, which any list of names may be given."""
+    levels = series.dtype.categories.to_list() if isinstance(series.dtype, pl.Enum) else []
+    return levels if levels != sorted(levels) else []
+
+
+def stated_orders(frame: Frame) -> dict[str, list[str]]:
+    """The levels of each Enum and ordered Categorical, lowest first."""
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        orders = {series.name: enum_order(series) for series in pl.DataFrame(schema=frame.collect_schema())}
+    else:
+        ordered = {str(name): dtype for name, dtype in frame.dtypes.items() if getattr(dtype, "ordered", False)}
+        orders = {name: _level_texts(dtype.categories) for name, dtype in ordered.items()}
+    return {name: levels for name, levels in orders.items() if levels}
+
+
+def describe(table: pl.DataFrame, given: Described | None, original: "Frame | None" = None) -> dict[str, Column]:
+    """Every column. One that is not given is drafted as `init` would, and one given without a `type` amends that.
+
+    `original` is the frame that `table` was made from, whose types may state an order.
+    """
     from .drafting import draft_columns
 
     if not isinstance(given := given or {}, Mapping):
@@ -51,7 +71,9 @@ def describe(table: pl.DataFrame, given: Described | None) -> dict[str, Column]:
     if unknown := next((name for name in given if name not in table.columns), None):
         raise InputError(f"columns: the table has no column {unknown}.{did_you_mean(unknown, table.columns)}")
     whole = {name for name, keys in given.items() if isinstance(keys, Column) or "type" in keys}
-    drafted = {} if whole == set(table.columns) else draft_columns(table)
+    orders = stated_orders(table if original is None else original)
+    known = {name: {"type": "ordinal", "levels": levels} for name, levels in orders.items()}
+    drafted = {} if whole == set(table.columns) else draft_columns(table, known)
 
     def column(name: str) -> Column:
         if isinstance(keys := given.get(name, {}), Column):
@@ -61,7 +83,18 @@ def describe(table: pl.DataFrame, given: Described | None) -> dict[str, Column]:
             draft = _as_public(draft)
         return Column.parse(draft | _as_a_spec_has_them(keys), f"columns.{name}")
 
-    return {name: column(name) for name in table.columns}
+    return {name: _with_order(table[name], column(name), orders.get(name)) for name in table.columns}
+
+
+def _with_order(series: pl.Series, column: Column, stated: list[str] | None) -> Column:
+    if column.type != "ordinal" or column.levels:
+        return column
+    if levels := stated or (isinstance(series.dtype, pl.Enum) and series.dtype.categories.to_list()):
+        return column.model_copy(update={"levels": levels})
+    codes = set(series.drop_nulls().unique().cast(pl.String)) - set(column.missing_codes)
+    if np.isnan(as_numbers(list(codes))).any():
+        raise InputError(f"columns.{series.name}: a level is {NEEDS_LEVELS}")
+    return column
 
 
 def _as_public(draft: dict[str, Any]) -> dict[str, Any]:
@@ -88,11 +121,15 @@ def _series(cells: Any) -> pl.Series:
     return series.cast(pl.String).cast(pl.Categorical) if is_categorical else series
 
 
+def _level_texts(levels: Any) -> list[str]:
+    return _series(levels.to_series(name="level")).cast(pl.String).to_list()
+
+
 def _pandas(series: pl.Series, original: Any) -> Any:
     cells, dtype = series.to_pandas(use_pyarrow_extension_array=series.dtype.is_integer()), original.dtype
     if dtype.name == "category":
         levels = dtype.categories
-        by_text = dict(zip(_series(levels.to_series(name="level")).cast(pl.String), levels, strict=True))
+        by_text = dict(zip(_level_texts(levels), levels, strict=True))
         text = series.cast(pl.String)
         is_known = text.drop_nulls().is_in(list(by_text)).all()  # an identifier's levels are new
         return text.to_pandas().map(by_text).astype(dtype) if is_known else cells

@@ -19,8 +19,11 @@ def plain_text(series: pl.Series) -> pl.Series:
 
 
 def unpadded(series: pl.Series) -> pl.Series:
-    """The code 01 is 1 in a format that stores it as a number."""
-    return plain_text(series).str.strip_chars_start("0")
+    """The codes 01 and 1.0 are 1 in a format, or under a type, that stores them as numbers."""
+    text = plain_text(series)
+    if not series.dtype.is_numeric() and text.str.contains(".0", literal=True).any():
+        text = text.str.replace(r"^(-?[0-9]+)\.0+$", "$1")
+    return text.str.strip_chars_start("0")
 
 
 def cell_hashes(series: pl.Series, salt: int = 0) -> np.ndarray:

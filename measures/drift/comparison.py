@@ -9,7 +9,7 @@ from ...core.columns import Columns
 from ...schemas.spec.operations import Editions
 from ...schemas.validation.expectations import sampled
 from ...schemas.validation.suites import Suite, unmet
-from .profile import ColumnProfile, EditionProfile, amounts
+from .profile import ColumnProfile, EditionProfile, amounts, as_before
 from .suite import batch
 from .tolerances import Tolerance, for_amounts, for_levels, for_rows, for_shares, sampling_error
 
@@ -37,6 +37,9 @@ def compare(
     suite: Suite, before: EditionProfile, now: EditionProfile, table: pl.DataFrame, columns: Columns, limits: Editions
 ) -> EditionChanges:
     """`suite` and `before` are the last edition's, and `now` is of `table`. A column's first failure is reported."""
+    table, comparable = as_before(before, table, columns)
+    if comparable != columns:
+        now, columns = EditionProfile.of(table, comparable), comparable
     sample = sampled(table)
     tolerances: dict[tuple[str | None, str], Tolerance] = {(None, "rows"): for_rows(before.rows, now.rows, limits)}
     for name, new in (now if sample is table else EditionProfile.of(sample, columns)).columns.items():

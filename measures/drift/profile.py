@@ -1,5 +1,6 @@
 """The data profile of an edition: its counts and percentiles. It names levels, so it stays in the vault."""
 
+from ast import literal_eval
 from typing import Self
 
 import numpy as np
@@ -35,9 +36,9 @@ class ColumnProfile(BaseModel):
 
     @classmethod
     def of(cls, series: pl.Series, column: Column) -> Self:
-        reading = repr(("number" if column.is_number else column.type, column.empty, column.special_codes))
-        profile = cls(reading=reading, filled=series.count())
-        if column.type == "category":
+        kind = "number" if column.is_number else "category" if column.is_category else column.type
+        profile = cls(reading=repr((kind, column.empty, column.special_codes)), filled=series.count())
+        if column.is_category:
             profile.levels = dict(sorted(as_code(series).drop_nulls().rename("level").value_counts().iter_rows()))
         elif column.is_number and len(found := amounts(series, column).drop_nulls()):
             profile.amounts = len(found)
@@ -61,6 +62,19 @@ class EditionProfile(Record):
         used = [name for name in modelled(columns) if name in table.columns]
         profiles = {name: ColumnProfile.of(table[name], columns[name]) for name in used}
         return cls(rows=table.height, order=table.columns, columns=profiles)
+
+
+def as_before(before: EditionProfile, table: pl.DataFrame, columns: Columns) -> tuple[pl.DataFrame, Columns]:
+    """A number that has since become ordinal is read as a number once more, so that the two editions compare."""
+    columns = dict(columns)
+    for name, old in before.columns.items():
+        if old.is_number and name in modelled(columns) and columns[name].type == "ordinal":
+            numbers = as_code(table[name]).cast(pl.Float64, strict=False)
+            if numbers.null_count() == table[name].null_count():
+                _, _, special_codes = literal_eval(old.reading)
+                columns[name] = Column(type="number", empty=columns[name].empty, special_codes=special_codes)
+                table = table.with_columns(numbers)
+    return table, columns
 
 
 def amounts(series: pl.Series, column: Column) -> pl.Series:

@@ -137,7 +137,7 @@ class Union:
         def respelt(series: pl.Series, like: pl.Series) -> pl.Series:
             if series.dtype.base_type() == like.dtype.base_type() or like.dtype.is_temporal():
                 return series
-            if self.columns[series.name].type != "category":
+            if not self.columns[series.name].is_category:
                 return series.cast(pl.String).cast(pl.Float64, strict=False)
             codes = as_code(like).drop_nulls().unique().sort()
             return unpadded(series).replace(dict(zip(unpadded(codes), codes, strict=True)))

@@ -17,8 +17,7 @@ MISFITS = {
     "datetime": "not a date and time. Correct the cell, list its spelling under `empty`, or set source.date_order, "
     "source.first_year or the column's `format`.",
     "time": "not a time of day. Correct the cell, list its spelling under `empty`, or set the column's `format`.",
-    "category": "not a finite number. Correct or empty the cell.",
-    "text": "not a finite number. Correct or empty the cell.",
+    **dict.fromkeys(["category", "ordinal", "text"], "not a finite number. Correct or empty the cell."),
 }
 """For each type, the rule that a misfit breaks and the remedy."""
 
@@ -49,7 +48,7 @@ def convert(cells: pl.Series, column: Column, source: Source, is_text: bool) -> 
         cells = cells.cast(pl.String)
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
-    if column.type in ("category", "text"):
+    if column.is_category or column.type == "text":
         cells = _without_empties(tidy_text(cells) if is_text else cells, column.empty)
         values = finite(cells)
     elif column.is_number and cells.dtype.is_numeric():

@@ -16,14 +16,14 @@ def as_released(table: pl.DataFrame, columns: Columns) -> dict[str, Column]:
     present = {
         series.name: set() if columns[series.name].identifies else set(as_code(series.drop_nulls().unique()))
         for series in table
-        if columns[series.name].type == "category" or columns[series.name].labels
+        if columns[series.name].is_category or columns[series.name].labels
     }
 
     def is_safe(text: str) -> bool:
         return all(
             literal.text in present[name] or literal.text in {code.lstrip("0") or "0" for code in present[name]}
             for name, literal in _named_values(Rule(text).tree)
-            if name in present and columns[name].type == "category"
+            if name in present and columns[name].is_category
         )
 
     def described(column: Column, codes: set[str]) -> Column:

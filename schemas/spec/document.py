@@ -1,6 +1,7 @@
 """The spec: one YAML file that describes a release."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ from pydantic import Field, field_validator
 
 from ...core.columns import modelled, with_role
 from ...core.errors import InputError
+from ...core.scales import as_numbers
+from ..rules.expressions import Node, Tree
 from ..rules.formulas import Formula
 from .columns import Column
 from .imputation import Imputation
@@ -115,6 +118,10 @@ def _broken_references(spec: Spec) -> Iterator[str]:
             named += [(f"columns.{name}.rules", other) for other in rule.columns]
             if name not in rule.columns:
                 yield f"columns.{name}.rules: a rule does not name {name}. List it under one of its own columns."
+        for rule in filter(None, [column.skip_rule, *column.edit_rules]):
+            for other in _ranked_columns(rule.tree):
+                if other in spec.columns and not _is_in_numeric_order(spec.columns[other]):
+                    yield f"columns.{name}: < and > do not follow the levels of {other}. Name them, with `in [...]`."
     yield from spec.synthesis.problems(spec.columns)
     for place, name in named:
         if name in spec.columns and name not in usable:
@@ -124,6 +131,17 @@ def _broken_references(spec: Spec) -> Iterator[str]:
             yield f"{place}: {name} is not a released column.{hint}"
     if len(with_role(spec.columns, "household")) > 1:
         yield "columns: more than one has the role household. Keep it on one."
+
+
+def _ranked_columns(tree: Tree) -> Iterator[str]:
+    if isinstance(tree, Node):
+        yield from tree.columns if tree.verb in ("<", "<=", ">", ">=") else chain(*map(_ranked_columns, tree.parts))
+
+
+def _is_in_numeric_order(column: Column) -> bool:
+    """A rule compares text by the alphabet, which would pass unnoticed for the order of an ordinal's levels."""
+    points = as_numbers([level for level in column.levels or [] if level not in column.missing_codes])
+    return column.type != "ordinal" or bool((points[:-1] < points[1:]).all())
 
 
 class _TextLoader(yaml.BaseLoader):

@@ -40,7 +40,7 @@ class Masking(Section):
     groups: dict[str, list[str]] = {}
     """For a category: each new level, and the old levels that it takes in."""
     bands: list[float] = []
-    """For a number: where each band starts. The column becomes a category."""
+    """For a number: where each band starts. The column becomes ordinal."""
     top: float | None = None
     bottom: float | None = None
     """A number beyond `top` or `bottom` is set to it."""

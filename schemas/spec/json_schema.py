@@ -16,7 +16,8 @@ def spec_schema() -> str:
     for key in ("sheet", "table"):
         sections["Source"]["properties"][key]["anyOf"].append({"type": "number"})
     column = sections["Column"]["properties"]
-    for codes in (column["levels"]["anyOf"][0], column["empty"], column["missing_codes"]):
+    lists = column["levels"]["anyOf"][0], column["nonresponse"]["anyOf"][1], column["empty"], column["missing_codes"]
+    for codes in lists:
         codes["items"] = SCALAR
     column["labels"]["additionalProperties"] = SCALAR
     return json.dumps(schema, indent=2, ensure_ascii=False) + "\n"

@@ -61,7 +61,7 @@ class Synthesis(Section):
             for name in names:
                 if name not in usable:
                     yield f"synthesis.{key}: {name} is not a released column.{did_you_mean(name, usable)}"
-                elif key != "partial.columns" and columns[name].type != "category":
+                elif key != "partial.columns" and not columns[name].is_category:
                     yield f"synthesis.{key}: {name} is not a category. Make it one, or choose another."
         weights = set(with_role(columns, "weight"))
         for name, column in columns.items():

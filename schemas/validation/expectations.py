@@ -60,11 +60,11 @@ def _expected(
     if baseline is None or (column.identifies and series.dtype.is_numeric()):  # numbered afresh in a candidate
         return
     if filled is not None and not column.identifies:
-        high = 1.0 if column.nonresponse else min(1.0, filled + FILLED_TOLERANCE)
+        high = 1.0 if column.imputes_blanks else min(1.0, filled + FILLED_TOLERANCE)
         between = {"min_value": max(0.0, filled - FILLED_TOLERANCE), "max_value": high}
         yield "as many empty cells as the input", "proportion_of_non_null_values_to_be_between", between
     if column.levels is not None:
-        levels = pl.Series(column.levels, dtype=pl.String)
+        levels = pl.Series(column.allowed_codes, dtype=pl.String)
         listed = levels.cast(pl.Float64, strict=False).drop_nulls() if series.dtype.is_numeric() else levels
         yield "only the levels of its codebook", "values_to_be_in_set", {"value_set": listed.to_list()}
     if column.min is not None or column.max is not None:

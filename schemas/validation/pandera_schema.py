@@ -14,7 +14,7 @@ from pandera.errors import SchemaErrorReason, SchemaErrors
 from ...core.columns import Columns
 from ...core.errors import ROWS_LISTED, name_rows
 from ..rules.edits import find_edits
-from ..spec.columns import Column, ColumnType
+from ..spec.columns import NEEDS_LEVELS, Column, ColumnType
 
 ROWS_AT_ONCE = 1_000_000
 """Pandera keeps every failing row, so a slice bounds its memory."""
@@ -36,7 +36,7 @@ class SpecType(DataType):
         if self.name in ("integer", "number"):
             is_wrong |= cells.dtype.is_temporal()
             is_wrong = cells.cast(pl.String).cast(pl.Float64, strict=False).is_null() if is_text else is_wrong
-        elif self.name not in ("category", "text"):
+        elif self.name not in ("category", "ordinal", "text"):
             is_wrong |= is_text
         return cells.is_not_null() & is_wrong
 
@@ -111,12 +111,16 @@ def _check(rule: str, holds: pl.Expr) -> pa.Check:
 
 def _rules(name: str, column: Column, types: pl.Schema) -> Iterator[tuple[str, pl.Expr]]:
     cell = pl.nth(types.names().index(name))
-    if column.levels is not None:
+    if (codes := column.allowed_codes) is not None:
         if types[name].is_numeric():
-            listed = cell.cast(pl.Float64).is_in(pl.Series(column.levels).cast(pl.Float64, strict=False).implode())
+            listed = cell.cast(pl.Float64).is_in(pl.Series(codes).cast(pl.Float64, strict=False).implode())
         else:
-            listed = cell.cast(pl.String).is_in(column.levels)
+            listed = cell.cast(pl.String).is_in(codes)
         yield "not among its levels. Correct the cell, or add the code to `levels` or to `empty`.", listed
+    elif column.type == "ordinal":
+        text = cell.cast(pl.String)
+        is_number = text.cast(pl.Float64, strict=False).is_not_null()
+        yield NEEDS_LEVELS, cell.is_null() | is_number | text.is_in(column.missing_codes)
     # A bound such as 0.1 must meet a Float32 at that precision.
     amount = cell if types[name].is_float() else cell.cast(pl.Float64)
     is_special = cell.cast(pl.Float64).is_in(column.special_codes)

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Collection, Iterator
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import polars as pl
@@ -10,13 +12,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...core.errors import InputError
+from ...schemas.frames import enum_order
 from ...schemas.spec.source import Source
 from .packed import size_of, whole_file
 from .raw import RawTable, check_unpacked, check_width, damaged
 
 DESCRIPTION_KEY = "synthgate.columns"
 DESCRIBED_FIELDS = {"label", "labels"}
-"""What our own Parquet files say about their columns."""
+ORDINAL_FIELDS = {"type", "levels", "missing_codes"}
+"""What our own Parquet files say about their columns, and about the ordinal ones besides."""
 
 
 def connect(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
@@ -39,12 +43,24 @@ def read_parquet(path: Path, source: Source, expected: Collection[str]) -> RawTa
         check_unpacked(path, max(stored_bytes, metadata.num_rows * metadata.num_columns), size_of(file))
         table = pl.read_parquet(file if isinstance(file, Path) else file.getvalue(), glob=False)
         stored = json.loads((metadata.metadata or {}).get(DESCRIPTION_KEY.encode(), "{}"))
-        described = {
-            name: {key: fields[key] for key in DESCRIBED_FIELDS & {*fields}} for name, fields in stored.items()
-        }
+        described = _ordered_dictionaries(file, table)
+        for name, fields in stored.items():
+            kept = DESCRIBED_FIELDS | (ORDINAL_FIELDS if fields.get("type") == "ordinal" else set())
+            described[name] = described.get(name, {}) | {key: fields[key] for key in kept & {*fields}}
     except (pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError):
         raise damaged(path, "Parquet") from None
     return RawTable(source, table.columns, lambda: iter([table]), is_text=False, described=described)
+
+
+def _ordered_dictionaries(file: Path | BytesIO, table: pl.DataFrame) -> dict[str, dict[str, Any]]:
+    """An Enum of Polars, an ordered Categorical of pandas or an ordered factor of R. Polars keeps only its own."""
+    stated = {series.name: enum_order(series) for series in table if series.dtype == pl.Enum}
+    with pq.ParquetFile(file) as parquet:
+        for field in parquet.schema_arrow:
+            if field.name not in stated and pa.types.is_dictionary(field.type) and field.type.ordered:
+                parts = parquet.read_row_group(0, [field.name]).column(0).chunks if table.height else []
+                stated[field.name] = [str(level) for part in parts[:1] for level in part.dictionary.to_pylist()]
+    return {name: {"type": "ordinal", "levels": levels} for name, levels in stated.items() if levels}
 
 
 def read_duckdb(path: Path, source: Source, expected: Collection[str]) -> RawTable:

@@ -106,6 +106,8 @@ def _describe(series: pl.Series, about: Any) -> dict[str, Any]:
         named = [low] if low == high else [code for code in given if low <= code <= high]
         missing += [spelt(code) for code in sorted({*in_use, *named})]
     fields = {"label": about.column_names_to_labels.get(name), "labels": labels, "missing_codes": missing}
+    if about.variable_measure.get(name) == "ordinal":
+        fields["type"] = "ordinal"
     places = re.search(r"\.(\d+)f?$", about.original_variable_types.get(name) or "")
     if places and series.dtype.is_float() and int(places[1]) <= 15 and (series.round(int(places[1])) == series).all():
         fields["decimals"] = int(places[1])

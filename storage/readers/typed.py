@@ -134,7 +134,7 @@ def too_many_levels(table: pl.DataFrame, columns: Columns) -> list[str]:
     return [
         f"{series.name}: more than the limit of {MOST_LEVELS:,} levels. Set type: text, or group the levels."
         for series in table
-        if columns[series.name].type == "category" and not columns[series.name].identifies
+        if columns[series.name].is_category and not columns[series.name].identifies
         if not columns[series.name].drop and len(series) > MOST_LEVELS and series.n_unique() > MOST_LEVELS
     ]
 

@@ -14,7 +14,7 @@ from ...core.columns import Columns
 from ...core.errors import InputError
 from ...schemas.parsing.cells import is_formula
 from ...schemas.spec.columns import Column
-from ..readers.columnar import DESCRIBED_FIELDS, DESCRIPTION_KEY
+from ..readers.columnar import DESCRIBED_FIELDS, DESCRIPTION_KEY, ORDINAL_FIELDS
 from .excel import write_excel
 from .labelled import write_spss, write_stata
 
@@ -111,8 +111,12 @@ def _disarmed(text: pl.Series) -> pl.Series:
 
 
 def _write_parquet(table: pl.DataFrame, path: Path, columns: Columns, label: str | None) -> None:
+    table = pl.DataFrame([_ordered(series, columns[series.name]) for series in table])
     described = {
-        name: column.model_dump(include=DESCRIBED_FIELDS, exclude_defaults=True) for name, column in columns.items()
+        name: column.model_dump(
+            include=DESCRIBED_FIELDS | (ORDINAL_FIELDS if column.type == "ordinal" else set()), exclude_defaults=True
+        )
+        for name, column in columns.items()
     }
     metadata = {DESCRIPTION_KEY: json.dumps({name: fields for name, fields in described.items() if fields})}
     schema = table.clear().to_arrow().schema.with_metadata(metadata | ({"label": label} if label else {}))
@@ -120,6 +124,14 @@ def _write_parquet(table: pl.DataFrame, path: Path, columns: Columns, label: str
         # In whole parts, so that the bytes do not depend on how the table was put together.
         for part in table.iter_slices(ROWS_AT_ONCE):
             file.write_table(part.rechunk().to_arrow())
+
+
+def _ordered(series: pl.Series, column: Column) -> pl.Series:
+    """An ordinal's dictionary is marked as ordered, which pandas and R then keep."""
+    if column.type == "ordinal" and series.dtype == pl.Categorical and (codes := column.allowed_codes):
+        text = series.cast(pl.String)
+        return text.cast(pl.Enum(codes)) if text.is_in(codes).all() else series
+    return series
 
 
 WRITERS: dict[str, Writer] = {

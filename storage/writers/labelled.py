@@ -16,6 +16,9 @@ SPSS_STAMP_AT, SPSS_STAMP, STATA_STAMP = 92, b"01 Jan 7000:00:00", b"01 Jan 1970
 """Both formats record when they were written. A fixed time keeps the bytes the same from run to run."""
 MOST_MISSING_CODES = 3
 """SPSS's limit for one variable."""
+LONGEST_MISSING_TEXT = 8
+"""In bytes. SPSS cannot mark a longer text as missing."""
+MEASURES = {"integer": "scale", "number": "scale", "ordinal": "ordinal"}
 STATA_LONG = 2_147_483_620
 """The largest value of Stata's `long`. Those above it are its missing values."""
 TAGS = {code: tag for code, tag in TAGGED_MISSING.items() if tag != "_"}
@@ -35,7 +38,7 @@ def write_spss(table: pl.DataFrame, path: Path, columns: Columns, label: str | N
         variable_value_labels=_value_labels(cells, columns, lambda code: code, 120),
         missing_ranges={name: ranges for name, ranges in missing.items() if ranges},
         variable_format={name: f"F{10 + count}.{count}" for name, count in places.items() if count is not None},
-        variable_measure={name: "scale" if column.is_number else "nominal" for name, column in columns.items()},
+        variable_measure={name: MEASURES.get(column.type, "nominal") for name, column in columns.items()},
         row_compress=True,
     )
     with path.open("r+b") as file:
@@ -97,6 +100,8 @@ def _storable(series: pl.Series, column: Column) -> pl.Series:
     if series.dtype.is_numeric():
         return series.cast(pl.Float64)
     text = series.cast(pl.String)
+    if column.type == "ordinal" and text.str.contains(r"^-?(0|[1-9][0-9]{0,8})(\.0+)?$").all():
+        return text.cast(pl.Float64).cast(pl.Int64)  # as text, 10 would sort before 2
     are_numbers = column.labels and text.str.contains("^(0|-?[1-9][0-9]{0,8})$").all()
     return text.cast(pl.Int64) if are_numbers else text
 
@@ -137,7 +142,9 @@ def _missing_codes(series: pl.Series, column: Column) -> list[Any]:
 def _missing_ranges(series: pl.Series, column: Column) -> list[Any]:
     """SPSS takes three codes, or one range and one code. A range must not swallow a valid value."""
     codes = _missing_codes(series, column)
-    if len(codes) > MOST_MISSING_CODES and series.dtype.is_numeric():
+    if not series.dtype.is_numeric():
+        codes = [code for code in codes if len(code.encode()) <= LONGEST_MISSING_TEXT]
+    elif len(codes) > MOST_MISSING_CODES:
         valid = series.filter(~series.cast(pl.Float64).is_in(codes))
         for span, single in ((codes, []), (codes[1:], codes[:1]), (codes[:-1], codes[-1:])):
             if not valid.is_between(span[0], span[-1]).any():
