@@ -31,6 +31,8 @@ def is_coded(observed: pl.Series) -> bool:
         return False
     if counts[(values % 50 == 0) & (values >= 1000)].sum() > counts[values > 0].sum() / 2:
         return False  # round amounts
+    if len(values) >= 5 and not (np.sqrt(values) % 1).any():
+        return False  # a square, as of years of experience
     gaps = np.diff(values)
     if len(values) <= FEW_LEVELS:
         held = counts >= WELL_HELD

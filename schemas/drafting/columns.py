@@ -3,14 +3,19 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ...core.columns import check_names, modelled
+from ...core.encoding import as_code
 from ...core.errors import InputError
+from ...core.scales import as_numbers
+from ...core.wordings import is_no_answer
 from ..spec.columns import Column, ColumnType
-from .codes import is_coded, special_codes
+from .codes import FEW_LEVELS, is_coded, special_codes
 from .relations import find_relations
 from .roles import is_free_text, propose_roles
+from .scales import find_scales
 from .skips import find_skips
 from .withholding import withhold_identifiers
 
@@ -27,9 +32,11 @@ def draft_columns(table: pl.DataFrame, known: Mapping[str, Mapping[str, Any]] | 
         if columns[name].is_number and (guessed := special_codes(table, columns, name)):
             codes = sorted({*columns[name].special_codes, *guessed})
             columns[name] = columns[name].model_copy(update={"special_codes": codes})
+    columns |= find_relations(table, columns)
+    columns |= find_scales(table, columns)
     for name, rule in find_skips(table, columns).items():
         columns[name] = columns[name].model_copy(update={"skip_if": rule})
-    return columns | find_relations(table, columns)
+    return columns
 
 
 def type_of(series: pl.Series) -> ColumnType:
@@ -49,6 +56,8 @@ def type_of(series: pl.Series) -> ColumnType:
 def _draft(series: pl.Series, known: dict[str, Any]) -> Column:
     kind, observed = known.pop("type", None), series.drop_nulls()
     declared = known.pop("missing_codes", [])
+    if kind == "ordinal" and not _can_be_ordinal(observed, known.get("levels"), declared):
+        kind, known["levels"] = None, None
     if kind is None:
         kind = type_of(series)
         is_labelled = series.dtype.is_numeric() and _is_labelled(observed, known.get("labels", {}), declared)
@@ -60,7 +69,19 @@ def _draft(series: pl.Series, known: dict[str, Any]) -> Column:
         known["special_codes"] = sorted(map(float, declared))
     elif kind == "category":
         known["missing_codes"] = declared
+    elif kind == "ordinal":
+        known["levels"] = known.get("levels") or None
+        unanswered = [level for level in known["levels"] or [] if is_no_answer(level)]
+        known["missing_codes"] = list(dict.fromkeys([*declared, *unanswered]))
     return Column(type=kind, **known)
+
+
+def _can_be_ordinal(observed: pl.Series, levels: list[str] | None, missing: list[str]) -> bool:
+    """A file may call any column ordinal: an income, or text whose order it does not give."""
+    if observed.dtype.is_temporal() or (distinct := observed.unique()).len() > FEW_LEVELS + len(missing):
+        return False
+    codes = set(as_code(distinct)) - set(missing)
+    return codes <= set(levels) if levels else not np.isnan(as_numbers(list(codes))).any()
 
 
 def _is_labelled(observed: pl.Series, labels: Mapping[str, str], missing: list[str]) -> bool:

@@ -21,7 +21,7 @@ from .groups import Behaviour, Groups, SampledCells, behaviour_of, effective_lev
 from .names import TERRITORY, mentions, suggests_amount, suggests_classification, suggests_cluster, suggests_id
 from .numbering import SHARED, Shape, are_years, as_short_codes, is_decimal_tree, shape_of, starts_midway, thins_out
 
-JUDGED = ("category", "text", "integer", "number")
+JUDGED = ("category", "ordinal", "text", "integer", "number")
 FEWEST_LEVELS = 20
 """With fewer, one column determines another by coincidence too easily, and nearly all are answers to a question."""
 MANY_LEVELS = 60
@@ -155,7 +155,7 @@ def _candidate(series: pl.Series, column: Column) -> tuple[Groups, Shape] | None
     if (column.identifies and not _repeats(series)) or len(groups := Groups(series)) < FEWEST_LEVELS:
         return None
     shape = Shape.CODES if column.identifies else shape_of(groups.levels, groups.sizes, groups.is_sorted)
-    is_label = column.type == "category" and len(groups) > ONE_EACH * groups.sizes.sum()
+    is_label = column.is_category and len(groups) > ONE_EACH * groups.sizes.sum()
     if shape in (Shape.AMOUNT, Shape.PEAKED) and groups.is_whole and (is_label or _is_named_id(groups)):
         shape = Shape.CODES
     return None if shape is Shape.AMOUNT else (groups, shape)

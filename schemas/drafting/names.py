@@ -7,6 +7,14 @@ COUNT = (
     r"n|num|number|count|total|\w*size|age|years?|months?|weeks?|days?|hours?|hrs|child\w*|kids|rooms|persons|members"
     r"|score|amount|income|wage|salary|price|\w*(?:数|年齢|人口|額)\w*"
 )
+TALLY = r"num\w+|nb|cnt|times|visits|trips|nights|siblings|sibs|cars|drinks|births|length|tenure|duration|exper\w*"
+ATTITUDE = (
+    r"\w*satisf\w*|agree\w*|(?:dis)?trust\w*|trst\w+|stf\w+|happy|happiness|rating|likert|importan\w+|confidence"
+    r"|likelihood|approval"
+)
+NOMINAL = (
+    r"marital\w*|race|ethnic\w*|religion|party|vote|status|reason|brand|choice|mode|relat\w+|colou?r|weekday|wave|occ"
+)
 IDENTIFIER = (
     r"id|ids|ident|identifier|uuid|guid|serial\w*|ssn|nino|passport|e ?mail|phone|telephone|mobile|address|seqn|\w*name"
     r"|(?!\w*(?:val|pa|cov|ca|ac|ur|flu|lip|ro|hum|rap|gr|hybr|liqu|sol|orb|m|k|b|vo)id\b)\w{1,10}id[a-z]?"

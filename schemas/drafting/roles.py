@@ -30,7 +30,7 @@ def propose_roles(table: pl.DataFrame, columns: Columns) -> dict[str, Role]:
     roles: dict[str, Role] = {}
     for series in table.head(ROWS_JUDGED):
         column, observed = columns[series.name], series.drop_nulls()
-        if column.type not in ("integer", "number", "category", "text") or len(observed) < 3:
+        if column.type not in ("integer", "number", "category", "ordinal", "text") or len(observed) < 3:
             continue
         if "household" not in roles.values() and _is_household(observed):
             roles[series.name] = "household"

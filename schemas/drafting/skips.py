@@ -46,7 +46,7 @@ def find_skips(table: pl.DataFrame, columns: Columns) -> dict[str, str]:
     candidates: dict[str, list[Condition]] = {target.name: [] for target in targets}
     for driver in usable:
         column = columns[driver.name]
-        if not (column.is_number or column.type == "category") or driver.head(2000).n_unique() > MOST_VALUES:
+        if not (column.is_number or column.is_category) or driver.head(2000).n_unique() > MOST_VALUES:
             continue
         values, counts, ever_answered = _by_value(driver, answered)
         if len(values) > MOST_VALUES:

@@ -16,6 +16,7 @@ from ...core.columns import Columns
 from ...core.dataset import Dataset
 from ...core.encoding import as_code
 from ...core.errors import printable
+from ...core.scales import in_order
 from ..rules.skips import skipped
 from ..spec.columns import Column
 from ..spec.document import Spec
@@ -33,10 +34,11 @@ OPENING = """\
 # For completion in an editor: synthgate schema > spec.schema.json
 """
 ABOUT_COLUMNS = """\
-# type: integer, number, category, text, date, datetime or time. Text is never released.
+# type: integer, number, category, ordinal, text, date, datetime or time. Text is never released.
 # role: identifier, household, weight, key (what an outsider may know) or sensitive (what they must not learn).
 # A value outside levels, min or max stops the run. Rows that break skip_if or rules are set aside, if they are few.
-# Blanks stay blank unless the column has `nonresponse: true`. `drop: true` leaves a column out.\
+# An ordinal column is a category in order: that of its levels, or of its numbers. Its missing_codes are off the scale.
+# `nonresponse: true` imputes blanks, and `nonresponse: [77, 88]` those codes. `drop: true` leaves a column out.\
 """
 
 
@@ -96,7 +98,7 @@ def _column_lines(table: pl.DataFrame, columns: Columns, name: str, unexplained:
     series, column = table[name], columns[name]
     is_released = not column.identifies and not column.drop
     held: dict[str, int] = {}
-    if is_released and (column.type == "category" or column.labels):
+    if is_released and (column.is_category or column.labels):
         values, units = holders(table, columns, name)
         held = dict(zip(as_code(values), units, strict=True))
     # Codes for no answer are the file's metadata, however few hold them.
@@ -104,6 +106,9 @@ def _column_lines(table: pl.DataFrame, columns: Columns, name: str, unexplained:
     rare = {level for level, count in held.items() if count < FEWEST_HOLDERS} - declared
     labels = {code: label for code, label in column.labels.items() if code not in rare}
     fields = column.model_dump(exclude_defaults=True) | {"labels": labels}
+    if rare & set(column.levels or []):
+        fields |= {"type": "category", "levels": None}
+        yield "# Ordered in the file, but few hold one of its levels. To keep the order, make it ordinal and list them."
     for key in Column.model_fields:
         value = fields.get(key)
         if key == "labels" and value:
@@ -114,8 +119,8 @@ def _column_lines(table: pl.DataFrame, columns: Columns, name: str, unexplained:
             yield from (f"  - {_flow(rule)}" for rule in value)
         elif value not in (None, [], {}):
             yield f"{key}: {_flow(value)}"
-    if column.type == "category" and 0 < len(held) <= MOST_LEVELS_LISTED and not rare:
-        yield f"# levels: {_flow(list(held))}"
+    if column.is_category and not column.levels and 0 < len(held) <= MOST_LEVELS_LISTED and not rare:
+        yield f"# levels: {_flow(in_order(list(held), column))}"
     if unexplained and is_released and series.null_count() < len(series):
         yield "# nonresponse: true"
 

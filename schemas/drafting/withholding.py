@@ -21,8 +21,13 @@ def withhold_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Col
         columns |= {name: columns[name].model_copy(update={"role": "identifier"}) for name in found}
         for name in [name for name, suspicion in found.items() if _is_no_unit(table, columns, name, suspicion)]:
             columns[name] = columns[name].model_copy(update={"role": None, "drop": True})
-    blank = {"special_codes": [], "missing_codes": [], "labels": {}}
-    return {name: one.model_copy(update=blank) if one.identifies or one.drop else one for name, one in columns.items()}
+    return {name: _bare(one) if one.identifies or one.drop else one for name, one in columns.items()}
+
+
+def _bare(column: Column) -> Column:
+    """Without anything that quotes a value."""
+    blank = {"special_codes": [], "missing_codes": [], "labels": {}, "levels": None}
+    return column.model_copy(update=blank | ({"type": "category"} if column.is_category else {}))
 
 
 def _is_no_unit(table: pl.DataFrame, columns: Columns, name: str, suspicion: Suspicion) -> bool:

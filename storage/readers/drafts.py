@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ...core.parallel import in_parallel
+from ...core.scales import as_numbers
 from ...schemas.drafting import draft_columns
 from ...schemas.drafting.columns import type_of
 from ...schemas.drafting.text import Ambiguous, draft_type, settle_dates, settle_decimal, spellings
@@ -38,7 +40,31 @@ def read_and_draft(source: Source, compact: bool = False) -> Reading:
     if raw.is_text and not settled.decimal and settled.delimiter != ";":
         settled = settled.settled(decimal="point")
     columns = draft_columns(table, known)
+    if raw.is_text:
+        table, columns = _scales_as_spelt(raw, settled, table, columns, known)
     return Reading(table, settled, columns, reading.problems + too_many_levels(table, columns))
+
+
+def _scales_as_spelt(
+    raw: RawTable, source: Source, table: pl.DataFrame, columns: dict[str, Column], known: dict[str, dict[str, Any]]
+) -> tuple[pl.DataFrame, dict[str, Column]]:
+    """Numbers that turned out to be a scale go back to text, as the spec will read them. That spares a second pass."""
+    scales = [series for series in table if columns[series.name].type == "ordinal" and series.dtype.is_numeric()]
+    first = next(with_records(raw)) if scales else table
+    for series in scales:
+        name, column = series.name, columns[series.name]
+        texts = spellings(first[name]).sort()
+        if np.isnan(numbers := as_numbers(texts.to_list())).any():  # 3,0 or (3) is a number only to a number's reader
+            as_read = {"type": known[name]["type"], "decimals": known[name].get("decimals"), "missing_codes": []}
+            columns[name] = column.model_copy(update=as_read | {"special_codes": [*map(float, column.missing_codes)]})
+            continue
+        places = known[name].get("decimals") or 0
+        spelt = {float(value): f"{value:.{places}f}" for value in series.drop_nulls().unique()}
+        spelt |= zip(numbers.tolist(), texts, strict=True)
+        table = table.with_columns(series.cast(pl.Float64).replace_strict(spelt, return_dtype=pl.String))
+        missing = [spelt.get(float(code), code) for code in column.missing_codes]
+        columns[name] = column.model_copy(update={"missing_codes": missing})
+    return table, columns
 
 
 def _read_text(raw: RawTable, compact: bool) -> tuple[TypedReading, pl.DataFrame, dict[str, dict[str, Any]]]:
