@@ -118,14 +118,18 @@ def _numbered(out: Path, count: int) -> list[Path]:
 
 
 def _account(table: "pl.DataFrame", filled: "pl.DataFrame", columns: "Columns") -> list[str]:
-    """What became of each column's blanks. A drafted skip rule can quote values, so only its columns are named."""
+    """What became of each column's gaps. A drafted skip rule can quote values, so only its columns are named."""
+    from ..core.encoding import holds_code
+    from ..models.imputation.nonresponse import were_imputed
     from ..schemas.rules.skips import skipped
 
     lines, skips = [], skipped(filled, columns)
     for before, after in zip(table, filled, strict=True):
         column, parts = columns[before.name], []
-        if count := before.null_count() - after.null_count():
+        if count := were_imputed(before, after, column).sum():
             parts.append(f"{count:,} filled")
+        if count := holds_code(after, column.nonresponse_codes).sum():
+            parts.append(f"{count:,} codes left (no value fits the row's other answers)")
         skip_count = int((skips[before.name] & after.is_null()).sum()) if column.skip_rule else 0
         if skip_count and column.skip_rule:
             parts.append(f"{skip_count:,} skips left empty (by {', '.join(column.skip_rule.columns)})")
@@ -134,7 +138,7 @@ def _account(table: "pl.DataFrame", filled: "pl.DataFrame", columns: "Columns") 
                 "an identifier": column.identifies,
                 "dropped": column.drop,
                 "no value to learn from": not before.count(),
-                "not declared as nonresponse": not column.nonresponse,
+                "not declared as nonresponse": not column.imputes_blanks,
                 "no value fits the row's other answers": True,
             }
             parts.append(f"{left:,} left empty ({next(reason for reason, holds in reasons.items() if holds)})")

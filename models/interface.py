@@ -41,7 +41,7 @@ def synthesize(
     checked = Synthesis.parse({"methods": [method], "rows": rows, **settings}, "synthesis")
     if checked.copies > 1:
         raise InputError("synthesize makes one table. Call it once for each copy, or use a release flow.")
-    described = describe(real := as_polars(table), columns)
+    described = describe(real := as_polars(table), columns, table)
     for note in [] if columns else withholding_notes(real, described):
         warnings.warn(note, stacklevel=2)
     made, _ = synthesize_table(real, described, checked, seed, most_set_aside if columns else None)
@@ -86,7 +86,7 @@ def impute(
     Unless `columns` declares nonresponse somewhere, every blank but a skip counts as nonresponse.
     """
     real = as_polars(table)
-    declared = _declared(real, columns)
+    declared = _declared(real, columns, table)
     return like(table, _checked(imputation.impute(real, declared, method, point, seed), declared), same_rows=True)
 
 
@@ -95,7 +95,7 @@ def impute_multiple(
 ) -> list[Any]:
     """Several completed tables. Analyse each, and combine the results with `measures.combining.pool`."""
     real = as_polars(table)
-    declared = _declared(real, columns)
+    declared = _declared(real, columns, table)
     tables = imputation.impute_multiple(real, draws, declared, method, seed)
     return [like(table, _checked(one, declared), same_rows=True) for one in tables]
 
@@ -113,7 +113,8 @@ def inject(
     real = as_polars(table)
     chosen = [only] if isinstance(only, str) else only or []
     injection = Injection.parse({"mechanism": mechanism.lower(), "rate": rate, "columns": chosen, **settings})
-    emptied, _ = amputation.inject(real, _declared(real, columns), injection, stream(seed_or_random(seed), "inject"))
+    declared = _declared(real, columns, table)
+    emptied, _ = amputation.inject(real, declared, injection, stream(seed_or_random(seed), "inject"))
     return like(table, emptied, same_rows=True)
 
 
@@ -123,7 +124,7 @@ def _checked(filled: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     return filled
 
 
-def _declared(table: pl.DataFrame, given: Described | None) -> Columns:
-    columns: dict[str, Column] = describe(table, given)
+def _declared(table: pl.DataFrame, given: Described | None, original: Frame) -> Columns:
+    columns: dict[str, Column] = describe(table, given, original)
     is_declared = any(column.nonresponse for column in columns.values())
     return columns if is_declared else imputation.as_nonresponse(table, columns)

@@ -82,13 +82,16 @@ def _positions(names: Sequence[str], fields: Sequence[Field], key: str) -> list[
 
 
 def _scores(rows: Matrix, fields: Sequence[Field], rng: np.random.Generator) -> Matrix:
-    """Standardised values, 0 for a blank. Levels have no order, so each gets a random score."""
+    """Standardised values, 0 for a blank. Levels without an order each get a random score."""
     scores = np.zeros(rows.shape)
     for j, field in enumerate(fields):
         known = ~np.isnan(rows[:, j])
         values = rows[known, j]
         if len(values):
-            values = rng.normal(size=field.levels)[values.astype(np.intp)] if field.levels else values
+            if field.is_ordinal:
+                values = field.ordered(values)
+            elif field.levels:
+                values = rng.normal(size=field.levels)[values.astype(np.intp)]
             scores[known, j] = _standard(values)
     return scores
 

@@ -13,7 +13,8 @@ from ...core.streams import seed_or_random, stream
 from ...core.units import number_units
 from ...schemas.spec.section import Method
 from ..imputers import IMPUTERS, find_imputer
-from .table_imputer import TableImputer, answers, find_missing
+from .nonresponse import answers, find_missing
+from .table_imputer import TableImputer
 
 Named = str | dict[str, Any] | Method
 """A method as a spec gives it: `"boosted"`, or `{"name": "knn", "neighbours": 10}`."""

@@ -12,10 +12,11 @@ from ...core.parallel import Progress, quietly
 from ...schemas.imputer_trial import AmputedData, ImputedValues, TrialRun
 from ...schemas.spec.imputation import Imputation, Trial
 from ...schemas.spec.section import Method
-from ..imputers import find_imputer
+from ..imputers import make_imputer
 from ..imputers.base import Aim
 from .amputation import ampute
-from .table_imputer import encode_with_mask, find_missing
+from .nonresponse import find_missing
+from .table_imputer import encode_with_mask
 
 FEWEST_KNOWN = 10  # a column with fewer observed cells has none to spare
 BASELINE = Method(name="mean")
@@ -41,11 +42,10 @@ def run_trial(
 
 def impute_amputed(amputed: AmputedData, method: Method, aim: Aim, rng: np.random.Generator) -> Matrix:
     """The method's values for the hidden cells, whose truth it is not shown."""
-    kind, settings = find_imputer(method)
     rows = np.where(amputed.cells, np.nan, amputed.truth)
     targets = amputed.cells.any(axis=0)
     missing = (amputed.missing | amputed.cells) & targets
-    imputer = kind(amputed.fields, settings, np.flatnonzero(targets).tolist(), aim)
+    imputer = make_imputer(method, amputed.fields, np.flatnonzero(targets).tolist(), aim)
     imputer.fit(rows, missing, rng)
     return imputer.fill(rows, missing, rng)
 

@@ -1,8 +1,12 @@
 """The imputers by name."""
 
+from collections.abc import Sequence
+
+from ...core.encoding import Field
 from ...schemas.spec.section import Method, Section
 from ..registry import find_method
-from .base import Imputer
+from .base import Aim, Imputer
+from .ordinal import OnScales
 
 IMPUTERS = {
     "boosted": "imputers.boosted:BoostedImputer",
@@ -17,3 +21,8 @@ IMPUTERS = {
 
 def find_imputer(method: Method) -> tuple[type[Imputer], Section]:
     return find_method(method, IMPUTERS, "imputer", "imputation.methods")
+
+
+def make_imputer(method: Method, fields: Sequence[Field], targets: Sequence[int], aim: Aim) -> Imputer:
+    kind, settings = find_imputer(method)
+    return OnScales(kind, fields, settings, targets, aim)

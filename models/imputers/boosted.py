@@ -13,6 +13,7 @@ from ...schemas.spec.section import Section
 from .base import Imputer
 from .column_models import CategoryModel, Inputs, NumberModel
 from .gaussian import Gaussian
+from .medians import MedianLevel
 from .refinement import NeighbourRefinement
 
 SIGNIFICANT_EXCESS = 3  # standard errors, so that a chance difference in missingness hides nothing
@@ -35,10 +36,16 @@ class BoostedImputer(Imputer):
         self._order = sorted(self.targets, key=lambda j: missing[:, j].sum())
         self._models: dict[int, NumberModel | CategoryModel] = {}
         self._refinement = None
+        self._medians: dict[int, MedianLevel] = {}
         streams = dict(zip(self._order, rng.spawn(len(self._order)), strict=True))
         if self.aim == "point":
             trained = in_parallel(lambda j: self._fit_column(rows, missing, j, streams[j]), self._order, progress)
-            self._fit_refinement(rows, missing, dict(zip(self._order, trained, strict=True)), rng)
+            used = dict(zip(self._order, trained, strict=True))
+            self._fit_refinement(rows, missing, used, rng)
+            for j, model in self._models.items():
+                if self.fields[j].is_ordinal and isinstance(model, NumberModel):
+                    values = rows[used[j], j]
+                    self._medians[j] = MedianLevel(model.out_of_fold, values[: len(model.out_of_fold)], values)
             return
         rows = rows.copy()
         for done, j in enumerate(self._order, start=1):
@@ -59,7 +66,11 @@ class BoostedImputer(Imputer):
                 filled[asked, j] = model.draw(inputs, rng, balanced=True, temper=self.settings.temper)
             else:
                 filled[asked, j] = model.draw(inputs, rng)
-        return self._refinement.refine(rows, filled) if self._refinement else filled
+        filled = self._refinement.refine(rows, filled) if self._refinement else filled
+        for j, median in self._medians.items():
+            if missing[:, j].any():
+                filled[missing[:, j], j] = median.predict(filled[missing[:, j], j])
+        return filled
 
     def _fit_column(self, rows: Matrix, missing: Mask, j: int, rng: np.random.Generator) -> Indices:
         """Returns the rows that it trained on, in their order."""

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...core.columns import Columns, modelled
 from ...core.streams import seed_or_random, stream
-from ...schemas.frames import as_polars, like
+from ...schemas.frames import as_polars, like, stated_orders
 from ...schemas.spec.columns import Column
 from ...schemas.spec.section import Method
 from ..imputation.table_imputer import TableImputer
@@ -24,7 +24,7 @@ class ImputingTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
     """Takes a NumPy array, or a pandas or Polars frame, and returns the same kind with its blanks filled.
 
     Without `columns`, every blank is filled, and every column that does not hold numbers or dates is a category.
-    `point` gives conditional means and modes, which suit prediction; `point=False` gives draws.
+    `point` gives conditional means, medians and modes, which suit prediction; `point=False` gives draws.
     """
 
     method: Named = "boosted"
@@ -35,7 +35,9 @@ class ImputingTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
     def fit(self, X: Any, y: Any = None) -> Self:
         """`y` is not used: a feature imputed from the label would leak it."""
         table = self._table(X, reset=True)
-        columns = self.columns or as_nonresponse(table, {series.name: _describe(series) for series in table})
+        orders = stated_orders(X) if isinstance(X, pd.DataFrame | pl.DataFrame) else {}
+        described = {series.name: _describe(series, orders.get(series.name)) for series in table}
+        columns = self.columns or as_nonresponse(table, described)
         wanted = [name for name in modelled(columns) if columns[name].nonresponse]
         self.seed_ = seed_or_random(self.random_state)
         method, rng = Method.model_validate(self.method), stream(self.seed_, "fit")
@@ -63,7 +65,9 @@ class ImputingTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         return tags
 
 
-def _describe(series: pl.Series) -> Column:
+def _describe(series: pl.Series, order: list[str] | None) -> Column:
+    if order:
+        return Column(type="ordinal", levels=order)
     if series.dtype.is_temporal():
         return Column(type="datetime")
     return Column(type="number" if series.dtype.is_numeric() else "category")

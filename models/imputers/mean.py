@@ -1,8 +1,8 @@
-"""Mean and mode imputation: the baseline that every other method should beat."""
+"""Mean, median and mode imputation: the baseline that every other method should beat."""
 
 import numpy as np
 
-from ...core.encoding import Mask, Matrix
+from ...core.encoding import Field, Mask, Matrix, Vector
 from ...core.parallel import Progress, quietly
 from .base import Imputer
 
@@ -12,10 +12,13 @@ class Mean(Imputer):
 
     def fit(self, rows: Matrix, missing: Mask, rng: np.random.Generator, progress: Progress = quietly) -> None:
         known = [values[~np.isnan(values)] for values in rows.T]
-        self._centres = [
-            np.bincount(values.astype(np.intp)).argmax() if field.is_category else values.mean()
-            for field, values in zip(self.fields, known, strict=True)
-        ]
+        self._centres = [_centre(values, field) for field, values in zip(self.fields, known, strict=True)]
 
     def fill(self, rows: Matrix, missing: Mask, rng: np.random.Generator) -> Matrix:
         return np.where(missing, self._centres, rows)
+
+
+def _centre(values: Vector, field: Field) -> float:
+    if field.is_category:
+        return float(np.bincount(values.astype(np.intp)).argmax())
+    return float(np.quantile(values, 0.5, method="lower") if field.is_ordinal else values.mean())

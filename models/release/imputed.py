@@ -1,6 +1,7 @@
 """The completed real file as a candidate: imputed cells flagged, identifiers replaced, rows shuffled, keys masked."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,7 @@ from ...schemas.rules.parser import Rule
 from ...schemas.spec.columns import Column
 from ...schemas.spec.imputation import ImputedRelease
 from ...schemas.spec.section import did_you_mean
+from ..imputation.nonresponse import were_imputed
 from ..masking.steps import blank, mask_column, suppress
 from ..survey.strata import Population
 from ..synthesis.identifiers import Identifiers
@@ -61,10 +63,12 @@ class ImputedRecords(ReleaseMethod):
             # A skip no longer says which cells are blank once a column that it names has been masked.
             is_masked = column.skip_rule and set(column.skip_rule.columns) & set(settings.mask)
             described[name] = column.model_copy(update={"rules": rules} | ({"skip_if": None} if is_masked else {}))
-        self._flagged = {FLAG.format(name): name for name in modelled(columns) if columns[name].nonresponse}
-        flags = {
-            flag: Column(type="category", label=f"Whether {name} was imputed") for flag, name in self._flagged.items()
-        }
+        flagged = {FLAG.format(name): name for name in modelled(columns) if columns[name].nonresponse}
+        self._flags = [
+            (were_imputed(self._observed[name], completed[name], columns[name]) & table[name].is_not_null()).alias(flag)
+            for flag, name in flagged.items()
+        ]
+        flags = {flag: Column(type="category", label=f"Whether {name} was imputed") for flag, name in flagged.items()}
         self._masked, self._notes, self.columns = dataset.changed(table), notes, described | flags
 
     def generate(
@@ -75,11 +79,7 @@ class ImputedRecords(ReleaseMethod):
         order = np.lexsort((rng.random(len(units)), units))  # a household's rows stay together
         groups = {name: _in_order_of_appearance(number_groups(observed[name])[order]) for name in masked.unit.ids}
         table = Identifiers(observed, masked.columns).apply(masked.rows[order], groups)
-        flags = [
-            (observed[name].is_null() & masked.rows[name].is_not_null()).alias(flag)
-            for flag, name in self._flagged.items()
-        ]
-        return Candidate([table.with_columns(flag.gather(order) for flag in flags)], self.kind)
+        return Candidate([table.with_columns(flag.gather(order) for flag in self._flags)], self.kind)
 
 
 def check_imputed_release(columns: Columns, settings: ImputedRelease) -> None:
@@ -132,9 +132,9 @@ def _problems(columns: Columns, settings: ImputedRelease) -> Iterator[str]:
         place = f"imputation.release.mask.{name}"
         if name not in usable:
             yield f"{place}: not a released column.{did_you_mean(name, usable) or ' Name one that is.'}"
-        elif masking.groups and columns[name].type != "category":
+        elif masking.groups and not columns[name].is_category:
             yield f"{place}: only a category has groups. Use bands, top or bottom."
         elif not masking.groups and not columns[name].is_number:
             yield f"{place}: bands, top and bottom are for numbers. Use groups."
-        elif (levels := columns[name].levels) and any(set(group) - set(levels) for group in masking.groups.values()):
+        elif (codes := columns[name].allowed_codes) and set(chain(*masking.groups.values())) - set(codes):
             yield f"{place}: a group lists a level that the column does not have. Check its spelling."
