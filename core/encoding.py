@@ -17,7 +17,7 @@ from .errors import InputError
 from .scales import as_numbers, scale_of
 
 if TYPE_CHECKING:
-    from ..schemas.spec.columns import Column
+    from .columns import Column
 
 Matrix = NDArray[np.float64]
 """(rows, fields)"""
@@ -166,7 +166,8 @@ def holds_code(series: pl.Series, codes: Sequence[str]) -> Mask:
         return np.zeros(len(series), dtype=bool)
     if series.dtype.is_numeric():
         return np.isin(series.cast(pl.Float64).to_numpy(), as_numbers(codes))
-    return series.cast(pl.String).is_in(list(codes)).fill_null(False).to_numpy()
+    spellings = [*codes, *(f"{code}.0" for code in codes)]  # pandas writes 77.0 in a column that has blanks
+    return series.cast(pl.String).is_in(spellings).fill_null(False).to_numpy()
 
 
 def _amounts(series: pl.Series, like: pl.DataType) -> Vector:

@@ -12,7 +12,7 @@ from .bands import banded_order
 from .wordings import is_no_answer, worded_order
 
 if TYPE_CHECKING:
-    from ..schemas.spec.columns import Column
+    from .columns import Column
 
 FEWEST_POINTS = 3  # two levels are alike in either order
 MOST_READ = 130  # single years of age, with a top band; more labels than this are names, and slow to read

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 NO_ANSWER = re.compile(
-    r"(?:(?:do not|dont|does not|doesnt) know|dk|refus(?:ed|al)|declined|(?:prefer|rather) not|no (?:answer|opinion)"
+    r"(?:(?:do not|dont|does not|doesnt) know|dk|refus(?:ed|al)|declined to|(?:prefer|rather) not|no (?:answer|opinion)"
     r"|no response|(?:cant|cannot|can not) (?:choose|say|tell)|(?:does not|doesnt) apply|inapplicable|iap|niu"
     r"|not (?:applicable|asked|answered|stated|known|ascertained|available|reported|in universe))(?: .*)?"
     r"|n ?a|nan|null|missing|unknown|skipped"

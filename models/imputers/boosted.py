@@ -14,7 +14,7 @@ from .base import Imputer
 from .column_models import CategoryModel, Inputs, NumberModel
 from .gaussian import Gaussian
 from .medians import MedianLevel
-from .refinement import NeighbourRefinement
+from .refinement import HeldOut, NeighbourRefinement
 
 SIGNIFICANT_EXCESS = 3  # standard errors, so that a chance difference in missingness hides nothing
 DEFAULT_MASK_RATE = 0.1  # hidden in training where a column is complete: another table may lack any cell
@@ -40,12 +40,11 @@ class BoostedImputer(Imputer):
         streams = dict(zip(self._order, rng.spawn(len(self._order)), strict=True))
         if self.aim == "point":
             trained = in_parallel(lambda j: self._fit_column(rows, missing, j, streams[j]), self._order, progress)
-            used = dict(zip(self._order, trained, strict=True))
-            self._fit_refinement(rows, missing, used, rng)
-            for j, model in self._models.items():
-                if self.fields[j].is_ordinal and isinstance(model, NumberModel):
-                    values = rows[used[j], j]
-                    self._medians[j] = MedianLevel(model.out_of_fold, values[: len(model.out_of_fold)], values)
+            held_out = {j: held for j, held in sorted(zip(self._order, trained, strict=True)) if held}
+            self._fit_refinement(rows, missing, {j: held for j, held in held_out.items() if len(held[0])}, rng)
+            for j, (positions, predictions, _) in held_out.items():
+                if self.fields[j].is_ordinal:
+                    self._medians[j] = MedianLevel(predictions, rows[positions, j], rows[~np.isnan(rows[:, j]), j])
             return
         rows = rows.copy()
         for done, j in enumerate(self._order, start=1):
@@ -72,16 +71,17 @@ class BoostedImputer(Imputer):
                 filled[missing[:, j], j] = median.predict(filled[missing[:, j], j])
         return filled
 
-    def _fit_column(self, rows: Matrix, missing: Mask, j: int, rng: np.random.Generator) -> Indices:
-        """Returns the rows that it trained on, in their order."""
+    def _fit_column(self, rows: Matrix, missing: Mask, j: int, rng: np.random.Generator) -> HeldOut | None:
+        """Returns a number's held-out cells."""
         known = rng.permutation(np.flatnonzero(~np.isnan(rows[:, j])))[: self.settings.most_rows]
-        shown = np.where(self._training_mask(rows[missing[:, j]], rows[known], rng), np.nan, rows[known])
-        inputs, values = self._inputs(shown, j, known), rows[known, j]
+        hidden = self._training_mask(rows[missing[:, j]], rows[known], rng)
+        inputs, values = self._inputs(np.where(hidden, np.nan, rows[known]), j, known), rows[known, j]
         if self.fields[j].is_category:
             self._models[j] = CategoryModel(inputs, values, j, self.fields, rng)
-        else:
-            self._models[j] = NumberModel(inputs, values, j, self.fields, self.aim == "point", rng)
-        return known
+            return None
+        self._models[j] = model = NumberModel(inputs, values, j, self.fields, self.aim == "point", rng)
+        held = slice(len(model.out_of_fold))
+        return known[held], model.out_of_fold, hidden[held].copy()
 
     def _training_mask(self, recipients: Matrix, donors: Matrix, rng: np.random.Generator) -> Mask:
         """Cells to hide in training, where recipients lack them more often than donors do.
@@ -120,12 +120,9 @@ class BoostedImputer(Imputer):
         indicators = (np.where(np.isnan(rows[:, j]), np.nan, rows[:, j] == level) for j, level in self._indicators)
         return np.column_stack([rows[:, self._numbers], *indicators])
 
-    def _fit_refinement(self, rows: Matrix, missing: Mask, used: dict[int, Indices], rng: np.random.Generator) -> None:
-        held_out = {
-            j: (used[j][: len(model.out_of_fold)], model.out_of_fold)
-            for j, model in sorted(self._models.items())
-            if isinstance(model, NumberModel) and len(model.out_of_fold)
-        }
+    def _fit_refinement(
+        self, rows: Matrix, missing: Mask, held_out: dict[int, HeldOut], rng: np.random.Generator
+    ) -> None:
         if held_out:
             refinement = NeighbourRefinement(rows, self.fill(rows, missing, rng), self.fields, held_out, rng)
             self._refinement = refinement if refinement.helps else None

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core.encoding import Field, Indices, Matrix, Vector
+from ...core.encoding import Field, Indices, Mask, Matrix, Vector
 from ...core.neighbours.search import Space
 from .blending import blend_weight
 from .dense import DenseEncoding
@@ -20,13 +20,18 @@ MOST_HELD_OUT = 8000  # held-out cells, each of which costs a neighbour search
 LEAST_GAIN = 0.002  # in squared error; fitted weights always gain a little on their own cells
 CHUNK = 1000  # rows solved at once, which bounds the memory
 
-HeldOut = dict[int, tuple[Indices, Vector]]
-"""By column, the positions of held-out cells and their out-of-fold predictions."""
+HeldOut = tuple[Indices, Vector, Mask]
+"""A column's held-out rows, their out-of-fold predictions, and the cells of those rows that the model did not see."""
 
 
 class NeighbourRefinement:
     def __init__(
-        self, rows: Matrix, filled: Matrix, fields: Sequence[Field], held_out: HeldOut, rng: np.random.Generator
+        self,
+        rows: Matrix,
+        filled: Matrix,
+        fields: Sequence[Field],
+        held_out: dict[int, HeldOut],
+        rng: np.random.Generator,
     ) -> None:
         """`filled` is `rows` with the predictions to refine."""
         self.helps = False
@@ -50,11 +55,14 @@ class NeighbourRefinement:
         refined[asked] = np.where(np.isnan(rows[asked]), initial + self._weights * (local - initial), initial)
         return refined
 
-    def _fit_weights(self, rows: Matrix, held_out: HeldOut) -> None:
+    def _fit_weights(self, rows: Matrix, held_out: dict[int, HeldOut]) -> None:
         samples = [(j, *(part[: 1 + MOST_HELD_OUT // len(held_out)] for part in held)) for j, held in held_out.items()]
-        columns = np.concatenate([np.full(len(positions), j) for j, positions, _ in samples])
+        columns = np.concatenate([np.full(len(positions), j) for j, positions, _, _ in samples])
         queries, cells = rows[np.concatenate([sample[1] for sample in samples])], (np.arange(len(columns)), columns)
-        truth, own, initial = queries[cells], self._own_places(queries), queries.copy()
+        truth, own = queries[cells], self._own_places(queries)
+        # Neighbours that were found by a cell which the recipients lack would earn too much weight.
+        queries[np.concatenate([sample[3] for sample in samples])] = np.nan
+        initial = queries.copy()
         queries[cells], initial[cells] = np.nan, np.concatenate([sample[2] for sample in samples])
         scale = np.nanstd(rows, axis=0)[columns]
         errors = (truth - initial[cells]) / scale

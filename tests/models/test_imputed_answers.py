@@ -34,6 +34,11 @@ def test_only_declared_nonresponse_is_imputed_and_only_with_answers(kind, key, d
         assert after == before if before in {*left, 1, 2, 3, 4, 5} else after in range(1, 6)
 
 
+def test_a_code_is_found_where_it_was_written_with_a_decimal():
+    table = pl.DataFrame({"answer": ["1.0", "1.0", "2.0", "77.0"]})
+    assert impute(table, {"answer": {"type": "category", "nonresponse": [77]}}, "mean")["answer"][3] == "1.0"
+
+
 def test_a_refused_filter_question_leaves_its_follow_up_to_be_imputed():
     table = pl.DataFrame({"smokes": [1, 2, 77] * 40, "daily": [10, None, None] * 40})
     columns = {
