@@ -89,6 +89,7 @@ def _as_category(column: Column) -> Column:
 
 def _as_ordinal(column: Column, levels: list[str] | None, codes: list[str]) -> Column:
     missing = [*column.missing_codes, *codes]
+    missing = [missing[place] for place in np.argsort(as_numbers(missing), kind="stable")]
     return column.model_copy(update={"type": "ordinal", "levels": levels, "missing_codes": missing})
 
 

@@ -110,7 +110,7 @@ def test_a_scale_through_zero_has_no_special_codes():
     coded = np.where(rng.random(3000) < 0.1, rng.integers(-8, 0, 3000), rng.integers(0, 11, 3000))
     columns = draft_columns(pl.DataFrame({"centred": rng.integers(-6, 6, 3000), "coded": coded}))
     assert columns["centred"].special_codes == []
-    assert -8 in columns["coded"].special_codes
+    assert columns["coded"].missing_codes == [str(code) for code in range(-8, 0)]
 
 
 @pytest.mark.parametrize(("name", "role"), [("bwt", None), ("bwght", None), ("pwt", "weight")])
