@@ -83,7 +83,12 @@ def distance(gaps: np.ndarray, is_ordered: bool) -> np.ndarray:
 
 def jackknifed(values: Vector, z: float) -> Estimate:
     """The delete-a-group jackknife (Kott 2001), from a statistic in full and then with each fold left out."""
-    return Estimate.around(float(values[0]), float(values[1:].std() * np.sqrt(FOLDS - 1)), z)
+    return Estimate.around(float(values[0]), float(np.sqrt(jackknife_variance(values))), z)
+
+
+def jackknife_variance(values: np.ndarray) -> np.ndarray:
+    """Along the first axis, which is laid out in the same way."""
+    return values[1:].var(axis=0) * (FOLDS - 1)
 
 
 def _count(file: Sample, cells: Binning, groups: Groups, weight: int | None = None) -> list[np.ndarray]:
