@@ -116,7 +116,7 @@ def without_chance_rules(drafted: Columns, holdout: pl.DataFrame) -> dict[str, C
 def _in_real_codes(table: pl.DataFrame, training: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     """Other programs write 3.0 for 3, 1 for 01, or a label for its code. A copy must not pass for that reason."""
     for name in modelled(columns):
-        if columns[name].type != "category" or not training[name].count():
+        if not columns[name].is_category or not training[name].count():
             continue
         ours, theirs = (as_code(part[name]).drop_nulls().unique().sort() for part in (training, table))
         strange = theirs.filter(~theirs.is_in(ours.implode()))

@@ -19,6 +19,7 @@ from ...schemas.spec.policy import Limits
 from ..risk.records import NEIGHBOURS, Records
 from ..risk.repeats import repeated
 from ..split.folds import Fold
+from ..utility.absent_levels import Levels, real_levels
 from ..utility.comparison import Comparison
 
 
@@ -38,6 +39,7 @@ class RealData:
         self.columns, self.analysis, self._seed, self._folds = training.columns, analysis, seed, folds
         self.unedited_holdout = None if is_edited else holdout.rows
         self._tables = training, holdout, completed
+        self.levels: Levels = real_levels(completed or [training.rows, holdout.rows], self.columns)
         ids = {name for name, column in self.columns.items() if column.identifies}
         self.identifiers = [pl.DataFrame([one for one in part.rows if one.name in ids]) for part in (training, holdout)]
 
@@ -47,7 +49,7 @@ class RealData:
         training, holdout, completed = self._tables
         filled = [training.changed(rows) for rows in completed] or [training, holdout]
         records = Records(training, holdout, self._seed)
-        encoded = [(records, Comparison(filled[0], filled[1], self.analysis, self._seed))]
+        encoded = [(records, Comparison(filled[0], filled[1], self.analysis, self._seed, training))]
         for fit, fold in enumerate(self._folds, 1):
             both = pl.concat([part.rows.select(training.rows.columns) for part in filled], how="vertical_relaxed")
             seen, unseen = (training.changed(both[rows]) for rows in fold)

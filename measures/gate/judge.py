@@ -19,6 +19,8 @@ from ...schemas.spec.document import Analysis
 from ...schemas.spec.policy import Policy
 from ..inference.intervals import UNKNOWN, z_for
 from ..split.folds import Fold
+from ..utility.absent_levels import absent_levels
+from ..utility.analyses import describe
 from ..utility.comparison import MOST_ROWS
 from .file_under_test import FileUnderTest, RealData
 from .findings import Finding, missing_findings
@@ -69,7 +71,11 @@ class Gate:
             file = comparison.sample(candidate.stacked)
             detection = next(finding for finding in findings if finding.name == "detection_auc")
             assessment.utility_figures = comparison.figures(file, detection.estimate.value)
-            assessment.coefficients = comparison.coefficients(file)
+            assessment.relations = comparison.relations(file).in_words()
+            assessment.absent_levels = absent_levels(self._real.levels, candidate.stacked)
+            for formula, compared in comparison.compare_regressions(file).items():
+                assessment.coefficients[formula] = compared.coefficients
+                assessment.regressions[formula] = describe(comparison.regressions[formula], compared)
             return []
 
         if candidate.kind.is_synthesized:

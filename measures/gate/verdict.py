@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from ...core.record import Record
 from ...schemas.spec.checks import CHECKS, CheckDefinition
 from ...schemas.spec.policy import Loosened, Policy
+from ..utility.absent_levels import Levels
 from ..utility.regression import Coefficient
 from .findings import Figure, Finding
 
@@ -100,6 +101,11 @@ class Assessment(Record):
     risk_figures: list[Measured] = []
     utility_figures: list[Figure] = []
     coefficients: dict[str, list[Coefficient]] = {}
+    regressions: dict[str, str] = {}
+    """For each formula, which model was fitted to which real rows."""
+    relations: list[str] = []
+    """Those that the file clearly changes, in words and worst first."""
+    absent_levels: Levels = {}
     fits: int = 1
     """How many the checks pool."""
     notes: list[str] = []

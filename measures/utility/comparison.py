@@ -24,7 +24,8 @@ from .coverage import coverage
 from .discrimination import discrimination
 from .moments import moment_errors
 from .prediction import prediction_scores
-from .regression import Coefficient, compare_coefficients
+from .regression import Compared, Regression
+from .relations import Relations
 from .sample import Sample
 from .tables import Tables, jackknifed
 
@@ -39,20 +40,27 @@ WEAKEST_ASSOCIATION = 0.02
 
 def minimum_utility(file: "FileUnderTest") -> list[Finding]:
     def measure(fit: "FileUnderTest") -> list[Finding]:
-        return list(fit.comparison.findings(fit.comparison.sample(fit.candidate.stacked_as_drawn), fit.z))
+        sample = fit.comparison.sample(fit.candidate.stacked_as_drawn)
+        return [*fit.comparison.findings(sample, fit.z), *fit.comparison.relations(sample).findings(fit.z)]
 
     return [one._replace(estimate=Estimate(*np.clip(one.estimate, 0, 1).tolist())) for one in averaged(file, measure)]
 
 
 class Comparison:
-    def __init__(self, training: Dataset, holdout: Dataset, analysis: Analysis, seed: object) -> None:
-        """Both parts with the same blanks as the files to be measured: imputed, if nonresponse is declared."""
+    def __init__(
+        self, training: Dataset, holdout: Dataset, analysis: Analysis, seed: object, observed: Dataset | None = None
+    ) -> None:
+        """Both parts with the same blanks as the files to be measured: imputed, if nonresponse is declared.
+
+        `observed` is the training part before that. Regressions are compared with it.
+        """
         columns = training.columns
         self.encoding, self._columns, self._seed = Encoding.fit(training.rows, columns), columns, seed
         self._fields, names = self.encoding.fields, self.encoding.names
         self.training, self._holdout = (self.sample(part.rows, part.unit) for part in (training, holdout))
         self._tables = Tables(self.training, self._fields, holdout.rows.height, stream(seed, "pairs"))
         self._formulas = {text: Formula.parse(text) for text in analysis.regressions}
+        self._observed = self.sample(observed.rows, observed.unit) if observed and self._formulas else self.training
         self.target = names.index(analysis.target) if analysis.target else len(names) - 1
         self._weight = next((names.index(name) for name in with_role(columns, "weight") if name in names), None)
         rng = stream(seed, "independent")
@@ -81,6 +89,19 @@ class Comparison:
             yield Finding("lost_association", Estimate.exactly(0), note="one column has no relations")
         yield Finding("detection_auc", self._detection(file, z))
 
+    def relations(self, file: Sample) -> Relations:
+        return Relations(self.training, file, self._fields, self._columns)
+
+    @cached_property
+    def regressions(self) -> dict[str, Regression]:
+        return {
+            text: Regression(formula, self._observed, self.training, self.encoding, self._columns)
+            for text, formula in self._formulas.items()
+        }
+
+    def compare_regressions(self, file: Sample) -> dict[str, Compared]:
+        return {text: regression.compare(file) for text, regression in self.regressions.items()}
+
     def figures(self, file: Sample, detection: float) -> list[Figure]:
         # A file of another size has larger or smaller weights.
         if (j := self._weight) is not None and np.nansum(file.rows[:, j]):
@@ -93,10 +114,6 @@ class Comparison:
             for name in FIGURES
             if name in ours
         ]
-
-    def coefficients(self, file: Sample) -> dict[str, list[Coefficient]]:
-        formulas = self._formulas.items()
-        return {text: compare_coefficients(formula, self.training, file, self.encoding) for text, formula in formulas}
 
     @cached_property
     def _baselines(self) -> list[dict[str, float]]:
@@ -118,8 +135,9 @@ class Comparison:
         found["s_pmse_one_way"] = tables.s_pmse(file, ways=1)
         if tables.pairs:
             found["s_pmse_two_way"] = tables.s_pmse(file, ways=2)
-        if coefficients := [one for several in self.coefficients(file).values() for one in several]:
+        if coefficients := [one for each in self.compare_regressions(file).values() for one in each.coefficients]:
             found["interval_overlap"] = float(np.mean([one.overlap for one in coefficients]))
+            found["least_overlap"] = min(one.overlap for one in coefficients)
             found["sign_agreement"] = float(np.mean([one.same_sign for one in coefficients]))
         logistic = discrimination(self.training, file, self._fields)
         found |= {f"logistic_{name}": value for name, value in logistic.items()}

@@ -1,17 +1,22 @@
-"""Confidence interval overlap (Karr et al. 2006): the same regression on the real rows and on a file."""
+"""The same regression on the real rows as observed and on a file, coefficient by coefficient."""
 
-import warnings
-from itertools import product
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
+from scipy.special import stdtr
 
-from ...core.encoding import Encoding, Indices, Matrix, Vector
-from ...schemas.rules.formulas import Factor, Formula
+from ...core.columns import Columns
+from ...core.encoding import Encoding, Vector
+from ...schemas.rules.formulas import Formula
+from ..inference.estimation import Fit, estimate
+from .respondents import response_propensities
 from .sample import Sample
+from .scores import Scores
+from .terms import FEWEST_UNITS, Term, Terms
 
-MOST_LEVELS, FEWEST_ROWS_IN_LEVEL = 20, 10  # rarer levels have intervals too wide to tell two files apart
+MOST_VARIANCE = 9
+"""Times what a real sample of its size has. A file cannot earn a wider allowance by being noisy."""
 
 
 class Coefficient(BaseModel):
@@ -20,10 +25,12 @@ class Coefficient(BaseModel):
     term: str
     real: tuple[float, float, float]
     synthetic: tuple[float, float, float]
+    p_value: float | None = None
+    """Of the difference, on its own. Earlier versions stored none."""
 
     @property
     def overlap(self) -> float:
-        """1 for equal intervals, and negative for disjoint ones."""
+        """Karr et al. (2006): 1 for equal intervals, and negative for disjoint ones."""
         (_, low, high), (_, other_low, other_high) = self.real, self.synthetic
         shared = min(high, other_high) - max(low, other_low)
         return shared / 2 * (1 / (high - low) + 1 / (other_high - other_low))
@@ -33,71 +40,79 @@ class Coefficient(BaseModel):
         return self.real[0] * self.synthetic[0] > 0
 
 
+class Difference(NamedTuple):
+    term: Term
+    coefficient: Coefficient
+    statistic: float
+    """The absolute difference over its standard error, which has a t distribution if the file is like a new sample."""
+    freedom: float
+
+
+class Compared(NamedTuple):
+    differences: list[Difference]
+    inestimable: list[Term]
+    """What the real rows can estimate, and the file cannot."""
+    is_reweighted: bool = False
+
+    @property
+    def coefficients(self) -> list[Coefficient]:
+        return [one.coefficient for one in self.differences]
+
+
+class Regression:
+    """Least squares for a number or an ordinal; for a category, the logit of not being its commonest level."""
+
+    def __init__(
+        self, formula: Formula, observed: Sample, completed: Sample, encoding: Encoding, columns: Columns
+    ) -> None:
+        """The two samples are the same real rows, before and after any imputation."""
+        self._observed, self._completed, self._fields, self._columns = observed, completed, encoding.fields, columns
+        self._terms = terms = Terms(formula, observed, encoding, columns)
+        used = terms.is_used(observed.rows)
+        self.is_logit, self.rows_used, self.rows = terms.is_logit, int(used.sum()), len(used)
+        self.rows_complete = int(terms.is_complete(observed.rows).sum())
+        regressors, units = terms.regressors(observed.rows[used]), observed.units[used]
+        held = [term for term, values in regressors.items() if len(np.unique(units[values != 0])) >= FEWEST_UNITS]
+        self._real = self._fit(observed, held, np.ones(len(used))) if held else None
+        self.terms = [held[place] for place in self._real.kept] if self._real else []
+        """Those that the real rows can estimate."""
+
+    def compare(self, file: Sample) -> Compared:
+        if not (real := self._real):
+            return Compared([], [])
+        # Filled cells add rows to the file, but no information.
+        filled = self._terms.is_complete(self._completed.rows).sum() / self.rows_complete
+        weights = np.ones(len(file.rows))
+        if filled > 1:
+            scores = Scores(self._completed.rows, self._fields, self._columns)
+            weights = response_propensities(self._terms, self._observed.rows, self._completed.rows, file.rows, scores)
+        if not (made := self._fit(file, self.terms, weights)):
+            return Compared([], self.terms)
+        ours = real.variances[made.kept]
+        theirs = np.minimum(made.variances * filled, MOST_VARIANCE * ours * self.rows / len(file.rows))
+        statistics = np.abs(made.estimates - real.estimates[made.kept]) / np.sqrt(ours + theirs)
+        freedom = real.freedom[made.kept]
+        differences = []
+        for place, (j, statistic, df) in enumerate(zip(made.kept, statistics.tolist(), freedom.tolist(), strict=True)):
+            sides = {"real": _interval(real, j), "synthetic": _interval(made, place)}
+            coefficient = Coefficient(term=self.terms[j].name, p_value=2 * stdtr(df, -statistic), **sides)
+            differences.append(Difference(self.terms[j], coefficient, statistic, df))
+        inestimable = [term for j, term in enumerate(self.terms) if j not in made.kept]
+        return Compared(differences, inestimable, is_reweighted=bool(np.ptp(weights)))
+
+    def _fit(self, sample: Sample, terms: list[Term], weights: Vector) -> Fit | None:
+        used = self._terms.is_used(sample.rows)
+        rows = sample.rows[used]
+        regressors, response = self._terms.regressors(rows), self._terms.response(rows)
+        design = np.column_stack([regressors[term] for term in terms])
+        return estimate(design, response, sample.units[used], weights[used], self.is_logit)
+
+
 def compare_coefficients(formula: Formula, real: Sample, synthetic: Sample, encoding: Encoding) -> list[Coefficient]:
-    """Least squares for a number; for a category, the logit of not being its commonest level. Complete rows only."""
-    ours, theirs = (_fit(formula, sample, real.rows, encoding) for sample in (real, synthetic))
-    return [Coefficient(term=term, real=ours[term], synthetic=theirs[term]) for term in ours if term in theirs]
+    """For real rows without imputed cells or ordinal columns."""
+    return Regression(formula, real, real, encoding, {}).compare(synthetic).coefficients
 
 
-def _fit(formula: Formula, sample: Sample, real: Matrix, encoding: Encoding) -> dict[str, tuple[float, float, float]]:
-    from statsmodels.genmod.families import Binomial
-    from statsmodels.genmod.generalized_linear_model import GLM
-    from statsmodels.regression.linear_model import OLS
-
-    rows = sample.rows
-    inputs = {"intercept": np.ones(len(rows))}
-    for term in formula.terms:
-        for parts in product(*(_regressors(factor, rows, real, encoding).items() for factor in term)):
-            inputs[":".join(name for name, _ in parts)] = np.prod([values for _, values in parts], axis=0)
-    response = sum(_regressors(formula.response, rows, real, encoding).values(), np.zeros(len(rows)))
-    design = np.column_stack(list(inputs.values()))
-    complete = np.isfinite(design).all(axis=1) & np.isfinite(response)
-    labels, units = np.unique(sample.units[complete], return_inverse=True)
-    if complete.sum() <= design.shape[1] or len(labels) < 2:
-        return {}
-    design, response = design[complete], response[complete]
-    is_category = _is_category(formula.response, encoding)
-    with warnings.catch_warnings(action="ignore"):  # separation and collinearity show in the intervals
-        fitted = (GLM(response, design, Binomial()) if is_category else OLS(response, design)).fit()
-        is_clustered = len(labels) < len(units)
-        bounds = _cluster_robust_bounds(fitted, design, response, units) if is_clustered else fitted.conf_int()
-        found = np.column_stack([fitted.params, bounds])
-    estimable = np.isfinite(found).all(axis=1) & (found[:, 2] > found[:, 1]) & design.any(axis=0)
-    return {term: tuple(row) for term, row, keep in zip(inputs, found.tolist(), estimable, strict=True) if keep}
-
-
-def _cluster_robust_bounds(fitted: Any, design: Matrix, response: Vector, units: Indices) -> Matrix:
-    """The sandwich estimator (Liang and Zeger 1986), with t on one less than the number of units.
-
-    It collapses under separation, or for a level that one unit holds, so the model's own error is its floor.
-    statsmodels' version of it fails on a logit with collinear terms.
-    """
-    from scipy.stats import t
-
-    count, residuals = units.max() + 1, response - fitted.fittedvalues
-    scores = np.column_stack([np.bincount(units, column * residuals) for column in design.T])  # (units, terms)
-    variances = np.square(scores @ fitted.normalized_cov_params).sum(axis=0) * count / (count - 1)
-    half_width = t.ppf(0.975, count - 1) * np.maximum(np.sqrt(variances), fitted.bse)
-    return np.column_stack([fitted.params - half_width, fitted.params + half_width])
-
-
-def _is_category(factor: Factor, encoding: Encoding) -> bool:
-    return factor.function == "C" or encoding.fields[encoding.names.index(factor.column)].is_category
-
-
-def _regressors(factor: Factor, rows: Matrix, real: Matrix, encoding: Encoding) -> dict[str, Vector]:
-    """A number itself, or an indicator for each level but the commonest. NaN marks a row that cannot be used."""
-    j = encoding.names.index(factor.column)
-    field = encoding.fields[j]
-    values = np.where(field.is_amount(rows[:, j]), rows[:, j], np.nan)
-    if not _is_category(factor, encoding):
-        return {str(factor): np.log(np.where(values > 0, values, np.nan)) if factor.function == "log" else values}
-    levels, counts = np.unique(real[field.is_amount(real[:, j]), j], return_counts=True)
-    commonest = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
-    levels = levels[commonest[counts[commonest] >= FEWEST_ROWS_IN_LEVEL]]
-    usable = np.where(np.isin(values, levels), 1.0, np.nan)
-    names = [encoding.levels[j][int(level)] if field.is_category else f"{level:g}" for level in levels]
-    return {
-        f"{factor.column}[{name}]": (values == level) * usable
-        for name, level in zip(names[1:], levels[1:], strict=True)
-    }
+def _interval(fit: Fit, place: int) -> tuple[float, float, float]:
+    value, half_width = float(fit.estimates[place]), float(fit.half_widths[place])
+    return value, value - half_width, value + half_width

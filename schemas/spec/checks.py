@@ -37,6 +37,7 @@ class Measure(Enum):
     UNCHANGED = "replacement", "risk.unchanged:unchanged_rows"
     IDENTIFIERS = "synthesis", "risk.identifiers:real_identifiers"
     UTILITY = "synthesis", "utility.comparison:minimum_utility"
+    ANALYSES = "synthesis", "utility.analyses:declared_analyses"
     KEY_UNIQUES = "real records", "risk.key_uniques:key_uniques"
     RULES = "rules", "gate.soundness:soundness"
     # These two need the ledger and the input's profile, so `assess` gives them, and an audit has neither.
@@ -82,6 +83,10 @@ REMAKE = "Do not release this file. Removing the matching rows leaves telling ho
 FEWER = (
     "The file's tables have too many cells for so few people. Drop or coarsen the columns with the most distinct "
     "values, release fewer rows or copies, or use boosted with a higher caution (1, then 3)."
+)
+RELATED = (
+    "The internal report names the relations that changed. Use the boosted synthesizer, with less caution if it has "
+    "any. Give ordered answers `type: ordinal`, and write a column that follows from others as a rule."
 )
 ANONYMETER, AUC, TPR = Limit(0.09, 0.5), Limit(0.56, 0.8), Limit(0.045, 0.3)
 
@@ -238,6 +243,30 @@ CHECKS = {
     ),
     "lost_association": CheckDefinition(
         Measure.UTILITY, "Share of the strongest associations that is lost", BETTER, Limit(0.5, 0.9), group="utility"
+    ),
+    "lost_relations": CheckDefinition(
+        Measure.UTILITY,
+        "Share of the clear correlations and associations that is lost",
+        RELATED,
+        Limit(0.35, 1),
+        group="utility",
+    ),
+    "worst_relation": CheckDefinition(
+        Measure.UTILITY,
+        "Share that is lost of one column's or one pair's relations, beyond chance",
+        RELATED,
+        Limit(0.5, 1),
+        group="utility",
+    ),
+    "regression_error": CheckDefinition(
+        Measure.ANALYSES,
+        "Largest error in a declared regression's coefficients, as a share of what chance allows",
+        "{note}. The internal report gives both estimates. Use the boosted synthesizer, with less caution if it has "
+        "any. Check those columns' types and special codes, take the logarithm of a skewed amount, and try another "
+        "imputer if they have nonresponse. If the file need not support this analysis, take it out of "
+        "analysis.regressions.",
+        Limit(1.0, 100),
+        group="utility",
     ),
     "detection_auc": CheckDefinition(
         Measure.UTILITY,

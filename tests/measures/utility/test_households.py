@@ -50,7 +50,8 @@ def test_regression_intervals_cover_as_often_as_they_say():
     for seed in range(100):
         real = households(rng, 100)
         comparison = compare(real, real, Analysis(regressions=["y ~ x", "owns ~ x"]), seed)
-        linear, logit = comparison.coefficients(comparison.sample(households(rng, 100))).values()
+        compared = comparison.compare_regressions(comparison.sample(households(rng, 100)))
+        linear, logit = (one.coefficients for one in compared.values())
         for term, truth in ((linear[1], 1), (logit[0], 0)):
             covered.append([low < truth < high for _, low, high in (term.real, term.synthetic)])
     assert np.reshape(covered, (-1, 4)).mean(axis=0) == pytest.approx([0.95] * 4, abs=0.06)
@@ -61,5 +62,5 @@ def test_the_sandwich_agrees_with_statsmodels():
     comparison = compare(real, real, Analysis(regressions=["y ~ x"]), 0)
     model = OLS(real["y"].to_numpy(), np.column_stack([np.ones(real.height), real["x"]]))
     expected = model.fit(cov_type="cluster", cov_kwds={"groups": real["home"].to_numpy()}, use_t=True).conf_int()
-    [_, slope] = comparison.coefficients(comparison.training)["y ~ x"]
+    [_, slope] = comparison.compare_regressions(comparison.training)["y ~ x"].coefficients
     assert slope.real[1:] == pytest.approx(expected[1], abs=1e-4)
