@@ -1,21 +1,22 @@
 """The combining rules: one estimate and interval from several imputed tables, or from the copies of a release."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from ..core.encoding import Vector, as_code
+from ..core.encoding import Vector
 from ..core.errors import InputError
 from ..schemas.frames import Frame
 from ..schemas.release.kinds import stored_kind
+from .inference.design import Design
 from .inference.fitting import fit_model, for_statsmodels
+from .inference.stored_release import StoredRelease
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ def combine(
     total = fixed + estimated
     share = estimated / np.where(total > 0, total, 1)
     inverse_df = share**2 / max(m - 1, 1)
-    if complete_df is not None:
+    if complete_df is not None and size_ratio is not None:
+        inverse_df += (1 - share) ** 2 / complete_df  # Satterthwaite's, which for one copy gives complete_df itself
+    elif complete_df is not None:
         inverse_df += (complete_df + 3) / (complete_df * (complete_df + 1) * np.maximum(1 - share, 1e-12))
     with np.errstate(divide="ignore"):
         df = 1 / inverse_df
@@ -83,23 +86,26 @@ def combine(
     return Pooled(estimate, error, df, estimate - half_width, estimate + half_width, share)
 
 
-def fit_release(folder: Path | str, formula: str, model: str = "ols", **options: Any) -> pl.DataFrame:
-    """`fit_copies` on a release folder, whose manifest says which rule applies."""
-    folder = Path(folder)
-    if not (folder / "manifest.json").is_file():
-        raise InputError(f"{folder}: it has no manifest.json. Give a release's folder, such as releases/NAME/RUN.")
-    manifest = json.loads((folder / "manifest.json").read_bytes())
+def fit_release(
+    folder: Path | str,
+    formula: str,
+    model: str = "ols",
+    *,
+    weights: str | bool | None = True,
+    cluster: str | bool | None = True,
+    strata: str | Sequence[str] | bool | None = True,
+    **options: Any,
+) -> pl.DataFrame:
+    """`fit_copies` on a release folder, whose manifest says which rule applies.
+
+    `weights`, `cluster` and `strata` are those that the manifest states, if any. Name other columns, or give False.
+    """
+    release = StoredRelease.open(Path(folder))
+    manifest, given = release.manifest, {"weights": weights, "cluster": cluster, "strata": strata}
     if (rule := stored_kind(manifest["kind"]).combining_rule) is None:
         raise InputError("This release holds real records, imputed once. No combining rule applies to it.")
-    copies = [pl.read_parquet(folder / name, glob=False) for name in manifest["sha256"] if name.endswith(".parquet")]
-    codebook = json.loads((folder / "codebook.json").read_bytes())["columns"]
-    codes = {
-        column["name"]: pl.Enum(list(column["codes"]))
-        for column in codebook
-        if column["type"] == "category" and column["codes"]
-    }
-    copies = [copy.with_columns(as_code(copy[name]).cast(levels) for name, levels in codes.items()) for copy in copies]
-    row_linked = rule == "partially synthetic"
+    options |= {part: getattr(release.design, part) if names is True else names for part, names in given.items()}
+    copies, row_linked = release.copies(formula), rule == "partially synthetic"
     return fit_copies(copies, formula, manifest["training_rows"], model, row_linked, manifest["imputed"], **options)
 
 
@@ -111,22 +117,28 @@ def fit_copies(
     row_linked: bool = False,
     imputed: bool = True,
     confidence: float = 0.95,
-    weights: str | None = None,
+    weights: str | Literal[False] | None = None,
+    cluster: str | Literal[False] | None = None,
+    strata: str | Sequence[str] | Literal[False] | None = None,
     **options: Any,
 ) -> pl.DataFrame:
     """Each term's estimate, standard error and interval.
 
-    `model` is `ols`, `logit`, `probit`, `poisson` or `glm`, and `options` go to statsmodels. `weights` names a column.
+    `model` is `ols`, `logit`, `probit`, `poisson` or `glm`, and `options` go to statsmodels.
+    `weights`, `cluster` and `strata` name columns, and with any of them the variances are design-based.
     The formula is statsmodels' own, which runs it as Python: give it only text that you wrote.
     """
     frames = for_statsmodels(copies if isinstance(copies, Sequence) else [copies])
     if row_linked and len(frames) < 2:
         raise InputError("The rule for row-linked files needs at least two copies.")
-    fits = [fit_model(frame, formula, model, weights, options) for frame in frames]
-    terms = list(fits[0].params.index)
-    if any(list(fit.params.index) != terms for fit in fits):
+    design = Design.of(weights, cluster, strata)
+    fits = [fit_model(frame, formula, model, design, options) for frame in frames]
+    terms, size_ratio = fits[0].terms, len(frames[0]) / training_rows
+    if any(fit.terms != terms for fit in fits):
         raise InputError("The copies give the model different terms, as a level is in some only. Merge rare levels.")
-    q, u = np.array([fit.params[terms] for fit in fits]), np.array([fit.bse[terms] for fit in fits]) ** 2
-    found = combine(q, u, None if row_linked else len(frames[0]) / training_rows, imputed, confidence=confidence)
+    # A longer file has more clusters than its source, but the estimates rest on the source's.
+    freedom = min((max(fit.freedom / max(size_ratio, 1), 1) for fit in fits if fit.freedom), default=None)
+    q, u = np.array([fit.estimates for fit in fits]), np.array([fit.variances for fit in fits])
+    found = combine(q, u, None if row_linked else size_ratio, imputed, freedom, confidence)
     shown = ("estimate", "standard_error", "low", "high")
     return pl.DataFrame({"term": terms} | {name: getattr(found, name) for name in shown})

@@ -1,17 +1,27 @@
 """One statsmodels fit on one copy of a release, with the same terms in every copy."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import polars as pl
 from numpy import log  # noqa: F401
 
+from ...core.encoding import Vector
 from ...core.errors import InputError
 from ...schemas.frames import Frame, as_polars
+from .design import Design
 
 MODELS = ["ols", "logit", "probit", "poisson", "glm"]
+
+
+class Fitted(NamedTuple):
+    terms: list[str]
+    estimates: Vector
+    variances: Vector
+    freedom: int | None = None
+    """The design's degrees of freedom, if there is one."""
 
 
 def for_statsmodels(copies: Sequence[Frame]) -> list[pd.DataFrame]:
@@ -31,11 +41,8 @@ def for_statsmodels(copies: Sequence[Frame]) -> list[pd.DataFrame]:
     return frames
 
 
-def fit_model(frame: pd.DataFrame, formula: str, model: str, weights: str | None, options: dict[str, Any]) -> Any:
-    """A weighted fit gets sandwich errors, since survey weights do not count repeats."""
-    import statsmodels.formula.api as formulas
-    from statsmodels.genmod import families
-
+def fit_model(frame: pd.DataFrame, formula: str, model: str, design: Design, options: dict[str, Any]) -> Fitted:
+    """With any part of a design, the variances are design-based. Otherwise they are the model's own."""
     if model not in MODELS:
         raise InputError(f"model: choose from {', '.join(MODELS)}.")
     response = formula.split("~")[0].strip()
@@ -43,19 +50,37 @@ def fit_model(frame: pd.DataFrame, formula: str, model: str, weights: str | None
         if len(frame[response].cat.categories) != 2:
             raise InputError(f"{response}: a category can be the response only if it has two levels.")
         frame = frame.assign(**{response: frame[response].cat.codes.replace(-1, np.nan)})
-    fitting: dict[str, Any] = {"disp": 0} if model in ("logit", "probit", "poisson") else {}
-    if weights is not None:
-        if not isinstance(weights, str) or weights not in frame:
-            raise InputError("weights: give the name of a column.")
-        kinds = {
-            "ols": families.Gaussian(),
-            "logit": families.Binomial(),
-            "probit": families.Binomial(families.links.Probit()),
-            "poisson": families.Poisson(),
-        }
-        frame = frame.loc[frame[weights] > 0]
-        options = {"family": kinds.get(model), "var_weights": frame[weights] / frame[weights].mean()} | options
-        model, fitting = "glm", {"cov_type": "HC0"}
+    design.check(frame)
+    if design != Design():
+        frame = frame.reset_index(drop=True) if frame.index.has_duplicates else frame
+        return _fit_to_design(frame, formula, model, design, options)
+    fit = _fit(frame, formula, model, options, {"disp": 0} if model in ("logit", "probit", "poisson") else {})
+    return Fitted(list(fit.params.index), fit.params.to_numpy(), fit.bse.to_numpy() ** 2)
+
+
+def _fit_to_design(frame: pd.DataFrame, formula: str, model: str, design: Design, options: dict[str, Any]) -> Fitted:
+    """Pseudo-maximum likelihood. Every model is fitted as a GLM, which takes weights and gives each row's score."""
+    from statsmodels.genmod import families
+
+    kinds = {
+        "ols": families.Gaussian(),
+        "logit": families.Binomial(),
+        "probit": families.Binomial(families.links.Probit()),
+        "poisson": families.Poisson(),
+    }
+    rows, options = frame, {"family": kinds.get(model)} | options
+    if design.weights:
+        rows = frame.loc[frame[design.weights] > 0]
+        options = {"var_weights": rows[design.weights] / rows[design.weights].mean()} | options
+    fit = _fit(rows, formula, "glm", options, {})
+    influence = fit.model.score_obs(fit.params.to_numpy(), scale=1.0) @ np.asarray(fit.normalized_cov_params)
+    variances, freedom = design.variances(frame, frame.index.get_indexer(fit.model.data.row_labels), influence)
+    return Fitted(list(fit.params.index), fit.params.to_numpy(), variances, freedom)
+
+
+def _fit(frame: pd.DataFrame, formula: str, model: str, options: dict[str, Any], fitting: dict[str, Any]) -> Any:
+    import statsmodels.formula.api as formulas
+
     try:
         # The formula sees the names of this module, `np` and `log` among them.
         return getattr(formulas, model)(formula, frame, **options).fit(**fitting)
