@@ -104,10 +104,12 @@ def correlation_differences(encoding: Encoding, real: Matrix, synthetic: Matrix)
 
 
 def _associations(rows: Matrix, cut: Indices, encoding: Encoding) -> Matrix:
-    ranks = rankdata(rows, axis=0, nan_policy="omit")
+    fields = encoding.fields[: rows.shape[1]]
+    ordered = np.column_stack([field.ordered(values) for field, values in zip(fields, rows.T, strict=True)])
+    ranks = rankdata(ordered, axis=0, nan_policy="omit")
     found = np.zeros((rows.shape[1],) * 2)
     for i, j in combinations(range(rows.shape[1]), 2):
-        if encoding.fields[i].is_category or encoding.fields[j].is_category:
+        if any(field.is_category and not field.scale for field in (fields[i], fields[j])):
             found[i, j] = _cramers_v(cut[:, i], cut[:, j])
         elif len(both := ranks[:, [i, j]][~np.isnan(ranks[:, [i, j]]).any(axis=1)]) > 1 and both.std(axis=0).all():
             found[i, j] = np.corrcoef(both.T)[0, 1]

@@ -26,11 +26,22 @@ PUBLIC_FIGURES = [
     "auroc",
     "r2",
     "interval_overlap",
+    "least_overlap",
     "sign_agreement",
 ]
 """Broad averages only: a figure on means or distances to records could be worked back to a real value."""
 CLOSE = 0.02
 """A use is claimed only if the file scores within this of a real sample."""
+MOST_LOST = 0.15
+"""Of the clear relations, for a claim about two-way tables."""
+
+
+class SurveyDesign(BaseModel):
+    """The released columns that an analysis should allow for."""
+
+    weights: str | None = None
+    cluster: str | None = None
+    strata: list[str] = []
 
 
 class Notice(BaseModel):
@@ -47,6 +58,9 @@ class Notice(BaseModel):
     imputed: bool
     training_rows: int
     loosened: Loosened
+    design: SurveyDesign
+    absent_levels: dict[str, int]
+    """How many levels each column lacks. Which they are stays in the vault."""
 
 
 def public_report(notice: Notice, kind: Kind, assessment: Assessment, table: pl.DataFrame, columns: Columns) -> str:
@@ -57,7 +71,7 @@ def public_report(notice: Notice, kind: Kind, assessment: Assessment, table: pl.
         "public.html",
         notice=notice,
         kind=kind,
-        uses=list(_uses(figures)),
+        uses=[*_uses(figures, assessment), *_regression_uses(assessment)],
         widening=math.sqrt((notice.rows + max(notice.rows, notice.training_rows)) / notice.training_rows),
         figures=list(figures.values()),
         names=FIGURES,
@@ -65,7 +79,7 @@ def public_report(notice: Notice, kind: Kind, assessment: Assessment, table: pl.
     )
 
 
-def _uses(figures: dict[str, Figure]) -> Iterator[str]:
+def _uses(figures: dict[str, Figure], assessment: Assessment) -> Iterator[str]:
     """Only what was measured to hold."""
 
     def shortfall(name: str) -> float:
@@ -77,8 +91,10 @@ def _uses(figures: dict[str, Figure]) -> Iterator[str]:
 
     if shortfall("columns") < CLOSE:
         yield "Exploring single columns: on average they are nearly as close to the real ones as a real sample's."
-    if shortfall("pairs") < CLOSE:
-        yield "Exploring two-way tables, for which the same holds."
+    # A table's distance hardly moves when a correlation is lost, so it cannot carry this claim alone.
+    if shortfall("pairs") < CLOSE and _is_within(assessment, "lost_relations", MOST_LOST):
+        some = " Some pairs of columns are related differently than in the real data." * bool(assessment.relations)
+        yield f"Exploring two-way tables: on average they are nearly as close as a real sample's.{some}"
 
     def predicts(name: str, chance: float) -> bool:
         """Where real rows predict next to nothing, a small shortfall is all of it."""
@@ -86,5 +102,22 @@ def _uses(figures: dict[str, Figure]) -> Iterator[str]:
 
     if predicts("auroc", 0.5) or predicts("r2", 0):
         yield "Drafting prediction models: the one that was tried did nearly as well as one trained on real rows."
-    if shortfall("interval_overlap") < 0.15:
-        yield "Drafting regressions: those that were tried gave intervals close to the real ones."
+
+
+def _regression_uses(assessment: Assessment) -> Iterator[str]:
+    """The check allows for the number of coefficients, which a reader of one interval does not. So both are told."""
+    coefficients = [one for several in assessment.coefficients.values() for one in several]
+    if coefficients and _is_within(assessment, "regression_error", 1):
+        missed = sum((one.p_value or 0) < 0.05 for one in coefficients)
+        yield (
+            "Drafting these regressions, which were checked without survey weights against the real records that "
+            f"answered: {'; '.join(assessment.coefficients)}. Taken together, their {len(coefficients)} coefficients "
+            f"differ from the real ones by no more than a new sample's might. Taken singly, {missed or 'none'} of them "
+            f"{'differ' if missed > 1 else 'differs'} significantly at the 5% level. No other regression was checked."
+        )
+
+
+def _is_within(assessment: Assessment, name: str, most: float) -> bool:
+    """Whatever the limit was, since a spec can loosen it."""
+    check = assessment.find(name)
+    return check is not None and check.high is not None and check.high <= most

@@ -23,11 +23,11 @@ def publish(run: Run, edition: Edition, parts: Artifact, decision: Decision, ref
     if not assessment.passed:
         raise SynthgateError("A candidate that did not pass the gate cannot be published.")
     file = read_candidate(decision.candidate.folder, refits=[one.folder for one in refits])
-    notice = notice_of(run.spec, file, origin.digest, origin.method, parts.table("training-pseudonyms").height)
+    members = [parts.table("training-pseudonyms").to_series()]
+    notice = notice_of(run.spec, file, assessment, origin.digest, origin.method, len(members[0]))
     written = documents(notice, file, origin.columns, assessment)
     package = pack(run.folder, decision.candidate.folder, written, notice.model_dump())
     everyone = pseudonyms_of(parts)
-    members = [parts.table("training-pseudonyms").to_series()]
     members += [everyone.filter(~is_held_out(everyone.to_numpy(), fold=fold)) for fold in range(1, 1 + len(refits))]
     keep_for_unions(run.folder, file, members, Treatment.of(run.spec))
     cleared = {"event": "cleared", "package": package, "judged_with": assessment.judged_with}
