@@ -39,7 +39,8 @@ class RealData:
         self.columns, self.analysis, self._seed, self._folds = training.columns, analysis, seed, folds
         self.unedited_holdout = None if is_edited else holdout.rows
         self._tables = training, holdout, completed
-        self.levels: Levels = real_levels(completed or [training.rows, holdout.rows], self.columns)
+        self.levels: Levels = {}
+        """Counted when the tables are encoded."""
         ids = {name for name, column in self.columns.items() if column.identifies}
         self.identifiers = [pl.DataFrame([one for one in part.rows if one.name in ids]) for part in (training, holdout)]
 
@@ -48,6 +49,7 @@ class RealData:
         """For the released fit, and then for each refit."""
         training, holdout, completed = self._tables
         filled = [training.changed(rows) for rows in completed] or [training, holdout]
+        self.levels = real_levels([part.rows for part in filled], self.columns)
         records = Records(training, holdout, self._seed)
         encoded = [(records, Comparison(filled[0], filled[1], self.analysis, self._seed, training))]
         for fit, fold in enumerate(self._folds, 1):

@@ -73,6 +73,11 @@ def _fit_to_design(frame: pd.DataFrame, formula: str, model: str, design: Design
         rows = frame.loc[frame[design.weights] > 0]
         options = {"var_weights": rows[design.weights] / rows[design.weights].mean()} | options
     fit = _fit(rows, formula, "glm", options, {})
+    outcomes = np.asarray(fit.model.data.orig_endog)
+    is_out_of_range = model in ("logit", "probit") and (outcomes.min() < 0 or outcomes.max() > 1)
+    # A GLM would take the two columns of a condition for successes and failures, and so reverse every sign.
+    if model != "glm" and (outcomes.shape[1] > 1 or is_out_of_range):
+        raise InputError("The response must be one number, from 0 to 1 for a logit or probit. Try I(1 * (y > 0)).")
     influence = fit.model.score_obs(fit.params.to_numpy(), scale=1.0) @ np.asarray(fit.normalized_cov_params)
     variances, freedom = design.variances(frame, frame.index.get_indexer(fit.model.data.row_labels), influence)
     return Fitted(list(fit.params.index), fit.params.to_numpy(), variances, freedom)

@@ -14,7 +14,7 @@ Levels = dict[str, dict[str, int]]
 def real_levels(parts: Sequence[pl.DataFrame], columns: Columns) -> Levels:
     """A listed level counts even if nobody holds it, or the number that a file lacks would tell whether anyone does."""
     found = {}
-    for name in (name for name in modelled(columns) if columns[name].is_category):
+    for name in (name for name in modelled(columns) if columns[name].is_category and name in parts[0].columns):
         column = columns[name]
         rows = {level: 0 for level in column.levels or [] if level not in column.missing_codes}
         for part in parts:

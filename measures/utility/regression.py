@@ -10,7 +10,7 @@ from ...core.columns import Columns
 from ...core.encoding import Encoding, Vector
 from ...schemas.rules.formulas import Formula
 from ..inference.estimation import Fit, estimate
-from .respondents import response_propensities
+from .respondents import Respondents
 from .sample import Sample
 from .scores import Scores
 from .terms import FEWEST_UNITS, Term, Terms
@@ -66,7 +66,6 @@ class Regression:
         self, formula: Formula, observed: Sample, completed: Sample, encoding: Encoding, columns: Columns
     ) -> None:
         """The two samples are the same real rows, before and after any imputation."""
-        self._observed, self._completed, self._fields, self._columns = observed, completed, encoding.fields, columns
         self._terms = terms = Terms(formula, observed, encoding, columns)
         used = terms.is_used(observed.rows)
         self.is_logit, self.rows_used, self.rows = terms.is_logit, int(used.sum()), len(used)
@@ -76,20 +75,21 @@ class Regression:
         self._real = self._fit(observed, held, np.ones(len(used))) if held else None
         self.terms = [held[place] for place in self._real.kept] if self._real else []
         """Those that the real rows can estimate."""
+        self._filled = terms.is_complete(completed.rows).sum() / max(self.rows_complete, 1)
+        self._respondents = None
+        if self._filled > 1:
+            scores = Scores(completed.rows, encoding.fields, columns)
+            self._respondents = Respondents(terms, observed.rows, completed.rows, scores)
 
     def compare(self, file: Sample) -> Compared:
         if not (real := self._real):
             return Compared([], [])
-        # Filled cells add rows to the file, but no information.
-        filled = self._terms.is_complete(self._completed.rows).sum() / self.rows_complete
-        weights = np.ones(len(file.rows))
-        if filled > 1:
-            scores = Scores(self._completed.rows, self._fields, self._columns)
-            weights = response_propensities(self._terms, self._observed.rows, self._completed.rows, file.rows, scores)
+        weights = self._respondents.propensities(file.rows) if self._respondents else np.ones(len(file.rows))
         if not (made := self._fit(file, self.terms, weights)):
             return Compared([], self.terms)
         ours = real.variances[made.kept]
-        theirs = np.minimum(made.variances * filled, MOST_VARIANCE * ours * self.rows / len(file.rows))
+        # Filled cells add rows to the file, but no information.
+        theirs = np.minimum(made.variances * self._filled, MOST_VARIANCE * ours * self.rows / len(file.rows))
         statistics = np.abs(made.estimates - real.estimates[made.kept]) / np.sqrt(ours + theirs)
         freedom = real.freedom[made.kept]
         differences = []

@@ -20,7 +20,7 @@ from .sample import Sample
 from .scores import Scores
 from .tables import FOLDS, jackknife_variance, jackknifed
 
-MOST_ROWS = 20_000  # a correlation's standard error is then 0.007
+MOST_ROWS = 10_000  # a correlation's standard error is then at most 0.01
 WEAKEST = 0.1
 """A weaker relation is not clear, however many rows show it. Nor is a smaller change in one worth naming."""
 LEAST_TOTAL = 0.4

@@ -248,14 +248,14 @@ CHECKS = {
         Measure.UTILITY,
         "Share of the clear correlations and associations that is lost",
         RELATED,
-        Limit(0.35, 1),
+        Limit(0.35, 0.9),
         group="utility",
     ),
     "worst_relation": CheckDefinition(
         Measure.UTILITY,
         "Share that is lost of one column's or one pair's relations, beyond chance",
         RELATED,
-        Limit(0.5, 1),
+        Limit(0.5, 0.9),
         group="utility",
     ),
     "regression_error": CheckDefinition(
@@ -265,7 +265,7 @@ CHECKS = {
         "any. Check those columns' types and special codes, take the logarithm of a skewed amount, and try another "
         "imputer if they have nonresponse. If the file need not support this analysis, take it out of "
         "analysis.regressions.",
-        Limit(1.0, 100),
+        Limit(1.0, 10),
         group="utility",
     ),
     "detection_auc": CheckDefinition(

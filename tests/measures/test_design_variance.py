@@ -62,3 +62,10 @@ def test_intervals_cover_with_the_design_and_not_without():
 def test_a_design_that_cannot_be_used_is_refused(design, advice):
     with pytest.raises(InputError, match=advice):
         fit_copies(survey(np.random.default_rng(0)), "y ~ x", 200, **design)
+
+
+def test_a_condition_as_response_is_refused_and_not_reversed():
+    table = survey(np.random.default_rng(0))
+    with pytest.raises(InputError, match="one number"):
+        fit_copies(table, "I(y > 1) ~ x", 200, "logit", **DESIGN)
+    assert fit_copies(table, "I(1 * (y > 1)) ~ area", 200, "logit", **DESIGN)["estimate"][1] > 0
