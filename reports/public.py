@@ -26,7 +26,6 @@ PUBLIC_FIGURES = [
     "auroc",
     "r2",
     "interval_overlap",
-    "least_overlap",
     "sign_agreement",
 ]
 """Broad averages only: a figure on means or distances to records could be worked back to a real value."""
