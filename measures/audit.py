@@ -9,7 +9,7 @@ import polars as pl
 
 from ..core.columns import Columns, modelled, with_role
 from ..core.dataset import Dataset
-from ..core.encoding import as_code
+from ..core.encoding import as_code, holds_code
 from ..core.errors import InputError
 from ..core.linkage.cells import row_hashes
 from ..core.parallel import Progress, quietly
@@ -42,7 +42,7 @@ def audit(
     `policy` and `analysis` hold the keys of a spec's sections.
     """
     made, seen, unseen = as_polars(file), as_polars(training), as_polars(holdout)
-    described = describe(seen, columns)
+    described = describe(seen, columns, training)
     declared = {
         name: described[name]
         for name, keys in (columns or {}).items()
@@ -93,8 +93,8 @@ class Case:
         """
         file, real = self.candidate.stacked, self.training.rows
         columns = {
-            name: column.model_copy(update={"nonresponse": _has_fewer_blanks(file[name], real[name])})
-            if column.nonresponse and name in file.columns
+            name: column.model_copy(update={"nonresponse": False})
+            if column.nonresponse and name in file.columns and not _has_fewer_gaps(file[name], real[name], column)
             else column
             for name, column in self.training.columns.items()
         }
@@ -144,9 +144,12 @@ def _refuse_overlap(training: pl.DataFrame, holdout: pl.DataFrame) -> None:
         )
 
 
-def _has_fewer_blanks(made: pl.Series, real: pl.Series) -> bool:
-    """Fewer by more than chance."""
-    made_share, real_share = made.null_count() / len(made), real.null_count() / len(real)
+def _has_fewer_gaps(made: pl.Series, real: pl.Series, column: Column) -> bool:
+    """Less nonresponse, by more than chance."""
+    made_share, real_share = (
+        (holds_code(one, column.nonresponse_codes).sum() + one.null_count() * column.imputes_blanks) / len(one)
+        for one in (made, real)
+    )
     return made_share < real_share - 3 * np.sqrt(real_share * (1 - real_share) * (1 / len(made) + 1 / len(real)))
 
 

@@ -21,6 +21,7 @@ def _side_by_side(name: str, before: EditionProfile, now: EditionProfile) -> lis
     shares = {
         level: (old.levels.get(level, 0) / before.rows, new.levels.get(level, 0) / now.rows)
         for level in {**old.levels, **new.levels}
+        if not old.is_number  # it has become ordinal since, and no level was counted then
     }
     for level in sorted(shares, key=lambda level: -abs(shares[level][0] - shares[level][1]))[:MOST_LEVELS]:
         rows.append([f"level {level}", *(f"{share:.1%}" for share in shares[level])])

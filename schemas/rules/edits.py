@@ -26,7 +26,7 @@ class Edit:
 
 def find_edits(columns: Columns, types: Types, answered: Collection[str] = ()) -> list[Edit]:
     """The rules that a table with these columns can be held to. An `answered` column is empty only where skipped."""
-    codes = {name: column.special_codes for name, column in columns.items()}
+    codes = {name: column.non_amounts for name, column in columns.items()}
     edits = []
     for name, column in columns.items():
         decimals = 0 if column.type == "integer" else column.decimals

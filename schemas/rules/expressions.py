@@ -25,7 +25,7 @@ COMPARISONS = {
     ">=": operator.ge,
 }
 CONDITIONS = {*COMPARISONS, "and", "or", "not", "empty"}
-FUNCTIONS = {"abs": 1, "floor": 1, "round": 1, "year": 1, "years": 2}
+FUNCTIONS = {"abs": 1, "floor": 1, "log": 1, "round": 1, "year": 1, "years": 2}
 """Each with its number of arguments."""
 SECONDS_IN_A_DAY = 86_400
 EPOCH = datetime(1970, 1, 1)
@@ -111,6 +111,8 @@ class Reader:
                 value = 1 / parts[0]
             case "abs":
                 value = parts[0].abs()
+            case "log":
+                value = parts[0].log()
             case "floor" | "round":
                 value = (parts[0] + (0.5 if tree.verb == "round" else 0) + 1e-9).floor()
             case "year":
@@ -120,7 +122,7 @@ class Reader:
                 early = (end.month() < start.month()) | ((end.month() == start.month()) & (end.day() < start.day()))
                 value = end.year() - start.year() - early.cast(pl.Int32)
         value = value.cast(pl.Float64)
-        return value.replace([math.inf, -math.inf], None).fill_nan(None) if tree.verb in ("/", "^") else value
+        return value.replace([math.inf, -math.inf], None).fill_nan(None) if tree.verb in ("/", "^", "log") else value
 
     def _compared(self, verb: str, left: Tree, right: Tree) -> pl.Expr:
         compare = COMPARISONS[verb]

@@ -154,7 +154,7 @@ class _Parser:
         if token.kind != "column" or self._ahead[-1][:2] != ("symbol", "("):
             return token
         if token.text not in FUNCTIONS or len(arguments := self._values("(", ")")) != FUNCTIONS[token.text]:
-            raise self._expected("one of abs(x), floor(x), round(x), year(date) and years(from, to)")
+            raise self._expected("one of abs(x), floor(x), log(x), round(x), year(date) and years(from, to)")
         return Node(token.text, tuple(arguments))
 
     def _deeper(self, part: Callable[[], Tree]) -> Tree:

@@ -137,6 +137,12 @@ class Column(Section):
         return BLANK in self.nonresponse if isinstance(self.nonresponse, list) else self.nonresponse
 
     @property
+    def non_amounts(self) -> list[float]:
+        """The numbers that have no place in a rule's arithmetic or order."""
+        codes = as_numbers(self.missing_codes if self.type == "ordinal" else [])
+        return [*self.special_codes, *codes[~np.isnan(codes)].tolist()]
+
+    @property
     def allowed_codes(self) -> list[str] | None:
         """None where any is."""
         return None if self.levels is None else list(dict.fromkeys([*self.levels, *self.missing_codes]))

@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 
 from synthgate.schemas.rules.formulas import Factor, Formula
 from synthgate.schemas.rules.parser import Rule, quote_name
+from synthgate.schemas.rules.skips import skipped
+from synthgate.schemas.spec.columns import Column
 
 TABLE = pl.DataFrame(
     {"age": [5, 15, 40, None], "job": [None, "01", "it's", "02"], "a b": [1, 2, 3, 4], "*": [0, 0, 1, 1]}
@@ -28,6 +30,7 @@ TABLE = pl.DataFrame(
         ("(age + 5) / `a b` >= 10 and -age < -10", [1, 2]),
         ("floor(age / 10) = round(0.5)", [1]),
         ("age / `*` > 0", [2]),
+        ("log(age - 5) < 3", [1]),
         ("[age, job] in [[15, '01'], [40, '02']]", [1]),
         ("if age >= 15 then job = '01'", [0, 1, 3]),
     ],
@@ -59,6 +62,17 @@ def test_anything_else_is_refused_without_being_repeated(text):
 @given(st.text(min_size=1))
 def test_any_column_name_can_be_written_in_a_rule(name):
     assert Rule(f"{quote_name(name)} is empty").columns == [name]
+
+
+def test_a_code_for_no_answer_is_not_high_on_its_scale():
+    table = pl.DataFrame({"trust": ["2", "9", "77"], "why": [None] * 3, "probe": [None] * 3})
+    columns = {
+        "trust": Column(type="ordinal", missing_codes=["77"]),
+        "why": Column(type="category", skip_if="trust > 5"),
+        "probe": Column(type="category", skip_if="trust = 77"),
+    }
+    found = {name: rows.to_list() for name, rows in skipped(table, columns).items()}
+    assert found == {"why": [False, True, False], "probe": [False, False, True]}
 
 
 def test_a_formula_expands_its_interactions():
