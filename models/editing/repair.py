@@ -5,7 +5,7 @@ tries other values from the same column, near ones first. The tries are counted,
 """
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from ...core.columns import Columns
-from ...core.encoding import Encoding, Mask, as_code
+from ...core.encoding import Encoding, Mask, Matrix, as_code
 from ...schemas.rules.edits import Edit, find_edits
 from ...schemas.rules.expressions import Node, Token, Tree, column_name, ticks_in_a_day
 from .apportionment import apportion
@@ -55,7 +55,14 @@ class Repair:
         self.breaks: Counter[str] = Counter()
         """How many rows have broken each rule so far."""
 
-    def apply(self, table: pl.DataFrame, free: Free, rng: np.random.Generator) -> Repaired:
+    def apply(
+        self,
+        table: pl.DataFrame,
+        free: Free,
+        rng: np.random.Generator,
+        restate: Callable[[Matrix], Matrix] | None = None,
+    ) -> Repaired:
+        """`restate` brings encoded rows back into relations that no rule states. The rules have the last word."""
         broken = self._broken(table)
         counts = zip(self._edits, broken.sum(axis=0).tolist(), strict=True)
         self.breaks.update({f"{edit.column}, {edit.name}": count for edit, count in counts if count})
@@ -71,8 +78,17 @@ class Repair:
             left = self._broken(trial).sum(axis=1)
             better = np.flatnonzero(left < faults[todo])
             part, faults[todo[better]] = _put(part, todo[better], trial[better]), left[better]
+        if restate and len(rows):
+            restated = self._restated(part, {name: cells[rows] for name, cells in free.items()}, restate)
+            sound = np.flatnonzero(~self._broken(restated).any(axis=1))
+            part, faults[sound] = _put(part, sound, restated[sound]), 0
         failed[rows] = faults > 0
         return Repaired(_put(table, rows, part), needed, failed)
+
+    def _restated(self, table: pl.DataFrame, free: Free, restate: Callable[[Matrix], Matrix]) -> pl.DataFrame:
+        new = self._encoding.decode(restate(self._encoding.encode(table)))
+        table = table.with_columns(new[name].zip_with(pl.Series(cells), table[name]) for name, cells in free.items())
+        return self._settle(table, free)
 
     def _broken(self, table: pl.DataFrame) -> Mask:
         """(rows, rules)"""

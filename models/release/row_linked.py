@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 import polars as pl
 
-from ...core.columns import with_role
+from ...core.columns import modelled, with_role
 from ...core.dataset import Dataset
 from ...core.encoding import Indices, Mask, Matrix
 from ...core.parallel import Progress, quietly
@@ -13,6 +13,7 @@ from ...core.streams import stream
 from ...core.units import class_sizes
 from ...schemas.release import kinds
 from ...schemas.release.candidate import Candidate
+from ...schemas.rules.formulas import Formula
 from ..survey.strata import Population
 from ..survey.weights import WeightTargets
 from ..synthesis.flat import Flat, draw
@@ -31,8 +32,8 @@ class RowLinked(Synthesized):
         # Two files that are given one seed must not get one order, or they could be laid side by side.
         own = stream(int(rng.integers(2**63)), self._encoding.names, self._replaced.sum(axis=0).tolist())
         link, units = self._shuffled(own)
-        rows = self._replace(self._real.apply(own)[link], self._replaced[link], own)
-        table, is_sound = self._postprocessing.apply(rows, units, self._replaced[link], own)
+        rows = self._replace(self._real.apply(own)[link], self._working.working_cells(self._replaced[link]), own)
+        table, is_sound, _ = self._postprocessing.apply(rows, units, self._replaced[link], own)
         if is_sound.mean() < LEAST_KEPT:
             raise self._postprocessing.failure()
         link, units = link[is_sound], np.unique(units[is_sound], return_inverse=True)[1]
@@ -42,12 +43,11 @@ class RowLinked(Synthesized):
         due = pl.DataFrame(self._replaced[link], self._encoding.names, orient="row") if self._settings.partial else None
         return Candidate(tables, self.kind, link, unscaled, due)
 
-    def _structured(self, dataset: Dataset, treatment: PreTreatment) -> Flat:
+    def _structured(self, dataset: Dataset, treatment: PreTreatment, formulas: list[Formula]) -> Flat:
         households, self._real, self._replaced = dataset.households, treatment, self._cells_to_replace(dataset)
         self._groups = np.arange(dataset.rows.height) if households is None else households
-        self._kept = np.flatnonzero(~self._replaced.any(axis=0)).tolist()
-        given = self._kept + self._strata
-        self._flat = Flat(self._synthesizer, self._encoding.fields, given, dataset.units, self._formulas)
+        self._given = np.flatnonzero(~self._working.working_cells(self._replaced.any(axis=0))).tolist()
+        self._flat = Flat(self._synthesizer, self._working.fields, self._given + self._strata, dataset.units, formulas)
         return self._flat
 
     def _shuffled(self, rng: np.random.Generator) -> tuple[Indices, Indices]:
@@ -69,6 +69,12 @@ class RowLinked(Synthesized):
 class PartiallySynthetic(RowLinked):
     kind = kinds.PARTIAL
 
+    def _kept(self, dataset: Dataset) -> list[str]:
+        partial = self._settings.partial
+        assert partial
+        replaced = (partial.columns or with_role(dataset.columns, "key")) if partial.rows == "all" else []
+        return [name for name in modelled(dataset.columns) if name not in replaced]
+
     def _cells_to_replace(self, dataset: Dataset) -> Mask:
         partial = self._settings.partial
         assert partial
@@ -81,7 +87,7 @@ class PartiallySynthetic(RowLinked):
 
     def _replace(self, real: Matrix, replaced: Mask, rng: np.random.Generator) -> Matrix:
         chosen = replaced.any(axis=1)
-        real[chosen] = draw(self._flat.synthesizer, real[chosen][:, self._kept], rng)
+        real[chosen] = draw(self._flat.synthesizer, real[chosen][:, self._given], rng)
         return real
 
 
@@ -91,7 +97,7 @@ class Reconstructed(RowLinked):
     def _replace(self, real: Matrix, replaced: Mask, rng: np.random.Generator) -> Matrix:
         """In a hybrid, two amounts are averaged, and any other cell is the real one with that probability."""
         made = self._flat.synthesizer.reconstruct(real, rng)
-        share, fields = self._settings.hybrid, self._encoding.fields
+        share, fields = self._settings.hybrid, self._working.fields
         rows = np.where(rng.random(real.shape) < share, real, made)
         for j, field in enumerate(fields):
             if not field.is_category:

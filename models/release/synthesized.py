@@ -15,7 +15,7 @@ from ...schemas.rules.formulas import Formula
 from ...schemas.spec.section import Method
 from ...schemas.spec.synthesis import Synthesis
 from ..synthesis.flat import Flat
-from ..synthesis.households import Households, Layout
+from ..synthesis.households import Households
 from ..synthesis.pretreatment import PreTreatment, RareValueTreatment
 from .base import ReleaseMethod
 
@@ -59,14 +59,21 @@ class Synthesized(ReleaseMethod):
         if problems := list(self._settings.problems(dataset.columns)):
             raise InputError(*problems)
         dataset.require_units(FEWEST_UNITS)
-        treatment, households = self.pretreatment(dataset, self._settings.min_units), dataset.households
+        treatment = self.pretreatment(dataset, self._settings.min_units, self._settings.strata, self._kept(dataset))
         self.columns, self._encoding, self._treatment_notes = dataset.columns, treatment.encoding, treatment.notes
-        self._strata = [self._encoding.names.index(name) for name in self._settings.strata]
-        self._layout = None if households is None else Layout(treatment.rows, households)
-        self._postprocessing = treatment.postprocessing(self._layout)
-        self._structure = self._structured(dataset, treatment)
+        self._working, self._layout, self._postprocessing = (
+            treatment.working,
+            treatment.layout,
+            treatment.postprocessing(),
+        )
+        self._strata = [self._working.names.index(name) for name in self._settings.strata]
+        self._structure = self._structured(dataset, treatment, self._working.rewrite(self._formulas))
         return treatment
 
+    def _kept(self, dataset: Dataset) -> list[str]:
+        """The columns of which the file keeps any real cell."""
+        return []
+
     @abstractmethod
-    def _structured(self, dataset: Dataset, treatment: PreTreatment) -> Flat | Households:
-        """The synthesizer, in the structure that this kind of file needs."""
+    def _structured(self, dataset: Dataset, treatment: PreTreatment, formulas: list[Formula]) -> Flat | Households:
+        """The synthesizer, in the structure that this kind of file needs. `formulas` name working columns."""

@@ -4,10 +4,11 @@ import numpy as np
 import polars as pl
 
 from ...core.dataset import Dataset
-from ...core.encoding import Indices
+from ...core.encoding import Indices, Matrix
 from ...core.parallel import Progress, quietly
 from ...schemas.release import kinds
 from ...schemas.release.candidate import Candidate
+from ...schemas.rules.formulas import Formula
 from ..survey.strata import Population
 from ..survey.weights import WeightTargets
 from ..synthesis.flat import Flat
@@ -16,8 +17,10 @@ from ..synthesis.moment_matching import match_moments
 from ..synthesis.pretreatment import PreTreatment
 from .synthesized import Synthesized
 
-MOST_ROUNDS = 12
+MOST_ROUNDS = 18
 """Of drawing again what could not be repaired. Rules that still leave rows wanting then contradict each other."""
+STRICT_ROUNDS = 6
+"""In these, a row is also drawn again if a computed value lies beyond its column's limits. Later it is top-coded."""
 CELLS_AT_ONCE = 8_000_000
 """64 MB of floats, of which post-processing makes a few copies."""
 
@@ -34,39 +37,45 @@ class FullySynthetic(Synthesized):
         tables, unscaled = self._postprocessing.finish(table, targets, rng)
         return Candidate(tables, self.kind, unscaled=unscaled)
 
-    def _structured(self, dataset: Dataset, treatment: PreTreatment) -> Flat | Households:
-        fields, self._row_count = self._encoding.fields, dataset.rows.height
+    def _structured(self, dataset: Dataset, treatment: PreTreatment, formulas: list[Formula]) -> Flat | Households:
+        fields, self._row_count = self._working.fields, dataset.rows.height
         self._real = treatment if self._settings.calibrate else None  # moment matching alone needs real rows again
         if self._layout:
             min_units = self._settings.min_units
-            return Households(self._synthesizer, fields, self._strata, self._layout, min_units, self._formulas)
-        return Flat(self._synthesizer, fields, self._strata, dataset.units, self._formulas)
+            return Households(self._synthesizer, fields, self._strata, self._layout, min_units, formulas)
+        return Flat(self._synthesizer, fields, self._strata, dataset.units, formulas)
 
     def _drawable(self, population: Population) -> Population:
         """Without the strata whose levels too few of the training units hold."""
         if not self._strata:
             return population
-        codes = np.zeros((population.strata.height, len(self._encoding.fields)))
-        codes[:, self._strata] = self._encoding.only(self._strata).encode(population.strata)
-        unseen = codes >= [field.levels or 0 for field in self._encoding.fields]
+        codes = np.zeros((population.strata.height, len(self._working.fields)))
+        codes[:, self._strata] = self._encoded_strata(population)
+        unseen = codes >= [field.levels or 0 for field in self._working.fields]
         withheld = (unseen | self._postprocessing.protection.is_rare_level(codes))[:, self._strata]
         return population.only(withheld.sum(axis=1) == 0)
+
+    def _encoded_strata(self, population: Population) -> Matrix:
+        places = [self._encoding.names.index(name) for name in self._settings.strata]
+        return self._encoding.only(places).encode(population.strata)
 
     def _draw(
         self, population: Population, rng: np.random.Generator, progress: Progress
     ) -> tuple[pl.DataFrame, Indices, Indices]:
         """The table, and each row's unit and stratum. A unit that cannot be repaired gives way to another."""
-        strata = self._encoding.only(self._strata).encode(population.strata) if self._strata else np.empty((1, 0))
+        strata = self._encoded_strata(population) if self._strata else np.empty((1, 0))
         wanted, tables, unit_sizes, in_strata = population.rows.copy(), [], [], []
-        free = ~np.isin(np.arange(len(self._encoding.fields)), self._strata)
+        free = ~np.isin(self._encoding.names, self._settings.strata)
         parts = 1 + int(wanted.sum()) * len(free) // CELLS_AT_ONCE
         # A large file is drawn in parts, each with its share of every stratum. Later rounds replace what was lost.
         for left in range(parts, 1 - MOST_ROUNDS, -1):
             rows, stratum, units = self._structure.sample(strata, -(-wanted // max(left, 1)), rng)
             if len(rows):
                 if self._real and left > 0:
-                    rows = match_moments(rows, self._real.apply(rng), self._encoding.fields)
-                table, is_sound = self._postprocessing.apply(rows, units, free, rng)
+                    rows = match_moments(rows, self._real.apply(rng), self._working.fields)
+                table, is_sound, is_whole = self._postprocessing.apply(rows, units, free, rng)
+                if left > -STRICT_ROUNDS:
+                    is_sound &= is_whole
                 tables.append(table.filter(is_sound))
                 unit_sizes.append(np.unique(units[is_sound], return_counts=True)[1])
                 in_strata.append(stratum[is_sound])

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from ...core.columns import Columns, modelled
+from ...core.combinations import EVIDENCE, MOST_FACTORS, whole_combinations
 from ...core.encoding import Encoding, Field, Indices, Matrix, Vector
 from ...core.units import number_units
 from ..rules.edits import find_edits
@@ -13,12 +14,8 @@ from ..rules.parser import quote_name
 from ..spec.columns import Column
 
 MOST_ROWS = 2_000
-EVIDENCE = 30
-"""The fewest rows that must bear a rule out."""
 UNITS_PER_CODE = 5
 """With fewer, a code stands for a unit, and every column lies within it."""
-MOST_FACTORS = 3
-"""With more, some product of powers fits by chance."""
 
 Proposals = Iterator[tuple[str, str]]
 """A column, and a rule to be listed under it."""
@@ -51,34 +48,12 @@ def find_relations(table: pl.DataFrame, columns: Columns) -> dict[str, Column]:
     return found
 
 
-def _combinations(points: dict[str, Vector], tolerance: float) -> Iterator[tuple[str, dict[str, float]]]:
-    """Each column that is a combination of earlier ones with whole coefficients, on the complete rows."""
-    rows = np.column_stack(list(points.values())) if points else np.empty((0, 0))
-    rows = rows[np.isfinite(rows).all(axis=1)]
-    if len(np.unique(rows, axis=0)) < len(points) + EVIDENCE:
-        return
-    basis: list[int] = []
-    directions, triangle = np.zeros((len(rows), len(points))), np.zeros((len(points), len(points)))
-    for j, (name, values) in enumerate(zip(points, rows.T, strict=True)):  # Gram-Schmidt, each projection made twice
-        size, known = len(basis), directions[:, : len(basis)]
-        along = known.T @ values
-        along += known.T @ (values - known @ along)
-        rest = values - known @ along
-        if (length := np.linalg.norm(rest)) > tolerance * np.linalg.norm(values):
-            directions[:, size], triangle[:size, size], triangle[size, size] = rest / length, along, length
-            basis.append(j)
-        elif size and np.count_nonzero(values) >= EVIDENCE:
-            coefficients = np.linalg.solve(triangle[:size, :size], along)
-            if np.abs(coefficients - coefficients.round()).max() < 0.02:
-                yield name, {list(points)[i]: k for i, k in zip(basis, coefficients.round().tolist(), strict=True) if k}
-
-
 def _sums(numbers: dict[str, Vector]) -> Proposals:
     """With the smallest columns first, a total is a combination of its parts, and not the other way round."""
     ordered = dict(sorted(numbers.items(), key=lambda item: np.nanmean(np.abs(item[1]))))
     totals: dict[frozenset[str], str] = {}
     second_ways = []
-    for name, coefficients in _combinations(ordered, 1e-7):
+    for name, coefficients in whole_combinations(ordered, 1e-7):
         added, taken = ([part for part in numbers if coefficients.get(part) == sign] for sign in (1, -1))
         if added and len(added) == len(coefficients):
             yield name, _sum(name, added)
@@ -102,7 +77,7 @@ def _products(numbers: dict[str, Vector]) -> Proposals:
     if not np.any(complete):
         return
     centred = {name: positive[name] - positive[name][complete].mean() for name in ordered}
-    for name, powers in _combinations(centred, 0.02):
+    for name, powers in whole_combinations(centred, 0.02):
         if 2 <= len(powers) <= MOST_FACTORS:
             constant = np.exp(np.nanmean(positive[name] - sum(k * positive[part] for part, k in powers.items())))
             text = np.format_float_positional(constant, precision=3, fractional=False, trim="-")

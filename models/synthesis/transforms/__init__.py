@@ -1,0 +1,1 @@
+"""Invertible changes of variable, one kind in each file. `reparametrisation.py` finds them, and undoes them."""

@@ -1,0 +1,229 @@
+"""A column that is a function of others is left out, and computed again from their protected values.
+
+What the function does not explain stays with the synthesizer: a category that says where the cell is blank or holds a
+code instead, and the column's own amounts in the rows where its sources have none.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ....core.encoding import Field, Mask, Vector
+from ....schemas.rules.formulas import Factor
+from ..smoothing import count_units
+from .base import Terms, Transform, hot_deck
+from .limits import Limits
+from .table import Table, Values, Variable, by_frequency, is_few, mode, part_of, same
+
+COMPUTED, ROUNDED = np.inf, -np.inf
+"""Two states of a cell. Any other state is the cell's own value. A rounded one has a decimal less than its column."""
+MOST_OWN = 0.25
+"""A column with more amounts of its own is a better predictor whole than in two parts."""
+CLEARER = 10
+"""Rows that bear a relation out, for each that breaks it. Those with the commonest value do not count."""
+
+
+class Relation(ABC):
+    sources: list[Variable]
+    gives_levels = False
+    """It gives the column's encoded values, and only ones that enough units hold. Otherwise it gives amounts."""
+
+    @abstractmethod
+    def __call__(self, values: Values) -> Vector:
+        """NaN where it is not defined."""
+
+    @property
+    @abstractmethod
+    def words(self) -> str:
+        """Such as "the logarithm of wage"."""
+
+    @property
+    def is_identity(self) -> bool:
+        return False
+
+    @property
+    def terms(self) -> Terms:
+        return [(Factor(source.name),) for source in self.sources]
+
+    @property
+    def names(self) -> str:
+        *others, last = (source.name for source in self.sources)
+        return f"{', '.join(others)} and {last}" if others else last
+
+
+class Fit:
+    """How well a relation explains a column."""
+
+    def __init__(self, table: Table, variable: Variable, relation: Relation) -> None:
+        self.variable, self.relation, values = variable, relation, table.values[variable.name]
+        computed, answered = relation(table.values), variable.is_answer(values)
+        self.defined = ~np.isnan(computed)
+        compared = self.defined & answered
+        if relation.gives_levels:
+            agrees = rounded = values == computed
+        else:
+            amounts, decimals = variable.amounts(values), decimals_of(variable)
+            agrees = rounded = is_close(amounts, computed, decimals)
+            if decimals and decimals > 1 and not variable.field.is_category:
+                rounded = (amounts == amounts.round(decimals - 1)) & is_close(amounts, computed, decimals - 1)
+        self.exceptions = compared & ~agrees & ~rounded
+        telling = compared & ~self.exceptions & (values != (mode(values[compared]) if compared.any() else 0))
+        count = self.exceptions.sum()
+        self.holds = is_few(count, compared.sum()) and CLEARER * count <= telling.sum() and table.has_evidence(telling)
+        if not self.holds:
+            return
+        states = np.select([~self.defined | agrees, rounded], [COMPUTED, ROUNDED], values)
+        odd = states != COMPUTED
+        distinct, holders = count_units(states[odd], table.units[odd])
+        self.states = np.full(len(states), COMPUTED)
+        for state in distinct[holders >= table.min_units]:
+            self.states[same(states, state)] = state
+        self.fills, unexplained = self._fills(table)
+        self.has_own = not is_few(unexplained.sum(), compared.sum()) and table.has_evidence(unexplained)
+        if self.has_own:
+            is_mostly_own = (unexplained & answered).sum() > MOST_OWN * answered.sum() and not relation.is_identity
+            self.holds = not (variable.field.is_category or relation.gives_levels or is_mostly_own)
+
+    @property
+    def has_states(self) -> bool:
+        return bool((self.states != COMPUTED).any())
+
+    def _fills(self, table: Table) -> tuple[dict[float, float], Mask]:
+        """What the column holds for each reason why the relation is not defined, and the rows that differ from it."""
+        values, reasons = table.values[self.variable.name], _reasons(self.relation, table.values)
+        fills, unexplained = {}, np.zeros(len(values), dtype=bool)
+        for reason in np.unique(reasons[~self.defined]).tolist():
+            rows = ~self.defined & (reasons == reason)
+            usual = rows & same(values, fill := mode(values[rows]))
+            fills[reason] = fill if table.count_units(usual) >= table.min_units else np.nan
+            unexplained |= rows & ~same(values, fills[reason])
+        return fills, unexplained
+
+
+class Derived(Transform):
+    def __init__(self, table: Table, fit: Fit) -> None:
+        self._variable, self._relation, self._fills = variable, relation, _ = fit.variable, fit.relation, fit.fills
+        field, values = variable.field, table.values[variable.name]
+        columns: list[tuple[Variable, Vector]] = []
+        self._states, self._state_name = np.array([COMPUTED]), table.new_name(f"{field.name} (state)")
+        if fit.has_states:
+            self._states, codes = by_frequency(fit.states)
+            columns.append((part_of(variable, Field(self._state_name, len(self._states))), codes))
+        self._has_own = fit.has_own
+        self._is_complete = not np.isnan(values[~fit.defined]).any()
+        if fit.has_own:
+            columns.append((part_of(variable, field), np.where(fit.defined, np.nan, values)))
+        self._limits, self._common = None, np.empty(0, dtype=np.intp)
+        self._is_single = field.decimals is None and bool(same(values.astype(np.float32), values).all())
+        if field.is_category:
+            held = variable.is_answer(values)
+            levels, holders = count_units(values[held], table.units[held])
+            self._common = levels[holders >= table.min_units].astype(np.intp)
+        elif not relation.gives_levels:
+            is_open = len(relation.sources) == 1 and not columns
+            self._limits = Limits(values, table.units, field, table.min_units, is_open)
+        self.note = f"{field.name}: {relation.words}, so it is computed and not drawn."
+        if corrected := int((fit.exceptions & (fit.states == COMPUTED)).sum()):
+            self.note += f" Rows that break this, and are taken for errors: {corrected:,}."
+        table.replace([field.name], columns)
+
+    def invert(self, values: Values, rng: np.random.Generator) -> Mask:
+        name, count = self._variable.name, len(values[self._relation.sources[0].name])
+        codes = np.nan_to_num(values.get(self._state_name, np.zeros(count))).astype(np.intp)
+        own = hot_deck(values[name], np.full(count, self._is_complete), rng) if self._has_own else None
+        values[name], outside = self._cells(values, self._states[codes], own)
+        return outside
+
+    def restate(self, values: Values) -> None:
+        if (cells := values.get(self._variable.name)) is None or any(
+            one.name not in values for one in self._relation.sources
+        ):
+            return
+        states, own = np.full(len(cells), COMPUTED), cells if self._has_own else None
+        for state in self._states[self._states != COMPUTED]:
+            rounded = self._cells(values, np.full(len(cells), state), own)[0] if state == ROUNDED else state
+            states[same(cells, rounded)] = state
+        values[self._variable.name] = self._cells(values, states, own)[0]
+
+    def terms(self, factor: Factor) -> Terms:
+        return self._relation.terms if factor.column == self._variable.name else [(factor,)]
+
+    def _cells(self, values: Values, states: Vector, own: Vector | None) -> tuple[Vector, Mask]:
+        computed = self._relation(values)
+        defined, is_computed = ~np.isnan(computed), np.isinf(states)
+        cells, outside = self._encoded(np.where(is_computed, computed, np.nan), states == ROUNDED)
+        cells = np.where(is_computed, cells, states)
+        if own is None:
+            own, reasons = np.full(len(cells), np.nan), _reasons(self._relation, values)
+            for reason, fill in self._fills.items():
+                own[reasons == reason] = fill
+        cells = np.where(defined, cells, own)
+        if self._limits:
+            cells, beyond = self._limits.apply(cells)
+            outside |= beyond
+        return cells, outside
+
+    def _encoded(self, computed: Vector, is_rounded: Mask) -> tuple[Vector, Mask]:
+        """As the column stores them, and the rows for which it has no such value."""
+        field, decimals = self._variable.field, decimals_of(self._variable)
+        if self._relation.gives_levels:
+            return computed, np.zeros(len(computed), dtype=bool)
+        if field.is_category:
+            codes = self._common[np.argsort(self._variable.numbers[self._common])]
+            numbers, defined = self._variable.numbers[codes], ~np.isnan(computed)
+            nearest = np.searchsorted((numbers[1:] + numbers[:-1]) / 2, computed)
+            return np.where(defined, codes[nearest], np.nan), defined & ~is_close(numbers[nearest], computed, decimals)
+        if decimals is not None:
+            computed = np.where(is_rounded, computed.round(decimals - 1), computed)
+        cells = replace(field, low=None, high=None).tidy(computed)
+        cells = cells.astype(np.float32).astype(float) if self._is_single else cells
+        return cells, np.isin(cells, field.special_codes)
+
+
+def derive(table: Table, sample: Table, proposals: Iterable[tuple[Variable, Relation]]) -> Iterator[Transform]:
+    """Takes the proposals that hold. Those that leave the least to the synthesizer go first, and then the earlier."""
+    costs = []
+    for variable, relation in proposals:
+        # Computed from kept columns alone, a cell that should be replaced would get its real value back.
+        is_allowed = variable.may_follow(relation.sources) and not all(source.is_kept for source in relation.sources)
+        if is_allowed and (fit := Fit(sample, variable, relation)).holds:
+            costs.append(((fit.has_own, fit.has_states), variable, relation))
+    for _, variable, relation in sorted(costs, key=lambda entry: entry[0]):
+        are_left = all(table.variables.get(one.name) is one for one in (variable, *relation.sources))
+        if are_left and (fit := Fit(table, variable, relation)).holds and _has_common_levels(table, fit):
+            yield Derived(table, fit)
+
+
+def decimals_of(variable: Variable) -> int | None:
+    if not variable.field.is_category:
+        return variable.field.decimals
+    return max((len(variable.labels[code].partition(".")[2]) for code in variable.field.scale), default=0)
+
+
+def is_close(amounts: Vector, computed: Vector, decimals: int | None) -> Mask:
+    """Equal but for rounding, to the column's decimals or to single precision."""
+    rounding = 0 if decimals is None else 0.52 * 10.0**-decimals
+    sizes = np.abs(amounts)
+    single = 0 if decimals == 0 else 1e-6 * (sizes + min(1, np.nanmax(sizes, initial=0)))
+    return np.abs(amounts - computed) <= rounding + single
+
+
+def _has_common_levels(table: Table, fit: Fit) -> bool:
+    """A category's rare levels are never released, and each would cost the rows that come out at it."""
+    if not fit.variable.field.is_category or fit.relation.gives_levels:
+        return True
+    values = table.values[fit.variable.name]
+    held = fit.variable.is_answer(values)
+    holders = count_units(values[held], table.units[held])[1]
+    return bool(holders[holders < table.min_units].sum() <= 0.1 * holders.sum())
+
+
+def _reasons(relation: Relation, values: Values) -> Vector:
+    """The code of the first source that has no answer: infinity for a blank, and minus infinity if all have one."""
+    reasons = np.full(len(values[relation.sources[0].name]), -np.inf)
+    for source in reversed(relation.sources):
+        cells = values[source.name]
+        reasons = np.where(source.is_answer(cells), reasons, np.where(np.isnan(cells), np.inf, cells))
+    return reasons
