@@ -46,7 +46,7 @@ class RowLinked(Synthesized):
     def _structured(self, dataset: Dataset, treatment: PreTreatment, formulas: list[Formula]) -> Flat:
         households, self._real, self._replaced = dataset.households, treatment, self._cells_to_replace(dataset)
         self._groups = np.arange(dataset.rows.height) if households is None else households
-        self._given = np.flatnonzero(~self._working.working_cells(self._replaced.any(axis=0))).tolist()
+        self._given = np.flatnonzero(~self._working.working_cells(self._replaced).any(axis=0)).tolist()
         self._flat = Flat(self._synthesizer, self._working.fields, self._given + self._strata, dataset.units, formulas)
         return self._flat
 

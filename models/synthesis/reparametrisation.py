@@ -15,10 +15,15 @@ from ...core.encoding import Encoding, Field, Mask, Matrix
 from ...schemas.rules.formulas import Factor, Formula
 from .transforms.bands import find_bands
 from .transforms.base import Terms, Transform
+from .transforms.calendars import find_calendars
+from .transforms.clocks import find_clocks
 from .transforms.curves import find_curves
 from .transforms.dummies import find_dummies
+from .transforms.durations import find_days_between, find_times_between
 from .transforms.identities import find_identities
+from .transforms.order import find_order
 from .transforms.table import Table, Variable
+from .transforms.zones import find_zones
 
 MOST_TERMS = 16
 """A term that would become more, as a crossing of two long sums does, gives way to their main effects."""
@@ -135,3 +140,9 @@ def _find(table: Table, columns: Columns) -> Iterator[Transform]:
     yield from find_curves(table)
     yield from find_bands(table)
     yield from find_identities(table, declared)
+    yield from find_order(table)
+    yield from find_zones(table)
+    yield from find_times_between(table)
+    yield from find_clocks(table)
+    yield from find_days_between(table)
+    yield from find_calendars(table)

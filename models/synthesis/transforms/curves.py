@@ -1,4 +1,4 @@
-"""Functions of one quantity: a copy, a change of unit, a logarithm, a power. The time between two dates is one too."""
+"""Functions of one quantity: a copy, a change of unit, a logarithm, a power, a date's year or a span of time."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -11,12 +11,13 @@ from ....core.encoding import Indices, Matrix, Vector
 from ....core.streams import stream
 from ....schemas.rules.formulas import Factor
 from .base import Terms, Transform
+from .days import as_digits
 from .derived import Relation, decimals_of, derive, is_close
 from .table import FEWEST_UNITS, Table, Values, Variable
 
 PAIRS, FEWEST_PAIRS, IN_STEP = 48, 12, 0.8
 """Pairs of rows with neighbouring values in one column. A source must rise, or fall, in nearly all of them."""
-MOST_SOURCES = 3
+MOST_SOURCES = 4
 """Fitted for one column. More only come of many copies of one quantity, of which any will do."""
 MOST_DATES = 12
 """With more, only the time between neighbouring columns is tried."""
@@ -24,13 +25,13 @@ MOST_DATES = 12
 
 class Shape(NamedTuple):
     words: str
-    function: Callable[[Vector], Vector]
+    function: Callable[..., Vector]
     power: int = 1
     """In a regression."""
 
 
 LINE, LOGARITHM = Shape("a linear function of", np.positive), Shape("the logarithm of", np.log)
-SHAPES = [
+OF_A_NUMBER = [
     LINE,
     LOGARITHM,
     Shape("the logarithm of one plus", np.log1p),
@@ -41,11 +42,24 @@ SHAPES = [
     Shape("the reciprocal of", np.reciprocal),
     Shape("the exponential of", np.exp),
 ]
+OF_A_DATE = [
+    Shape("the year of", lambda days: as_digits(days) // 10_000),
+    Shape("the month of", lambda days: as_digits(days) // 100 % 100),
+    Shape("the weekday of", lambda days: (np.floor(days) + 3) % 7),
+]
+SPAN = Shape("the time between", lambda start, end: end - start)
+OF_TWO_DATES = [
+    Shape("the whole years between", lambda start, end: np.trunc((as_digits(end) - as_digits(start)) / 10_000)),
+    Shape("the days between", lambda start, end: np.floor(end) - np.floor(start)),
+    SPAN,
+]
+SHAPES = OF_A_DATE + OF_TWO_DATES + OF_A_NUMBER
+"""In order of preference."""
 
 
 @dataclass
 class Curve(Relation):
-    """intercept + slope * shape(x), where x is the one source, or the first less the second."""
+    """intercept + slope * shape(sources)"""
 
     sources: list[Variable]
     shape: Shape = LINE
@@ -53,19 +67,17 @@ class Curve(Relation):
     intercept: float = 0
 
     def __call__(self, values: Values) -> Vector:
-        first, *others = (source.amounts(values[source.name]) for source in self.sources)
+        amounts = [source.amounts(values[source.name]) for source in self.sources]
         with np.errstate(all="ignore"):
-            computed = self.intercept + self.slope * self.shape.function(first - sum(others))
+            computed = self.intercept + self.slope * self.shape.function(*amounts)
         return np.where(np.abs(computed) < 1e30, computed, np.nan)
 
     @property
     def is_identity(self) -> bool:
-        return len(self.sources) == 1 and (self.shape, self.slope, self.intercept) == (LINE, 1, 0)
+        return (self.shape, self.slope, self.intercept) == (LINE, 1, 0)
 
     @property
     def words(self) -> str:
-        if len(self.sources) > 1:
-            return f"the time between {self.names}"
         return f"{'equal to' if self.is_identity else self.shape.words} {self.names}"
 
     @property
@@ -77,23 +89,28 @@ class Curve(Relation):
 def find_curves(table: Table) -> Iterator[Transform]:
     sample = table.sample()
     numbers = [one for one in table.variables.values() if len(np.unique(sample.amounts(one.name))) > 2]
-    dates = [one for one in numbers if one.ticks]
-    spans = combinations(dates, 2) if len(dates) <= MOST_DATES else pairwise(dates)
-    sources = [[one] for one in numbers] + [[end, start] for start, end in spans if end.is_time == start.is_time]
-    if len(sources) < 2:
+    if len(numbers) < 2:
         return
-    quantities, proposals = np.column_stack([Curve(one)(sample.values) for one in sources]), []
+    bare = [Curve([one]) for one in numbers] + list(_of_dates([one for one in numbers if one.ticks]))
+    quantities, proposals = np.column_stack([curve(sample.values) for curve in bare]), []
     for j, variable in enumerate(numbers):
         if variable.is_free and not variable.ticks:
             amounts, decimals = quantities[:, j], decimals_of(variable)
             # Where each is a function of the other, the one that is recorded more finely was computed.
             coarseness = 0 if decimals is None else 10.0**-decimals / max(np.nanstd(amounts), 1e-300)
-            in_step = (sources[k] for k in _in_step(amounts, quantities) if k != j)
-            curves = (_fit(amounts, decimals, one, sample.values) for one in islice(in_step, 4 * MOST_SOURCES))
+            in_step = (bare[k] for k in _in_step(amounts, quantities) if k != j)
+            curves = (_fit(amounts, decimals, one, sample.values) for one in islice(in_step, 2 * MOST_SOURCES))
             for curve in islice(filter(None, curves), MOST_SOURCES):
                 rank = float(f"{coarseness:.2g}"), SHAPES.index(curve.shape), -j
                 proposals.append((rank, variable, curve))
     yield from derive(table, sample, (entry[1:] for entry in sorted(proposals, key=lambda entry: entry[0])))
+
+
+def _of_dates(dates: list[Variable]) -> Iterator[Curve]:
+    yield from (Curve([date], shape) for date in dates if not date.is_time for shape in OF_A_DATE)
+    for start, end in combinations(dates, 2) if len(dates) <= MOST_DATES else pairwise(dates):
+        if start.is_time == end.is_time:
+            yield from (Curve([start, end], shape) for shape in ([SPAN] if end.is_time else OF_TWO_DATES))
 
 
 def _in_step(amounts: Vector, quantities: Matrix) -> Indices:
@@ -113,11 +130,11 @@ def _in_step(amounts: Vector, quantities: Matrix) -> Indices:
     return np.argsort(-shares, kind="stable")[: (shares >= IN_STEP).sum()]
 
 
-def _fit(amounts: Vector, decimals: int | None, sources: list[Variable], values: Values) -> Curve | None:
+def _fit(amounts: Vector, decimals: int | None, bare: Curve, values: Values) -> Curve | None:
     """The shape that misses the fewest rows, with the simplest constants that do as well as any."""
     best, fewest = None, 0.1 * np.count_nonzero(~np.isnan(amounts))
-    for shape in SHAPES[: 1 if len(sources) > 1 or sources[0].ticks else None]:
-        x = (curve := Curve(sources, shape))(values)
+    for shape in [bare.shape] if bare.sources[0].ticks else OF_A_NUMBER:
+        x = (curve := Curve(bare.sources, shape))(values)
         known = ~np.isnan(x) & ~np.isnan(amounts)
         x, y = x[known], amounts[known]
         if len(x) < FEWEST_UNITS or not (line := _robust_line(x, y)):

@@ -116,7 +116,7 @@ class Derived(Transform):
         if fit.has_own:
             columns.append((part_of(variable, field), np.where(fit.defined, np.nan, values)))
         self._limits, self._common = None, np.empty(0, dtype=np.intp)
-        self._is_single = field.decimals is None and bool(same(values.astype(np.float32), values).all())
+        self._is_single = field.decimals is None and bool(same(values.astype(np.float32).astype(float), values).all())
         if field.is_category:
             held = variable.is_answer(values)
             levels, holders = count_units(values[held], table.units[held])

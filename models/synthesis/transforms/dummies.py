@@ -69,7 +69,7 @@ def find_dummies(table: Table) -> Iterator[Transform]:
     units_per_row = table.count_units(np.ones(len(table.units), dtype=bool)) / len(table.units)
     left = np.ones(len(names), dtype=bool)
     while True:
-        cliques = {tuple(_clique(excludes, seed, left)) for seed in np.flatnonzero(left)}
+        cliques = {tuple(_clique(excludes, seed, left)) for seed in np.flatnonzero(left).tolist()}
         sets = [_beyond_chance(np.array(clique), sizes, answered, units_per_row) for clique in sorted(cliques)]
         sets = [one for one in sets if len(one) > 1]
         if not sets:

@@ -32,6 +32,7 @@ class Variable:
     """How many stored steps make a day: 1 for a date, and 0 for what is no date or time."""
     is_time: bool = False
     """A time of day without a date."""
+    zone: str | None = None
     is_shared: bool = False
     """By the members of a household."""
     is_free: bool = True
@@ -44,7 +45,8 @@ class Variable:
         is_dated = not field.is_category and levels.dtype in (pl.Date, pl.Datetime, pl.Time)
         ticks = ticks_in_a_day(levels.dtype) if is_dated else 0
         labels = tuple(as_code(levels)) if field.is_category else ()
-        return cls(field, labels, ticks, levels.dtype == pl.Time, is_shared, is_free, is_kept)
+        zone = getattr(levels.dtype, "time_zone", None) if is_dated else None
+        return cls(field, labels, ticks, levels.dtype == pl.Time, zone, is_shared, is_free, is_kept)
 
     @property
     def name(self) -> str:
@@ -92,6 +94,11 @@ class Table:
 
     def has_evidence(self, rows: Mask) -> bool:
         return self.count_units(rows) >= max(FEWEST_UNITS, 2 * self.min_units)
+
+    def dates(self) -> list[Variable]:
+        """The dates and times that enough units hold."""
+        dated = (variable for variable in self.variables.values() if variable.ticks)
+        return [variable for variable in dated if self.has_evidence(~np.isnan(self.values[variable.name]))]
 
     def new_name(self, name: str) -> str:
         while name in self.values:
