@@ -19,7 +19,7 @@ def whole_combinations(points: dict[str, Vector], tolerance: float) -> Iterator[
     if len(np.unique(rows, axis=0)) < len(points) + EVIDENCE:
         return
     basis: list[int] = []
-    directions, triangle = np.zeros((len(rows), len(points))), np.zeros((len(points), len(points)))
+    directions, triangle = np.zeros((len(rows), len(points)), order="F"), np.zeros((len(points), len(points)))
     for j, (name, values) in enumerate(zip(points, rows.T, strict=True)):  # Gram-Schmidt, each projection made twice
         size, known = len(basis), directions[:, : len(basis)]
         along = known.T @ values

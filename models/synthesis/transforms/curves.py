@@ -139,10 +139,10 @@ def _fit(amounts: Vector, decimals: int | None, bare: Curve, values: Values) -> 
         x, y = x[known], amounts[known]
         if len(x) < FEWEST_UNITS or not (line := _robust_line(x, y)):
             continue
-        if is_close(y, line[1] + line[0] * x, None if decimals is None else decimals - 1).mean() < 0.5:
+        if is_close(y, line[1] + line[0] * x, decimals, margin=0.25).mean() < 0.8:
             continue
         for slope, intercept in _simple_constants(x, y, *line):
-            if (missed := np.count_nonzero(~is_close(y, intercept + slope * x, decimals))) < fewest:
+            if (missed := np.count_nonzero(~is_close(y, intercept + slope * x, decimals, 1e-9))) < fewest:
                 best, fewest = replace(curve, slope=slope, intercept=intercept), missed
             if not fewest:
                 return best

@@ -14,7 +14,7 @@ from ....core.encoding import Field, Mask, Vector
 from ....schemas.rules.formulas import Factor
 from ..smoothing import count_units
 from .base import Terms, Transform, hot_deck
-from .limits import Limits
+from .limits import PRECISION, Limits
 from .table import Table, Values, Variable, by_frequency, is_few, mode, part_of, same
 
 COMPUTED, ROUNDED = np.inf, -np.inf
@@ -109,7 +109,8 @@ class Derived(Transform):
         columns: list[tuple[Variable, Vector]] = []
         self._states, self._state_name = np.array([COMPUTED]), table.new_name(f"{field.name} (state)")
         if fit.has_states:
-            self._states, codes = by_frequency(fit.states)
+            codes = np.full(len(values), np.nan)
+            self._states, codes[fit.defined] = by_frequency(fit.states[fit.defined])
             columns.append((part_of(variable, Field(self._state_name, len(self._states))), codes))
         self._has_own = fit.has_own
         self._is_complete = not np.isnan(values[~fit.defined]).any()
@@ -131,9 +132,9 @@ class Derived(Transform):
 
     def invert(self, values: Values, rng: np.random.Generator) -> Mask:
         name, count = self._variable.name, len(values[self._relation.sources[0].name])
-        codes = np.nan_to_num(values.get(self._state_name, np.zeros(count))).astype(np.intp)
+        codes = hot_deck(values.get(self._state_name, np.zeros(count)), np.ones(count, dtype=bool), rng)
         own = hot_deck(values[name], np.full(count, self._is_complete), rng) if self._has_own else None
-        values[name], outside = self._cells(values, self._states[codes], own)
+        values[name], outside = self._cells(values, self._states[np.nan_to_num(codes).astype(np.intp)], own)
         return outside
 
     def restate(self, values: Values) -> None:
@@ -202,11 +203,11 @@ def decimals_of(variable: Variable) -> int | None:
     return max((len(variable.labels[code].partition(".")[2]) for code in variable.field.scale), default=0)
 
 
-def is_close(amounts: Vector, computed: Vector, decimals: int | None) -> Mask:
-    """Equal but for rounding, to the column's decimals or to single precision."""
-    rounding = 0 if decimals is None else 0.52 * 10.0**-decimals
+def is_close(amounts: Vector, computed: Vector, decimals: int | None, margin: float = 0.02) -> Mask:
+    """Equal but for rounding, to the column's decimals or to single precision. The `margin` is for fitted constants."""
+    rounding = 0 if decimals is None else (0.5 + margin) * 10.0**-decimals
     sizes = np.abs(amounts)
-    single = 0 if decimals == 0 else 1e-6 * (sizes + min(1, np.nanmax(sizes, initial=0)))
+    single = 0 if decimals == 0 else PRECISION * (sizes + min(1, np.nanmax(sizes, initial=0)))
     return np.abs(amounts - computed) <= rounding + single
 
 

@@ -60,16 +60,12 @@ def find_dummies(table: Table) -> Iterator[Transform]:
     overlaps, both_answered = _cross_products(list(states.values()))
     sizes, answered = np.diag(overlaps), np.diag(both_answered)
     is_shared = np.array([table.variables[name].is_shared for name in names])
-    excludes = (
-        (overlaps <= 2 * EXCEPTIONS * np.minimum.outer(sizes, sizes) + (np.minimum.outer(sizes, sizes) >= SURPRISE))
-        & (both_answered >= (1 - EXCEPTIONS) * np.maximum.outer(answered, answered))
-        & (is_shared[:, None] == is_shared)
-    )
-    np.fill_diagonal(excludes, False)
+    is_asked_alike = both_answered >= (1 - EXCEPTIONS) * np.maximum.outer(answered, answered)
+    conflicts = np.where(is_asked_alike & (is_shared[:, None] == is_shared), overlaps, np.inf)
     units_per_row = table.count_units(np.ones(len(table.units), dtype=bool)) / len(table.units)
     left = np.ones(len(names), dtype=bool)
     while True:
-        cliques = {tuple(_clique(excludes, seed, left)) for seed in np.flatnonzero(left).tolist()}
+        cliques = {tuple(_clique(conflicts, seed, left)) for seed in np.flatnonzero(left).tolist()}
         sets = [_beyond_chance(np.array(clique), sizes, answered, units_per_row) for clique in sorted(cliques)]
         sets = [one for one in sets if len(one) > 1]
         if not sets:
@@ -114,13 +110,16 @@ def _cross_products(states: list[np.ndarray]) -> tuple[Matrix, Matrix]:
     return products[0], products[1]
 
 
-def _clique(excludes: Mask, seed: int, left: Mask) -> list[int]:
-    """Grown greedily from the nearest columns, since a set's dummies usually stand together."""
-    members, candidates = [seed], np.flatnonzero(left & excludes[seed])
-    candidates = candidates[np.argsort(np.abs(candidates - seed), kind="stable")]
+def _clique(conflicts: Matrix, seed: int, left: Mask) -> list[int]:
+    """Grown greedily from the columns that follow, since a set's dummies usually stand together."""
+    sizes, members, candidates = np.diag(conflicts), [], np.flatnonzero(left)
+    # A row with two dummies on counts against both, and chance gives some dummies more than their share of errors.
+    allowed, found = 3 * EXCEPTIONS * sizes + (sizes >= SURPRISE), np.zeros(len(left))
+    candidates = candidates[np.argsort((candidates - seed) % len(left))]
     while len(candidates):
-        members.append(candidates[0])
-        candidates = candidates[excludes[candidates[0], candidates]]
+        members.append(new := candidates[0])
+        found += conflicts[new]
+        candidates = candidates[(found <= allowed)[candidates] & (conflicts[new, candidates] <= allowed[new])]
     return sorted(members)
 
 

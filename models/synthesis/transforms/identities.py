@@ -14,7 +14,7 @@ from .table import Table, Values, Variable
 MOST_BLOCKS = 6
 TRIMS, TRIMMED = 3, 0.04
 """Typing errors hide an identity from least squares, so the rows that fit worst are dropped, a few times over."""
-TIGHT = 0.05
+TIGHT = 0.03
 """Only a column that the others predict this well, in standard deviations, can be part of an identity."""
 EXACT, ROUNDED = 1e-6, 0.02
 

@@ -5,6 +5,9 @@ import numpy as np
 from ....core.encoding import Field, Indices, Mask, Vector
 from ..smoothing import Tail
 
+PRECISION = 1e-6
+"""Of a number that was once stored in single precision, or printed with seven digits."""
+
 
 class Limits:
     """Ordinary parts can add up to one unit's extreme value. This allows only what a smoother could have given."""
@@ -20,7 +23,10 @@ class Limits:
         for (sign, tail), bound in zip(self._tails.items(), (self._field.high, self._field.low), strict=True):
             highest = np.inf if self._is_open else tail.pooled + tail.spread
             highest = highest if bound is None else min(highest, sign * bound)
-            is_real = np.isin(sign * values, tail.real)
-            beyond = held & ((sign * values > highest) | is_real)
+            # A computed fraction differs from the stored one in its last digits, and is the same value all the same.
+            slack = 0 if self._field.decimals == 0 else PRECISION * np.abs(values)
+            low, high = sign * values - slack, sign * values + slack
+            is_real = np.searchsorted(tail.real, low) < np.searchsorted(tail.real, high, "right")
+            beyond = held & ((low > highest) | is_real)
             values, outside = np.where(beyond, sign * tail.cutoff, values), outside | beyond
         return values, outside
