@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from ....core.encoding import Mask, Vector
+from ....core.encoding import Mask
 from ....schemas.rules.formulas import Factor
 from .table import Values
 
@@ -27,11 +27,3 @@ class Transform(ABC):
     def terms(self, factor: Factor) -> Terms:
         """What stands for a regression's factor among the working columns."""
         return [(factor,)]
-
-
-def hot_deck(values: Vector, wanted: Mask, rng: np.random.Generator) -> Vector:
-    """A synthesizer may draw one part of a cell, and leave another blank. That part is taken from another drawn row."""
-    values, donors, missing = values.copy(), values[~np.isnan(values)], wanted & np.isnan(values)
-    if len(donors):
-        values[missing] = rng.choice(donors, missing.sum())
-    return values

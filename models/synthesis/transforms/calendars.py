@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ....core.encoding import Field, Indices, Mask, Vector
+from ....core.encoding import Indices, Mask, Vector
 from ....core.streams import stream
-from .base import Transform, hot_deck
+from .base import Transform
 from .days import (
     YEARLY,
     day_of_kind,
@@ -21,25 +21,11 @@ from .days import (
 )
 from .heaped_dates import HeapCodes, heaped_dates
 from .limits import Limits
-from .table import Table, Values, Variable, by_frequency, mode, part_of
+from .parts import Category, part_of
+from .table import Table, Values, Variable, mode
 
 FEWEST_DAYS = 10
 """With no more, they are the dates of waves, which a synthesizer reproduces as they are."""
-
-
-class Kinds:
-    """The category for a day's kind. Where all days are of one kind, it needs no working column."""
-
-    def __init__(self, table: Table, variable: Variable, kinds: Indices, held: Mask) -> None:
-        self._name = table.new_name(f"{variable.name} (day)")
-        levels, codes = by_frequency(kinds.astype(float))
-        self._levels, cells = levels.astype(np.intp), np.full(len(held), np.nan)
-        cells[held] = codes
-        self.columns = [(part_of(variable, Field(self._name, len(levels))), cells)] if len(levels) > 1 else []
-
-    def drawn(self, values: Values, held: Mask, rng: np.random.Generator) -> Indices:
-        codes = hot_deck(values.get(self._name, np.zeros(len(held))), held, rng)
-        return self._levels[np.nan_to_num(codes[held]).astype(np.intp)]
 
 
 class Calendar(Transform):
@@ -50,14 +36,13 @@ class Calendar(Transform):
         kinds = fold_strays(kinds_of(days, peaks), units, table.min_units)
         self._months = 0 if not is_peak(kinds).all() else 1 if kinds.min() < YEARLY else 12
         """The length of a period. With none, it is a week, and week k has its Thursday on day 7 k."""
-        self._kinds, self._codes = Kinds(table, variable, kinds, held), HeapCodes(variable.name, heaps)
+        self._kinds, self._codes = Category(table, variable, "day", kinds, held), HeapCodes(variable.name, heaps)
         self._limits = Limits(values, table.units, variable.field, table.min_units)
         periods, spread = np.full(len(values), np.nan), _spread(days, kinds, units)
         periods[held] = month_of(spread) // self._months if self._months else (spread + 3) // 7
         kept = "its days of the month or year" if len(peaks) else "its weekdays"
         self.note = f"{variable.name}: it follows the calendar, and {kept} are kept."
-        period = part_of(variable, self._codes.field), self._codes.encode(periods, values)
-        table.replace([variable.name], [period, *self._kinds.columns])
+        table.replace([variable.name], [(part_of(variable, self._codes.field), self._codes.encode(periods, values))])
 
     def invert(self, values: Values, rng: np.random.Generator) -> Mask:
         cells = values[self._name]

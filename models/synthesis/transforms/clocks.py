@@ -7,10 +7,11 @@ import numpy as np
 
 from ....core.encoding import Field, Mask, Vector
 from ....schemas.rules.expressions import SECONDS_IN_A_DAY
-from .base import Transform, hot_deck
+from .base import Transform
 from .days import SIGNIFICANT, once_per_unit
 from .limits import Limits
-from .table import Table, Values, Variable, is_few, part_of
+from .parts import hot_deck, part_of
+from .table import Table, Values, Variable, is_few
 
 HOUR = 3_600
 STEPS = (SECONDS_IN_A_DAY, HOUR, 1_800, 900, 600, 300, 60, 30, 10, 1, 1e-3)

@@ -10,12 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....core.encoding import Field, Mask, Vector
+from ....core.encoding import Mask, Vector
 from ....schemas.rules.formulas import Factor
 from ..smoothing import count_units
-from .base import Terms, Transform, hot_deck
+from .base import Terms, Transform
 from .limits import PRECISION, Limits
-from .table import Table, Values, Variable, by_frequency, is_few, mode, part_of, same
+from .parts import Category, hot_deck, part_of
+from .table import Table, Values, Variable, is_few, mode, same
 
 COMPUTED, ROUNDED = np.inf, -np.inf
 """Two states of a cell. Any other state is the cell's own value. A rounded one has a decimal less than its column."""
@@ -104,18 +105,13 @@ class Fit:
 
 class Derived(Transform):
     def __init__(self, table: Table, fit: Fit) -> None:
-        self._variable, self._relation, self._fills = variable, relation, _ = fit.variable, fit.relation, fit.fills
+        variable, relation = fit.variable, fit.relation
+        self._variable, self._relation, self._fills = variable, relation, fit.fills
         field, values = variable.field, table.values[variable.name]
-        columns: list[tuple[Variable, Vector]] = []
-        self._states, self._state_name = np.array([COMPUTED]), table.new_name(f"{field.name} (state)")
-        if fit.has_states:
-            codes = np.full(len(values), np.nan)
-            self._states, codes[fit.defined] = by_frequency(fit.states[fit.defined])
-            columns.append((part_of(variable, Field(self._state_name, len(self._states))), codes))
-        self._has_own = fit.has_own
-        self._is_complete = not np.isnan(values[~fit.defined]).any()
-        if fit.has_own:
-            columns.append((part_of(variable, field), np.where(fit.defined, np.nan, values)))
+        self._has_own, has_state = fit.has_own, fit.defined | fit.has_own
+        states = np.where(~fit.defined & np.isnan(values), np.nan, fit.states)
+        self._states = Category(table, variable, "state", states[has_state], has_state)
+        own = [(part_of(variable, field), np.where(fit.defined, np.nan, values))] if fit.has_own else []
         self._limits, self._common = None, np.empty(0, dtype=np.intp)
         self._is_single = field.decimals is None and bool(same(values.astype(np.float32).astype(float), values).all())
         if field.is_category:
@@ -123,29 +119,27 @@ class Derived(Transform):
             levels, holders = count_units(values[held], table.units[held])
             self._common = levels[holders >= table.min_units].astype(np.intp)
         elif not relation.gives_levels:
-            is_open = len(relation.sources) == 1 and not columns
+            is_open = len(relation.sources) == 1 and not fit.has_states and not own
             self._limits = Limits(values, table.units, field, table.min_units, is_open)
         self.note = f"{field.name}: {relation.words}, so it is computed and not drawn."
         if corrected := int((fit.exceptions & (fit.states == COMPUTED)).sum()):
             self.note += f" Rows that break this, and are taken for errors: {corrected:,}."
-        table.replace([field.name], columns)
+        table.replace([field.name], own)
 
     def invert(self, values: Values, rng: np.random.Generator) -> Mask:
-        name, count = self._variable.name, len(values[self._relation.sources[0].name])
-        codes = hot_deck(values.get(self._state_name, np.zeros(count)), np.ones(count, dtype=bool), rng)
-        own = hot_deck(values[name], np.full(count, self._is_complete), rng) if self._has_own else None
-        values[name], outside = self._cells(values, self._states[np.nan_to_num(codes).astype(np.intp)], own)
+        name, rows = self._variable.name, np.ones(len(values[self._relation.sources[0].name]), dtype=bool)
+        states = self._states.drawn(values, rows, rng)
+        own = np.where(np.isnan(states), np.nan, hot_deck(values[name], rows, rng)) if self._has_own else None
+        values[name], outside = self._cells(values, states, own)
         return outside
 
     def restate(self, values: Values) -> None:
-        if (cells := values.get(self._variable.name)) is None or any(
-            one.name not in values for one in self._relation.sources
-        ):
+        if (cells := values.get(self._variable.name)) is None:  # a set of dummies, which has no column in the file
             return
         states, own = np.full(len(cells), COMPUTED), cells if self._has_own else None
-        for state in self._states[self._states != COMPUTED]:
-            rounded = self._cells(values, np.full(len(cells), state), own)[0] if state == ROUNDED else state
-            states[same(cells, rounded)] = state
+        for state in self._states.levels[self._states.levels != COMPUTED]:
+            in_state = self._cells(values, np.full(len(cells), state), own)[0] if state == ROUNDED else state
+            states[same(cells, in_state)] = state
         values[self._variable.name] = self._cells(values, states, own)[0]
 
     def terms(self, factor: Factor) -> Terms:

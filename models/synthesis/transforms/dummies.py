@@ -119,7 +119,9 @@ def _clique(conflicts: Matrix, seed: int, left: Mask) -> list[int]:
     while len(candidates):
         members.append(new := candidates[0])
         found += conflicts[new]
-        candidates = candidates[(found <= allowed)[candidates] & (conflicts[new, candidates] <= allowed[new])]
+        candidates = candidates[(found[candidates] <= allowed[candidates]) & (candidates != new)]
+    while (excess := (found - sizes - allowed)[members]).max() > 0:  # an early member may clash with many later ones
+        found -= conflicts[members.pop(excess.argmax())]
     return sorted(members)
 
 

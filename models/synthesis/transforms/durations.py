@@ -11,18 +11,21 @@ import numpy as np
 
 from ....core.encoding import Mask, Vector
 from ....schemas.rules.formulas import Factor
-from .base import Terms, Transform, hot_deck
-from .calendars import Kinds, fold_strays
+from .base import Terms, Transform
+from .calendars import fold_strays
 from .clocks import step_of
 from .days import day_of_kind, find_peaks, is_peak, is_uneven, kinds_of, once_per_unit, weekday
 from .heaped_dates import HeapCodes, heaped_dates
 from .limits import Limits
 from .order import gaps, in_ticks_of, is_ordered
-from .table import EXCEPTIONS, Table, Values, Variable, part_of
+from .parts import Category, hot_deck, part_of
+from .table import EXCEPTIONS, Table, Values, Variable
 from .weekdays import Weekdays
 
 TIGHT = 0.5
 """Two columns move together if the time between them varies by less than this share of what the later does."""
+BY_CHANCE = 10
+"""Or if they keep an order that chance would break in so many rows. With fewer, their ranges hardly meet."""
 STARTS_PER_HEAP = 0.5
 """A heap of ends is fixed whatever the start if its starts vary by this share of what the other durations do."""
 
@@ -36,22 +39,24 @@ class Duration(Transform):
         started = np.where(np.isnan(begun), np.nan, ends)
         heaps = _fixed_ends(table, begun, started)
         self._codes, self._limits = HeapCodes(end.name, heaps), Limits(ends, table.units, end.field, table.min_units)
-        self._is_complete = [not np.isnan(ends[rows]).any() for rows in (~np.isnan(begun), np.isnan(begun))]
-        """Where there is a start, and where there is none."""
-        lengths, others = self._lengths(table, begun, np.where(np.isin(ends, heaps), np.nan, started))
-        columns = [(part_of(end, self._codes.field), self._codes.encode(lengths, started)), *others]
-        self._alone = table.new_name(f"{end.name} (alone)")
+        lengths = self._lengths(table, begun, np.where(np.isin(ends, heaps), np.nan, started))
+        columns = [(part_of(end, self._codes.field), self._codes.encode(lengths, started))]
+        self._alone, may_end = table.new_name(f"{end.name} (alone)"), ~np.isnan(begun)
         if table.count_units(np.isnan(begun) & ~np.isnan(ends)) >= table.min_units:
-            alone = replace(end, field=replace(end.field, name=self._alone))
+            alone, may_end = replace(end, field=replace(end.field, name=self._alone)), np.ones(len(ends), dtype=bool)
             columns.append((alone, np.where(np.isnan(begun), ends, np.nan)))
+        # A duration is also blank where its start is, so it cannot then say where the end is.
+        self._blank = Category(table, end, "blank", np.isnan(ends[may_end]), may_end) if np.isnan(begun).any() else None
         self.note = f"{end.name}: it is drawn as the time since {', or else '.join(start.name for start in starts)}."
         table.replace([end.name], columns)
 
     def invert(self, values: Values, rng: np.random.Generator) -> Mask:
         name, begun = self._end.name, self._begun(values)
-        has_start = ~np.isnan(begun)
-        cells = np.where(has_start, hot_deck(values[name], has_start & self._is_complete[0], rng), np.nan)
-        alone = hot_deck(values.get(self._alone, np.full(len(begun), np.nan)), ~has_start & self._is_complete[1], rng)
+        cells, alone = values[name], values.get(self._alone, np.full(len(begun), np.nan))
+        every_row = np.ones(len(begun), dtype=bool)
+        is_filled = ~(self._blank.drawn(values, every_row, rng) if self._blank else np.isnan(cells))
+        cells = np.where(is_filled & ~np.isnan(begun), hot_deck(cells, is_filled, rng), np.nan)
+        alone = np.where(is_filled, hot_deck(alone, is_filled, rng), np.nan)
         ends, off_calendar = self._ends(values, begun, self._codes.field.ordered(cells), alone, rng)
         values[name], outside = self._limits.apply(self._codes.decode(cells, ends))
         return outside | off_calendar
@@ -60,8 +65,8 @@ class Duration(Transform):
         return [(factor,)] + [(Factor(start.name),) for start in self._starts if factor.column == self._end.name]
 
     @abstractmethod
-    def _lengths(self, table: Table, begun: Vector, ends: Vector) -> tuple[Vector, list[tuple[Variable, Vector]]]:
-        """The durations, and any further working columns. It learns what `_ends` needs."""
+    def _lengths(self, table: Table, begun: Vector, ends: Vector) -> Vector:
+        """The durations. It also learns what `_ends` needs."""
 
     @abstractmethod
     def _ends(
@@ -80,14 +85,14 @@ class Duration(Transform):
 class Interval(Duration):
     """Between times, in the steps that it keeps to. A time of day may run past midnight, as a night shift does."""
 
-    def _lengths(self, table: Table, begun: Vector, ends: Vector) -> tuple[Vector, list[tuple[Variable, Vector]]]:
+    def _lengths(self, table: Table, begun: Vector, ends: Vector) -> Vector:
         end, counted = self._end, ~np.isnan(ends)
         lengths = ends - begun
         if end.is_time and _runs_past_midnight(lengths / end.ticks):
             lengths %= end.ticks
         self._step, self._end_step = (step_of(cells[counted], end.ticks) for cells in (lengths, ends))
         self._hours = Limits(table.values[end.name] % end.ticks, table.units, end.field, table.min_units)
-        return np.round(lengths / self._step), []
+        return np.round(lengths / self._step)
 
     def _ends(
         self, values: Values, begun: Vector, lengths: Vector, alone: Vector, rng: np.random.Generator
@@ -101,18 +106,18 @@ class Interval(Duration):
 class Days(Duration):
     """Between dates. The end also keeps to its own calendar."""
 
-    def _lengths(self, table: Table, begun: Vector, ends: Vector) -> tuple[Vector, list[tuple[Variable, Vector]]]:
+    def _lengths(self, table: Table, begun: Vector, ends: Vector) -> Vector:
         counted = ~np.isnan(ends)
         days, units = ends[counted], table.units[counted]
         self._peaks = find_peaks(once_per_unit(days, units))
         kinds = fold_strays(kinds_of(days, self._peaks), units, table.min_units)
         ordinary = ~is_peak(kinds)
-        self._kinds = Kinds(table, self._end, np.where(ordinary, 0, kinds), counted)
+        self._kinds = Category(table, self._end, "day", np.where(ordinary, 0, kinds), counted)
         keeps_weekdays = ordinary.any() and is_uneven(weekday(once_per_unit(days[ordinary], units[ordinary])))
         self._weekdays = Weekdays(days[ordinary], units[ordinary], table.min_units) if keeps_weekdays else None
         shortest = np.nanquantile(ends - begun, EXCEPTIONS)
         self._least = min(shortest, 1) if shortest >= 0 else -np.inf
-        return ends - begun, self._kinds.columns
+        return ends - begun
 
     def _ends(
         self, values: Values, begun: Vector, lengths: Vector, alone: Vector, rng: np.random.Generator
@@ -163,7 +168,9 @@ def _chains(
                     # Where most are equal, the direction of the others says which comes first.
                     medians[j, k] = np.median(lengths[both]) or 1e-9 * np.sign(lengths[both]).mean()
                     is_tight = _spread(lengths) < TIGHT * _spread(sample.amounts(end.name)[both])
-                    linked[j, k] = is_tight or is_ordered(start, end, sample) or is_ordered(end, start, sample)
+                    linked[j, k] = is_tight or any(
+                        is_ordered(*pair, sample, BY_CHANCE) for pair in ((start, end), (end, start))
+                    )
     # What must stay as it is, or is shared by a household, comes first whatever its date.
     order = np.lexsort(
         ((medians > 0).sum(axis=1), [not one.is_shared for one in dates], [one.is_free for one in dates])

@@ -11,8 +11,8 @@ from ....core.streams import stream
 from .base import Transform
 from .table import Table, Values, Variable, is_few
 
-BY_CHANCE = 10
-"""Rows that would be out of order if the two columns were independent. With fewer, their ranges hardly meet."""
+CLEARER = 5
+"""Rows that would be out of order if the two columns were independent, for each that is."""
 
 
 class Pair(NamedTuple):
@@ -56,14 +56,15 @@ def gaps(start: Variable, end: Variable, values: Values) -> Vector:
     return np.floor(second) - np.floor(first) if min(start.ticks, end.ticks) == 1 else second - first
 
 
-def is_ordered(start: Variable, end: Variable, sample: Table) -> bool:
+def is_ordered(start: Variable, end: Variable, sample: Table, least: int = 1) -> bool:
+    """Nearly always, although chance would put at least `least` more rows out of order."""
     between = gaps(start, end, sample.values)
     both, reversals = ~np.isnan(between), (between < 0).sum()
     if not is_few(reversals, both.sum()) or not sample.has_evidence(both):
         return False
     first, second = sample.values[start.name][both], stream("order").permutation(sample.values[end.name][both])
     by_chance = np.count_nonzero(gaps(start, end, {start.name: first, end.name: second}) < 0)
-    return bool(by_chance >= BY_CHANCE + 5 * reversals)
+    return bool(by_chance >= least + CLEARER * reversals)
 
 
 def in_ticks_of(like: Variable, variable: Variable, values: Values) -> Vector:

@@ -1,7 +1,7 @@
 """The real table, column by column, while transforms are found in it and applied to it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -105,6 +105,9 @@ class Table:
             name += "'"
         return name
 
+    def add(self, after: str, variable: Variable, values: Vector) -> None:
+        self.replace([after], [(self.variables[after], self.values[after]), (variable, values)])
+
     def replace(self, names: Sequence[str], columns: Sequence[tuple[Variable, Vector]]) -> None:
         """The new columns stand where the first of the old ones stood."""
         variables: dict[str, Variable] = {}
@@ -122,7 +125,7 @@ def is_few(exceptions: float, rows: float) -> bool:
     return exceptions <= min(EXCEPTIONS * rows, rows**0.5)
 
 
-def by_frequency(values: Vector) -> tuple[Vector, Vector]:
+def by_frequency(values: np.ndarray) -> tuple[np.ndarray, Vector]:
     """The distinct values, commonest first as a category's levels are, and each cell's code. NaN is a level too."""
     levels, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     order = np.argsort(-counts, kind="stable")
@@ -136,8 +139,3 @@ def mode(values: Vector) -> float:
 
 def same(left: Vector | Matrix, right: Vector | Matrix | float) -> Mask:
     return (left == right) | (np.isnan(left) & np.isnan(right))
-
-
-def part_of(variable: Variable, field: Field) -> Variable:
-    """A working column that holds one part of another, and that no further transform replaces."""
-    return replace(variable, field=field, labels=(), ticks=0, is_time=False, is_free=False)

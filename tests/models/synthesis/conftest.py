@@ -26,7 +26,7 @@ def rng():
 
 @pytest.fixture(scope="session")
 def synthesized():
-    """The file and its notes. The default method keeps no relation by itself, so any that holds was put back."""
+    """The file and its notes. Drawing each column alone keeps no relation by itself, so any that holds was put back."""
 
     def make(cells, columns=None, method="independent", **settings):
         checked = Synthesis.parse({"methods": [method], **settings}, "synthesis")

@@ -51,6 +51,12 @@ def test_a_chain_with_blanks_keeps_its_order(synthesized, rng):
     assert made.null_count().row(0) == pytest.approx((0.05 * N, 0.4 * N, 0), abs=0.05 * N)
 
 
+def test_an_end_keeps_its_share_of_blanks_whatever_its_start(synthesized, rng):
+    start = days(rng)
+    made, _ = synthesized({"start": blanked(start, 0.5, rng), "end": blanked(start + rng.integers(0, 9, N), 0.1, rng)})
+    assert made["end"].null_count() / N == pytest.approx(0.1, abs=0.04)
+
+
 def test_both_ends_keep_to_weekdays_without_longer_stays(synthesized, rng):
     start = working_day(days(rng))
     end = working_day(start + rng.integers(0, 12, N))

@@ -76,9 +76,7 @@ def test_a_copy_is_zero_where_the_other_is_blank(synthesized, rng):
 
 def test_columns_with_blanks_of_their_own_are_equal_wherever_both_are_filled(synthesized, rng):
     wage = wages(rng)
-    made, _ = synthesized(
-        {name: np.where(rng.random(N) < 0.3, np.nan, wage) for name in ("asked", "filed")}, method="cart"
-    )
+    made, _ = synthesized({name: np.where(rng.random(N) < 0.3, np.nan, wage) for name in ("asked", "filed")})
     assert (made["asked"] == made["filed"]).all()
     assert made.null_count().row(0) == pytest.approx((0.3 * N, 0.3 * N), rel=0.25)
 
