@@ -40,6 +40,7 @@ class PostProcessing:
     identifiers: Identifiers
     working_layout: Layout | None
     layout: Layout | None
+    """The same households in the working columns, and in the table's."""
     _drawn = _needed = _failed = 0
 
     @property

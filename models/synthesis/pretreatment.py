@@ -68,9 +68,8 @@ class RareValueTreatment(PreTreatment):
     ) -> None:
         super().__init__(dataset, min_units, strata, kept, Encoding.fit(dataset.rows, dataset.columns))
         names, layout = self.encoding.names, self.layout
-        counted, shared = (
-            [names[j] for j in places] for places in ((layout.counted, layout.shared) if layout else ((), ()))
-        )
+        counted = [names[j] for j in layout.counted] if layout else []
+        shared = [names[j] for j in layout.shared] if layout else []
         constraints = Constraints([*strata, *counted], kept, shared)
         self.working, self.rows = Reparametrisation.learn(self.rows, self.encoding, dataset, min_units, constraints)
         if not self.working.changes_nothing:

@@ -113,7 +113,7 @@ class Derived(Transform):
         self._states = Category(table, variable, "state", states[has_state], has_state)
         own = [(part_of(variable, field), np.where(fit.defined, np.nan, values))] if fit.has_own else []
         self._limits, self._common = None, np.empty(0, dtype=np.intp)
-        self._is_single = field.decimals is None and bool(same(values.astype(np.float32).astype(float), values).all())
+        self._is_single = field.decimals is None and _is_single(values)
         if field.is_category:
             held = variable.is_answer(values)
             levels, holders = count_units(values[held], table.units[held])
@@ -203,6 +203,11 @@ def is_close(amounts: Vector, computed: Vector, decimals: int | None, margin: fl
     sizes = np.abs(amounts)
     single = 0 if decimals == 0 else PRECISION * (sizes + min(1, np.nanmax(sizes, initial=0)))
     return np.abs(amounts - computed) <= rounding + single
+
+
+def _is_single(values: Vector) -> bool:
+    """Stored in single precision. A text file may have cost some cells their sixteenth digit."""
+    return np.allclose(values.astype(np.float32), values, rtol=1e-13, atol=0, equal_nan=True)
 
 
 def _has_common_levels(table: Table, fit: Fit) -> bool:

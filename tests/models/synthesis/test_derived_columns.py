@@ -8,7 +8,7 @@ FUNCTIONS = {
     "log": lambda x: np.log(x),
     "log1p": lambda x: np.log1p(x),
     "rounded log10": lambda x: np.log10(x).round(2),
-    "single precision": lambda x: np.log(x).astype(np.float32).astype(float),
+    "single precision": lambda x: np.log(x).astype(np.float32).astype(float).round(14),
     "square": lambda x: x**2 / 100,
     "pounds": lambda x: (x * 2.20462).round(1),
     "fahrenheit": lambda x: (x * 1.8 + 32).round(1),
@@ -26,7 +26,7 @@ def wages(rng):
 def test_a_function_of_a_column_holds_after_smoothing_and_top_coding(name, synthesized, rng):
     function, wage = FUNCTIONS[name], wages(rng)
     made, notes = synthesized({"y": function(wage), "wage": wage})
-    is_exact = np.isclose(made["y"], function(made["wage"].to_numpy()), rtol=1e-12)
+    is_exact = np.isclose(made["y"], function(made["wage"].to_numpy()), rtol=1e-12, atol=0)
     assert is_exact.mean() >= (0.98 if name == "pounds" else 1)  # rounded values do not give every digit of a constant
     assert not set(made["wage"]) & set(np.sort(wage)[-4:])
     assert [note for note in notes if note.startswith("y: ") and "wage" in note]
