@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from ...core.encoding import Field, Indices, Mask, Vector
+from ...core.heaps import find_heaps
 
 ROUND_STEPS = np.sort(np.outer([1, 5], 10.0 ** np.arange(16)).ravel())
 """1, 5, 10, 50 and so on. Each divides the next."""
@@ -84,7 +85,8 @@ class Smoother:
         self._grid = _grid(distinct, field.decimals)
         self._middle = float(np.mean(amounts))
         self._sorted = np.sort(self.pool_tails(amounts))
-        self._rare_sorted = self._sorted[_is_among(self._sorted, self._rare)]
+        # Common values that are no heaps count too. Without them a dense stretch would seem a gap, to be filled in.
+        self._unheaped = self._sorted[~_is_among(self._sorted, find_heaps(self._sorted, 0, self._reach))]
         self._spread = np.ptp(np.quantile(self._sorted, [0.1, 0.9]))
 
     def pool_tails(self, amounts: Vector) -> Vector:
@@ -145,23 +147,23 @@ class Smoother:
         step, rounder = ROUND_STEPS[place], ROUND_STEPS[place + 1]
         moved = smoothed + _shift(np.maximum(down, 2 * step * self._grid), np.maximum(up, 2 * step * self._grid), rng)
         moved = np.round(moved / self._grid / step) * step
-        too_round = (moved % rounder == 0) & (ticks % rounder != 0)
+        too_round = (moved % rounder == 0) & (ticks % rounder != 0) & (rounder * self._grid <= widest)
         return (moved + too_round * step * rng.choice([-1, 1], len(values))) * self._grid
 
     def _smoothed(self, values: Vector, rng: np.random.Generator) -> Vector:
-        """The chance clumps and gaps among the rare values show who was in the data. This evens them out, in order."""
-        rare = self._rare_sorted
-        if not len(rare):
+        """The chance clumps and gaps among the values show who was in the data. This evens them out, in order."""
+        known = self._unheaped
+        if not len(known):
             return values
-        first, last = np.searchsorted(rare, values), np.searchsorted(rare, values, "right")
-        return values + self._moves[np.minimum(rng.integers(first, np.maximum(last, first + 1)), len(rare) - 1)]
+        first, last = np.searchsorted(known, values), np.searchsorted(known, values, "right")
+        return values + self._moves[np.minimum(rng.integers(first, np.maximum(last, first + 1)), len(known) - 1)]
 
     @cached_property
     def _moves(self) -> Vector:
-        rare = self._rare_sorted
-        places = np.arange(len(rare))
+        known = self._unheaped
+        places = np.arange(len(known))
         from_end = np.minimum(places, places[::-1])
-        rank_error = np.sqrt(self._repeats * from_end * (1 - from_end / len(rare)))
+        rank_error = np.sqrt(self._repeats * from_end * (1 - from_end / len(known)))
         reach = np.minimum(SMOOTHING * rank_error, from_end / 4).astype(np.intp)
 
         def averaged(ordered: Vector) -> Vector:
@@ -169,7 +171,7 @@ class Smoother:
             return (sums[places + reach + 1] - sums[places - reach]) / (2 * reach + 1)
 
         # A moving average alone pushes both tails outwards, so the average of its own moves is taken back.
-        moves = averaged(rare - rare[0]) - (rare - rare[0])
+        moves = averaged(known - known[0]) - (known - known[0])
         return moves - averaged(moves)
 
     def _on_grid(self, values: Vector) -> Vector:

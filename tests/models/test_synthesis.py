@@ -167,3 +167,12 @@ def test_in_a_fine_column_a_value_is_kept_more_often_the_more_hold_it():
     smoother = Smoother(real, np.arange(len(real)), Field("score"), min_units=5)
     kept = [np.mean(smoother.apply(np.full(4000, value), rng) == value) for value in values]
     assert kept == pytest.approx([1 / 16, 0.5, 1], abs=0.03)
+
+
+def test_smoothing_keeps_the_shape_and_last_digits_of_a_densely_recorded_number():
+    rng = np.random.default_rng(0)
+    real = np.r_[rng.normal(20, 5, 1500), rng.normal(75, 20, 5500)].round(1)
+    made = Smoother(real, np.arange(len(real)), Field("kilos", decimals=1), min_units=5).apply(real, rng)
+    edges = np.quantile(real, np.linspace(0, 1, 21))
+    assert np.histogram(made, edges)[0] == pytest.approx(np.histogram(real, edges)[0], rel=0.15)
+    assert np.bincount((made * 10).round().astype(int) % 10) == pytest.approx([700] * 10, rel=0.15)
