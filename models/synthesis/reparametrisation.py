@@ -67,6 +67,8 @@ class Reparametrisation:
         table = Table(variables, dict(zip(encoding.names, rows.T, strict=True)), dataset.units, min_units)
         if not (transforms := list(_find(table, dataset.columns))):
             return cls(encoding), rows
+        for transform in transforms:
+            transform.add_predictors(table)
         fields = [variable.field for variable in table.variables.values()]
         for weight in weights:
             before = encoding.names[: encoding.names.index(weight.name)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ....core.encoding import Mask
 from ....schemas.rules.formulas import Factor
-from .table import Values
+from .table import Table, Values
 
 Terms = list[tuple[Factor, ...]]
 
@@ -23,6 +23,9 @@ class Transform(ABC):
 
     def restate(self, values: Values) -> None:  # noqa: B027
         """Makes the relation hold again among the released columns, after the edit rules have changed some."""
+
+    def add_predictors(self, table: Table) -> None:  # noqa: B027
+        """Once all transforms are found: adds columns that only help a model to draw the others."""
 
     def terms(self, factor: Factor) -> Terms:
         """What stands for a regression's factor among the working columns."""

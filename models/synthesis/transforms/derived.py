@@ -12,6 +12,7 @@ import numpy as np
 
 from ....core.encoding import Mask, Vector
 from ....schemas.rules.formulas import Factor
+from ...synthesizers.dependencies import UNITS_PER_VALUE
 from ..smoothing import count_units
 from .base import Terms, Transform
 from .limits import PRECISION, Limits
@@ -83,6 +84,7 @@ class Fit:
             self.states[same(states, state)] = state
         self.fills, unexplained = self._fills(table)
         self.has_own = not is_few(unexplained.sum(), compared.sum()) and table.has_evidence(unexplained)
+        self.loses_cells = bool(unexplained.any())
         if self.has_own:
             is_mostly_own = (unexplained & answered).sum() > MOST_OWN * answered.sum() and not relation.is_identity
             self.holds = not (variable.field.is_category or relation.gives_levels or is_mostly_own)
@@ -104,6 +106,8 @@ class Fit:
 
 
 class Derived(Transform):
+    _is_predictor = False
+
     def __init__(self, table: Table, fit: Fit) -> None:
         variable, relation = fit.variable, fit.relation
         self._variable, self._relation, self._fills = variable, relation, fit.fills
@@ -142,8 +146,18 @@ class Derived(Transform):
             states[same(cells, in_state)] = state
         values[self._variable.name] = self._cells(values, states, own)[0]
 
+    def add_predictors(self, table: Table) -> None:
+        """Much may change where a band ends. It stays in view if a synthesizer can look it up from its source."""
+        variable, source = self._variable, self._relation.sources[0]
+        if self._relation.gives_levels and table.variables.get(source.name) is source:
+            distinct = len(np.unique(table.values[source.name]))
+            self._is_predictor = distinct * UNITS_PER_VALUE <= len(np.unique(table.units))
+        if self._is_predictor:
+            table.add(source.name, part_of(variable, variable.field), self._relation(table.values))
+
     def terms(self, factor: Factor) -> Terms:
-        return self._relation.terms if factor.column == self._variable.name else [(factor,)]
+        is_replaced = factor.column == self._variable.name and not self._is_predictor
+        return self._relation.terms if is_replaced else [(factor,)]
 
     def _cells(self, values: Values, states: Vector, own: Vector | None) -> tuple[Vector, Mask]:
         computed = self._relation(values)
@@ -184,7 +198,7 @@ def derive(table: Table, sample: Table, proposals: Iterable[tuple[Variable, Rela
         # Computed from kept columns alone, a cell that should be replaced would get its real value back.
         is_allowed = variable.may_follow(relation.sources) and not all(source.is_kept for source in relation.sources)
         if is_allowed and (fit := Fit(sample, variable, relation)).holds:
-            costs.append(((fit.has_own, fit.has_states), variable, relation))
+            costs.append(((fit.has_own, fit.loses_cells, fit.has_states), variable, relation))
     for _, variable, relation in sorted(costs, key=lambda entry: entry[0]):
         are_left = all(table.variables.get(one.name) is one for one in (variable, *relation.sources))
         if are_left and (fit := Fit(table, variable, relation)).holds and _has_common_levels(table, fit):

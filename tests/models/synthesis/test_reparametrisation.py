@@ -51,7 +51,8 @@ def test_the_working_rows_give_the_real_ones_back_except_at_the_extremes(learnt,
     )
     working, rows, working_rows = learnt(table)
     back, outside = working.invert(working_rows, rng)
-    assert not {"exper", "expersq", "old", "lwage", "r0"} & set(working.names)
+    assert not {"exper", "expersq", "lwage", "r0"} & set(working.names)
+    assert "old" in working.names  # a band stays, as a predictor
     assert outside.mean() < 0.15
     np.testing.assert_allclose(back[~outside], rows[~outside], rtol=1e-14)
     np.testing.assert_array_equal(learnt(table)[2], working_rows)
@@ -62,7 +63,7 @@ def test_the_working_rows_give_the_real_ones_back_except_at_the_extremes(learnt,
     [
         ("lwage ~ educ * r1 + r2", ["log(wage) ~ educ + `r0 to r3` + educ:`r0 to r3`"]),
         ("log(wage) ~ expersq", ["log(wage) ~ age:age + age:educ + educ:educ"]),
-        ("exper ~ old + wage", ["age ~ wage", "educ ~ age + wage"]),
+        ("exper ~ old + wage", ["age ~ old + wage", "educ ~ old + wage"]),
     ],
 )
 def test_regressions_are_rewritten_in_the_working_columns(declared, expected, learnt, rng):
