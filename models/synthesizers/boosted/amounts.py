@@ -14,7 +14,14 @@ from ..stored import Array, Fitted
 from .bins import BinTree
 from .mixture import Components, MixtureDensity
 from .predictors import BLANK, Predictors
-from .probabilities import MOST_INVERSE_TEMPERATURE, TAIL_EXPONENTS, systematic_sample, weighted_ranks, zero_thresholds
+from .probabilities import (
+    MOST_INVERSE_TEMPERATURE,
+    TAIL_EXPONENTS,
+    stratified_uniforms,
+    systematic_sample,
+    weighted_ranks,
+    zero_thresholds,
+)
 from .shrinkage import shrink_counts
 from .trees import ResidualTrees
 from .validation import Validation
@@ -94,8 +101,9 @@ class AmountModel(Fitted):
             p = np.select([p < self.thresholds[nodes, 1], 1 - p < self.thresholds[nodes, 0]], [0, 1], p)
             reached[rows] = bins.left[nodes] + systematic_sample(p, nodes, positions[rows], rng)
         low, high, scores = bins.low[reached], bins.high[reached], bins.edge_scores[:, reached]
-        ranks = bins.rank_at(components.draw_between(scores[0], scores[2], rng))
-        shares = np.where((ranks >= low) & (ranks < high), (ranks - low) / (high - low), rng.random(len(low)))
+        uniforms = stratified_uniforms(reached, rng)
+        ranks = bins.rank_at(components.draw_between(scores[0], scores[2], uniforms, rng))
+        shares = np.where((ranks >= low) & (ranks < high), (ranks - low) / (high - low), uniforms)
         return bins.values[weighted_ranks(self.cumulative, low, high, shares)]
 
     def _components(self, x: Predictors) -> Components:

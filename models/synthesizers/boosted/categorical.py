@@ -1,7 +1,7 @@
 """A multinomial logit model: of a category's level, or of whether a number is empty, a code, a copy or an amount.
 
-The logits are the log shares, plus a network, plus trees. They are then calibrated, since early stopping shrinks every
-effect: by temperature scaling, a linear correction, thinner tails, structural zeros, and raking to the weighted shares.
+The logits are the log shares, a stereotype model if the outcomes are ordered, a network and trees. Early stopping blurs
+them, so they are sharpened by temperature scaling, thinner tails and structural zeros, and then raked to the shares.
 """
 
 from typing import Self
@@ -11,33 +11,36 @@ import numpy as np
 from ....core.encoding import Indices, Vector
 from ..stored import Array, Fitted
 from .network import LossAndGradients, Network
+from .ordinal import Stereotype
 from .predictors import Predictors
-from .probabilities import MOST_INVERSE_TEMPERATURE, TAIL_EXPONENTS, systematic_sample, zero_thresholds
-from .regression import ard_regression
+from .probabilities import MOST_INVERSE_TEMPERATURE, TAIL_EXPONENTS, softmax, systematic_sample, zero_thresholds
 from .trees import ResidualTrees
 from .validation import Validation
 
 RAKING_PASSES = 8  # the shares start close, so a few passes will do
 MOST_BOOSTED = 24  # each round fits a tree for each outcome, so with more outcomes the network works alone
-MOST_CORRECTED = 6  # the linear correction costs a regression for each outcome
-LEAST_RELEVANCE = 0.1  # the correction is barely penalised, so it leaves out features that are mostly noise
 TAIL_START = 1.5  # in logs below an outcome's share, so that a rare outcome is not thinned for being rare
 
 
 class CategoricalModel(Fitted):
     shares: Array
+    stereotype: Stereotype | None = None
     network: Network | None = None
     trees: ResidualTrees | None = None
     inverse_temperature: float = 1.0
-    correction: Array | None = None
-    """(outcomes, features): the coefficients of the linear correction."""
     tail_exponent: float = 0.0
     thresholds: Array
     raking: Array
 
     @classmethod
     def fit(
-        cls, x: Predictors, outcomes: Indices, weights: Vector, validation: Validation, rng: np.random.Generator
+        cls,
+        x: Predictors,
+        outcomes: Indices,
+        weights: Vector,
+        validation: Validation,
+        rng: np.random.Generator,
+        places: Vector | None = None,
     ) -> Self:
         """`outcomes` run from 0 up, with none left out. `weights` set their shares, but not what predicts them."""
         shares = np.bincount(outcomes) / len(outcomes)
@@ -46,10 +49,12 @@ class CategoricalModel(Fitted):
         if count == 1 or not x.inputs.shape[1]:
             model.raking = targets / shares
             return model
-        base, observed = model._base, (outcomes, np.arange(len(outcomes)))
+        if places is not None:
+            model.stereotype = Stereotype.fit(x, outcomes, places, validation.regularisation)
+        base, observed = model._offset(x), (outcomes, np.arange(len(outcomes)))
 
         def loss(outputs: np.ndarray, rows: Indices) -> LossAndGradients:
-            probabilities, own = _softmax(outputs + base), (outcomes[rows], np.arange(len(rows)))
+            probabilities, own = softmax(outputs + base.take(rows, axis=1)), (outcomes[rows], np.arange(len(rows)))
             losses = -np.log(probabilities[own])
             probabilities[own] -= 1
             return losses, probabilities
@@ -64,9 +69,6 @@ class CategoricalModel(Fitted):
             effects = model._logits(x) - base
             model.inverse_temperature = _inverse_temperature(effects, base, observed)
             logits = base + model.inverse_temperature * effects
-            if count <= MOST_CORRECTED:
-                model.correction = _linear_correction(x.features, outcomes, logits, validation.regularisation)
-                logits += model.correction @ x.features.T
             model.tail_exponent = min(TAIL_EXPONENTS, key=lambda e: -np.log(model._thinned(logits, e)[observed]).sum())
         probabilities = model._thinned(logits, model.tail_exponent)
         model.thresholds = zero_thresholds(outcomes, probabilities[observed], shares)
@@ -89,21 +91,23 @@ class CategoricalModel(Fitted):
     def _base(self) -> np.ndarray:
         return np.log(self.shares, dtype=np.float32)[:, None]
 
+    def _offset(self, x: Predictors) -> np.ndarray:
+        return self._base + self.stereotype.logits(x) if self.stereotype else self._base.repeat(len(x.inputs), axis=1)
+
     def _logits(self, x: Predictors) -> np.ndarray:
         """(outcomes, rows)"""
         if self.network is None:
-            return self._base.repeat(len(x.inputs), axis=1)
+            return self._offset(x)
         effects = self.network.predict(x.features)
         if self.trees:
             added = self.trees.scores(x.inputs)
             effects[-len(added) :] += added  # a binary model scores the last outcome alone
-        logits = self._base + self.inverse_temperature * effects
-        return logits if self.correction is None else logits + self.correction.astype(np.float32) @ x.features.T
+        return self._offset(x) + self.inverse_temperature * effects
 
     def _thinned(self, logits: np.ndarray, exponent: float) -> np.ndarray:
         """The probabilities, with those in the tail lowered."""
-        p = _softmax(logits)
-        return _softmax(logits + exponent * np.minimum(np.log(p) - self._base + TAIL_START, 0)) if exponent else p
+        p = softmax(logits)
+        return softmax(logits + exponent * np.minimum(np.log(p) - self._base + TAIL_START, 0)) if exponent else p
 
     def _raked(self, probabilities: np.ndarray) -> np.ndarray:
         """With structural zeros set, and the rest rescaled so that the shares match."""
@@ -116,28 +120,8 @@ def _inverse_temperature(effects: np.ndarray, base: np.ndarray, observed: tuple[
     """The factor on all effects, by two damped Newton steps on the likelihood of all rows."""
     factor = 1.0
     for _ in range(2):
-        probabilities = _softmax(base + factor * effects)
+        probabilities = softmax(base + factor * effects)
         expected = (probabilities * effects).sum(axis=0)
         step = (effects[observed] - expected).sum() / ((probabilities * (effects - expected) ** 2).sum() + 1)
         factor = float(np.clip(factor + step, 1 / MOST_INVERSE_TEMPERATURE, MOST_INVERSE_TEMPERATURE))
     return factor
-
-
-def _linear_correction(features: np.ndarray, outcomes: Indices, offset: np.ndarray, strength: float) -> np.ndarray:
-    """Logistic regression on the relevant features, on top of `offset`: one Newton step for each outcome in turn."""
-    logits, coefficients = offset.copy(), np.zeros((len(offset), features.shape[1]), dtype=np.float32)
-    fitted = np.arange(int(len(logits) == 2), len(logits))  # of two outcomes, one tells all
-    screening = ard_regression(features, outcomes == fitted[:, None], strength)
-    for k, (_, relevance) in zip(fitted, screening, strict=True):
-        relevant = relevance > LEAST_RELEVANCE
-        own, p = features[:, relevant].astype(float), _softmax(logits)[k]
-        hessian = (own.T * (p * (1 - p))) @ own + np.eye(relevant.sum())
-        coefficients[k, relevant] = np.linalg.solve(hessian, ((outcomes == k) - p) @ own)
-        logits[k] += features @ coefficients[k]
-    return coefficients
-
-
-def _softmax(logits: np.ndarray) -> np.ndarray:
-    """Down each column. Unlike SciPy's, it never gives zero, so each probability has a logarithm."""
-    raised = np.exp(np.maximum(logits - logits.max(axis=0), -30))
-    return raised / raised.sum(axis=0)

@@ -10,7 +10,7 @@ from ..stored import Array, Fitted
 from .amounts import AmountModel
 from .categorical import CategoricalModel
 from .groups import MOST_OUTCOMES, LevelGroups
-from .predictors import BLANK, Predictors
+from .predictors import BLANK, ColumnEncoder, Predictors
 from .validation import Validation
 
 EQUAL_SHARE = 0.03  # of rows that must equal a predictor; a value that is itself this common is equal by chance
@@ -37,13 +37,17 @@ class ColumnModel(Fitted):
         weights: Vector,
         validation: Validation,
         field: Field,
+        encoder: ColumnEncoder,
         rng: np.random.Generator,
     ) -> Self:
-        if field.is_category:
+        places = encoder.places(np.unique(values), field)
+        if field.is_category or places is not None:
             (fixed, outcomes), groups = np.unique(values, return_inverse=True), None
             if len(fixed) > MOST_OUTCOMES:
                 groups, outcomes = LevelGroups.fit(values, weights, x.features)
-            return cls(fixed=fixed, groups=groups, kind=CategoricalModel.fit(x, outcomes, weights, validation, rng))
+            return cls(
+                fixed=fixed, groups=groups, kind=CategoricalModel.fit(x, outcomes, weights, validation, rng, places)
+            )
         is_free = field.is_amount(values)
         is_free &= ~np.isin(values, find_heaps(values[is_free], MODE_SHARE, ratio=MODE_RATIO, mode=True))
         equal, copied = _equal_valued(x, values, is_free)

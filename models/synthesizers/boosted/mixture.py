@@ -42,12 +42,12 @@ class Components(NamedTuple):
     def cdf(self, scores: Vector) -> Vector:
         return (self.weights * self._cdfs(scores)).sum(axis=0)
 
-    def draw_between(self, low: Vector, high: Vector, rng: np.random.Generator) -> Vector:
+    def draw_between(self, low: Vector, high: Vector, uniforms: Vector, rng: np.random.Generator) -> Vector:
         """A draw for each row from its mixture truncated to these scores, by inversion."""
         bottom, top = self._cdfs(low), self._cdfs(high)
         masses = (self.weights * (top - bottom)).cumsum(axis=0)
         picked = (rng.random(len(low)) * masses[-1] > masses[:-1]).sum(axis=0), np.arange(len(low))
-        share = bottom[picked] + rng.random(len(low)) * (top - bottom)[picked]
+        share = bottom[picked] + uniforms * (top - bottom)[picked]
         return self.locations[picked] + self.scales[picked] * logit(share)
 
     def _cdfs(self, scores: Vector) -> Matrix:

@@ -37,6 +37,13 @@ def systematic_sample(probabilities: Vector, nodes: Indices, positions: Vector, 
     return chosen
 
 
+def stratified_uniforms(groups: Indices, rng: np.random.Generator) -> Vector:
+    """A uniform draw for each row. Within a group they are evenly spaced, in random order."""
+    order, sizes = np.lexsort([rng.random(len(groups)), groups]), np.bincount(groups)
+    places = np.argsort(order) - (np.cumsum(sizes) - sizes)[groups]
+    return (places + rng.random(len(sizes))[groups]) / sizes[groups]
+
+
 def weighted_ranks(cumulative: Vector, low: Indices, high: Indices, shares: Vector) -> Indices:
     """The rank at each share of the weight from `low` up to `high`. `cumulative` sums the weights, from zero."""
     reached = cumulative[low] + shares * (cumulative[high] - cumulative[low])
@@ -48,3 +55,9 @@ def zero_thresholds(outcomes: Indices, probabilities: Vector, shares: Vector) ->
     thresholds = shares / 10
     np.minimum.at(thresholds, outcomes, probabilities.astype(float) / 2)
     return thresholds
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Down each column. Unlike SciPy's, it never gives zero, so each probability has a logarithm."""
+    raised = np.exp(np.maximum(logits - logits.max(axis=0), -30))
+    return raised / raised.sum(axis=0)

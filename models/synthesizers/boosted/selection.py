@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from .predictors import EncodedColumn
 
@@ -18,9 +17,8 @@ def choose_predictors(columns: Iterable[EncodedColumn], count: int) -> list[list
     owners, features = np.repeat(np.arange(count), [len(part) for part in parts]), np.vstack(parts)
     features -= features.mean(axis=1, keepdims=True)
     features /= np.linalg.norm(features, axis=1, keepdims=True) + 1e-9
-    with threadpool_limits(1, "blas"):  # or the rounding, and so the choice, could depend on the threads
-        correlations = features @ features.T
-        return [_forward(correlations, owners, place) for place in range(count)]
+    correlations = features @ features.T
+    return [_forward(correlations, owners, place) for place in range(count)]
 
 
 def _forward(correlations: np.ndarray, owners: np.ndarray, place: int) -> list[int]:

@@ -1,7 +1,8 @@
 """Sequential conditional synthesis, as in Reiter (2005): each column is drawn given those before it.
 
 This is the default synthesizer. A small network learns what is smooth, and boosted trees what is sharp. Both stop early
-on validation units, so they learn what people share and not who they are.
+on validation units, so they learn what people share and not who they are. That shrinks effects, so each column is
+then calibrated to the relations that the data show clearly, and to the declared regressions.
 """
 
 import json
@@ -9,33 +10,37 @@ from pathlib import Path
 
 import numpy as np
 from pydantic import Field
+from threadpoolctl import threadpool_limits
 
-from ....core.encoding import Matrix
+from ....core.encoding import Indices, Matrix
 from ....core.parallel import Progress, in_parallel, quietly
 from ....schemas.spec.section import Section
 from ..base import Synthesizer
 from ..dependencies import FunctionalDependency, find_dependencies
 from ..stored import Fitted
+from .analyses import Analysis
+from .areas import AreaTable, find_areas
 from .bootstrap import bootstrap_weights, keyed
 from .column import ColumnModel
-from .predictors import ColumnEncoder, EncodedColumn, Predictors
-from .probabilities import sort_positions
+from .conditional import Block, Conditional
+from .moments import Evidence, Scored
+from .ordering import rank_columns, visit_sequence
+from .predictors import ColumnEncoder, Predictors
+from .scores import Scores
 from .selection import choose_predictors
-from .validation import Validation
+from .validation import Validation, gap_penalty
 
 MOST_ROWS = 100_000  # bounds the time: each column is fitted on a sample of its own
-SURVEYED_ROWS = 20_000  # enough for the quantiles and correlations that encoding and selection need
+SURVEYED_ROWS, SURVEYED_CELLS = 25_000, 4_000_000  # for quantiles, correlations and other moments
 BLOCK_ROWS, BLOCK_CELLS = 16_384, 2_000_000  # drawn at once, which bounds each thread's memory
-
-
-class Conditional(Fitted):
-    predictors: list[int]
-    model: ColumnModel
+ANALYSED_ROWS = 1_000_000  # a declared regression is cheap to fit, and is judged more strictly than the rest
+DRAWS_PER_ROW = 4  # calibration draws more rows than are real, so that their own error is small
 
 
 class FittedSequence(Fitted):
     order: list[int]
     encoders: list[ColumnEncoder]
+    scores: list[Scores]
     conditionals: dict[int, Conditional | FunctionalDependency]
 
 
@@ -53,31 +58,27 @@ class Boosted(Synthesizer):
         return [note] if rows > MOST_ROWS else []
 
     def fit(self, rows: Matrix, rng: np.random.Generator, progress: Progress = quietly) -> None:
-        sources = find_dependencies(rows, self.given, self.units)
-        drawn = [j for j in range(len(self.fields)) if j not in self.given and j not in sources]
-        order = self.given + [j for j, source in sources.items() if source in self.given]
-        for column in drawn:
-            order += [column, *(j for j, source in sources.items() if source == column)]
-        surveyed = rows[rng.choice(len(rows), min(len(rows), SURVEYED_ROWS), replace=False)]
-        self._sequence = FittedSequence(
-            order=order,
-            encoders=[ColumnEncoder.fit(values, field) for values, field in zip(surveyed.T, self.fields, strict=True)],
-            conditionals={j: FunctionalDependency.fit(rows, source, j) for j, source in sources.items()},
-        )
-        places = choose_predictors((self._encode(surveyed[:, j], j) for j in order), len(order))
-        units = np.arange(len(rows)) if self.units is None else self.units
-        streams = dict(zip(drawn, keyed(rng, rows).spawn(len(drawn)), strict=True))
+        units, rng = np.arange(len(rows)) if self.units is None else self.units, keyed(rng, rows)
+        analysed, room = rng.permutation(len(rows))[:ANALYSED_ROWS], SURVEYED_CELLS // len(self.fields)
+        surveyed = analysed[: min(SURVEYED_ROWS, room)]
+        with threadpool_limits(1, "blas"):  # or the rounding, and so each choice, could depend on the threads
+            fitted = (Analysis.fit(formula, rows[analysed], self.fields, units[analysed]) for formula in self.formulas)
+            analyses = [analysis for analysis in fitted if analysis]
+            predictors, areas = self._arrange(rows, units, surveyed, analyses)
+            streams, order = dict(zip(predictors, rng.spawn(len(predictors)), strict=True)), self._sequence.order
 
-        def fit_column(column: int) -> Conditional:
-            own, predictors = streams[column], [order[place] for place in places[order.index(column)]]
-            sample = own.choice(len(rows), min(len(rows), MOST_ROWS), replace=False)
-            x = Predictors.of([self._encode(rows[sample, j], j) for j in predictors], len(sample))
-            validation = Validation.split(units[sample], self.settings.caution, own)
-            weights = bootstrap_weights(rows[sample, column], units[sample], own)
-            model = ColumnModel.fit(x, rows[sample, column], weights, validation, self.fields[column], own)
-            return Conditional(predictors=predictors, model=model)
+            def fit_column(column: int) -> Conditional:
+                last = [one for one in analyses if max(one.columns, key=order.index) == column]
+                declared = [j for one in last for j in one.columns if j != column]
+                chosen = list(dict.fromkeys(predictors[column] + declared))
+                model, table = self._fit_model(rows, units, column, chosen, areas.get(column), streams[column])
+                return Conditional(column=column, predictors=chosen, model=model, table=table, analyses=last)
 
-        self._sequence.conditionals |= dict(zip(drawn, in_parallel(fit_column, drawn, progress), strict=True))
+            self._sequence.conditionals |= {one.column: one for one in in_parallel(fit_column, predictors, progress)}
+            count = min(DRAWS_PER_ROW * len(rows), MOST_ROWS if analyses else SURVEYED_ROWS, room)
+            caution = gap_penalty(self.settings.caution, len(np.unique(units)))
+            evidence = Evidence(len(np.unique(units[surveyed])), len(surveyed) / len(rows), caution)
+            self._calibrate(rows[surveyed], evidence, count, rng)
 
     def sample(self, count: int, rng: np.random.Generator, given: Matrix | None = None) -> Matrix:
         rows = np.zeros((count, len(self.fields)))
@@ -88,23 +89,74 @@ class Boosted(Synthesizer):
         in_parallel(lambda work: self._fill(*work), zip(blocks, rng.spawn(len(blocks)), strict=True))
         return rows
 
-    def _fill(self, rows: Matrix, rng: np.random.Generator) -> None:
-        encoded: dict[int, EncodedColumn] = {}
-        for column, own in zip(self._sequence.order, rng.spawn(len(self.fields)), strict=True):
-            match self._sequence.conditionals.get(column):
-                case FunctionalDependency() as dependency:
-                    rows[:, column] = dependency.look_up(rows)
-                case Conditional(predictors=predictors, model=model):
-                    columns = [encoded[j] for j in predictors]
-                    positions = sort_positions([each.strata for each in columns], len(rows), own)
-                    rows[:, column] = model.draw(Predictors.of(columns, len(rows)), positions, own)
-            encoded[column] = self._encode(rows[:, column], column)
-
     def save(self, folder: Path) -> None:
         (folder / "boosted.json").write_text(json.dumps(self._sequence.model_dump()))
 
     def restore(self, folder: Path) -> None:
         self._sequence = FittedSequence.model_validate(json.loads((folder / "boosted.json").read_text()))
 
-    def _encode(self, values: np.ndarray, column: int) -> EncodedColumn:
-        return self._sequence.encoders[column].encode(values, self.fields[column])
+    def _arrange(
+        self, rows: Matrix, units: Indices, sample: Indices, analyses: list[Analysis]
+    ) -> tuple[dict[int, list[int]], dict[int, int]]:
+        """Settles the order and the look-ups. Gives the predictors, and any area, of each column that is left."""
+        sources = find_dependencies(rows, self.given, self.units)
+        columns = list(zip(rows[sample].T, self.fields, strict=True))
+        encoders, scores = [ColumnEncoder.fit(*one) for one in columns], [Scores.fit(*one) for one in columns]
+        ranked = rank_columns(rows[sample], [one.of(*column) for one, column in zip(scores, columns, strict=True)])
+        drawn = [j for j in ranked if j not in self.given and j not in sources]
+        areas = find_areas(rows[sample], self.fields, units[sample], self.given, drawn)
+        order = visit_sequence(drawn, self.given, sources, areas, [one.columns for one in analyses])
+        self._sequence = FittedSequence(order=order, encoders=encoders, scores=scores, conditionals={})
+        self._sequence.conditionals |= {j: FunctionalDependency.fit(rows, source, j) for j, source in sources.items()}
+        places = choose_predictors((encoders[j].encode(*columns[j]) for j in order), len(order))
+        return {j: [order[place] for place in places[order.index(j)]] for j in drawn}, areas
+
+    def _fit_model(
+        self,
+        rows: Matrix,
+        units: Indices,
+        column: int,
+        predictors: list[int],
+        area: int | None,
+        rng: np.random.Generator,
+    ) -> tuple[ColumnModel, AreaTable | None]:
+        sample, encoders = rng.choice(len(rows), min(len(rows), MOST_ROWS), replace=False), self._sequence.encoders
+        values, units, table = rows[sample, column], units[sample], None
+        encoded = [encoders[j].encode(rows[sample, j], self.fields[j]) for j in predictors]
+        x, weights = (
+            Predictors.of(encoded, len(sample), len(encoders[column].points)),
+            bootstrap_weights(values, units, rng),
+        )
+        if area is not None:
+            table, weights = AreaTable.fit(area, rows[sample, area], values, units, weights)
+        validation = Validation.split(units, self.settings.caution, rng)
+        return ColumnModel.fit(x, values, weights, validation, self.fields[column], encoders[column], rng), table
+
+    def _calibrate(self, real: Matrix, evidence: Evidence, count: int, rng: np.random.Generator) -> None:
+        """Draws `count` rows, and fits each column's tilt on the way."""
+        sequence, drawn = self._sequence, self._block(np.resize(real, (count, len(self.fields))))
+        scored = [sequence.scores[j].of(real[:, j], self.fields[j]) for j in sequence.order]
+        scored = np.vstack([np.ones((1, len(real)), dtype=np.float32), *scored])
+        for column in sequence.order:
+            scores, field = sequence.scores[column], self.fields[column]
+            match sequence.conditionals.get(column):
+                case FunctionalDependency() as dependency:
+                    drawn.rows[:, column] = dependency.look_up(drawn.rows)
+                    scores.standardise(drawn.rows[:, column], field)
+                case Conditional() as conditional:
+                    target = Scored(scored[: len(drawn.scored)], scores.of(real[:, column], field, with_square=True))
+                    drawn.rows[:, column] = conditional.calibrate(drawn, target, evidence, rng)
+            drawn.add(column)
+
+    def _fill(self, rows: Matrix, rng: np.random.Generator) -> None:
+        block = self._block(rows)
+        for column, own in zip(self._sequence.order, rng.spawn(len(self.fields)), strict=True):
+            match self._sequence.conditionals.get(column):
+                case FunctionalDependency() as dependency:
+                    rows[:, column] = dependency.look_up(rows)
+                case Conditional() as conditional:
+                    rows[:, column] = conditional.draw(block, own)
+            block.add(column)
+
+    def _block(self, rows: Matrix) -> Block:
+        return Block(rows, self.fields, self._sequence.encoders, self._sequence.scores)

@@ -8,10 +8,13 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ....core.encoding import Vector
+from ....core.heaps import FEWEST_HOLDERS
 
 WINDOW = 11  # distinct values under each local quadratic; a number with fewer is a scale, whose points all matter
 BLOCK = 5  # neighbouring values that are judged together, since one count alone says little
 THRESHOLD = 2.0  # in Poisson variances: a block that strays by less is put on the curve
+RARE_GROUPS = 20
+"""Rare values are smoothed before release, so their weights need vary only as those of so many groups would."""
 LEAST_KEPT = 0.1  # of a value's weight, since beside a heap the curve can dip below zero
 
 
@@ -25,7 +28,12 @@ def shrink_counts(values: Vector, weights: Vector) -> Vector:
     # The curve runs through the weighted totals, so that it keeps the bootstrap's error.
     totals = np.bincount(which, weights)
     shrunk = totals + THRESHOLD / np.maximum(misfit, THRESHOLD) * (_local_quadratic(totals) - totals)
-    return weights * np.maximum(shrunk / totals, LEAST_KEPT)[which]
+    factors = np.maximum(shrunk / totals, LEAST_KEPT)
+    if (is_rare := counts < FEWEST_HOLDERS).any():
+        width = max(WINDOW, is_rare.sum() // RARE_GROUPS)
+        pooled = uniform_filter1d((factors * totals)[is_rare], width) / uniform_filter1d(counts[is_rare] * 1.0, width)
+        factors[is_rare] = pooled * (counts / totals)[is_rare]
+    return weights * factors[which]
 
 
 def _local_quadratic(counts: np.ndarray) -> np.ndarray:

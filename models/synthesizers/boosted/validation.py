@@ -11,6 +11,10 @@ FEW_UNITS = 5_000
 HELD_OUT_ROWS, HELD_OUT_SHARES = 500, (0.12, 0.25)  # a small table gives more, or noise would decide when to stop
 
 
+def gap_penalty(caution: float, units: int) -> float:
+    return caution + min(1.0, FEW_UNITS / units) ** 3
+
+
 class Validation(NamedTuple):
     held_out: Mask
     gap_penalty: float
@@ -21,7 +25,7 @@ class Validation(NamedTuple):
         """Holds out whole units."""
         distinct, which = np.unique(units, return_inverse=True)
         uniform, share = rng.random(len(distinct))[which], np.clip(HELD_OUT_ROWS / len(units), *HELD_OUT_SHARES)
-        return cls(uniform < share, caution + min(1.0, FEW_UNITS / len(distinct)) ** 3)
+        return cls(uniform < share, gap_penalty(caution, len(distinct)))
 
     def take(self, rows: np.ndarray) -> "Validation":
         return Validation(self.held_out[rows], self.gap_penalty)

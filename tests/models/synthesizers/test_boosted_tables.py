@@ -74,8 +74,8 @@ def test_caution_leaves_more_of_the_chance_patterns_out():
 
     made = [
         synthesize(real, {"a": CATEGORY, "b": CATEGORY}, {"name": "boosted", "caution": caution}, seed=1)
-        for caution in (0, 5)
+        for caution in (0, 1, 5)
     ]
-    bold, cautious = (np.cov(chance_pattern(table), chance_pattern(real))[0, 1] for table in made)
+    bold, _, cautious = (np.cov(chance_pattern(table), chance_pattern(real))[0, 1] for table in made)
     assert cautious < bold
-    assert (made[1]["a"] == made[1]["b"]).mean() == pytest.approx(0.25 + 0.75 / 20, abs=0.06)
+    assert (made[1]["a"] == made[1]["b"]).mean() == pytest.approx(0.25 + 0.75 / 20, abs=0.04)
