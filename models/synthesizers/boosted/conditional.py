@@ -68,22 +68,17 @@ class Conditional(Fitted):
         draws = in_parallel(lambda own: self._untilted(block, everyone, own), rng.spawn(2))
         # Each side has its own means and variances, or the tilt would undo the noise that protects the counts.
         scores.standardise(np.concatenate(draws), field)
-        gaps = np.empty(0)
+        gaps = caution = np.empty(0)
         if scores.count and len(real.earlier) > 1:
             own = np.mean([scores.of(values, field, with_square=True) for values in draws], axis=0)
-            self.moments, gaps = choose_moments(real, Scored(block.scored, own), scores.has_rank, evidence)
+            self.moments, gaps, caution = choose_moments(real, Scored(block.scored, own), scores.has_rank, evidence)
         if not len(gaps) and not self.analyses:
             return draws[0]
-        chosen, margins = (
-            len(gaps),
-            np.outer([1, 0, 0], range(len(real.own))).astype(np.intp),
-        )  # which are to stay as they are
+        margins = np.outer([1, 0, 0], range(len(real.own))).astype(np.intp)  # which are to stay as they are
         self.moments, gaps = np.hstack([self.moments, margins]), np.append(gaps, np.zeros(len(real.own)))
         first, second = self._moments(block, everyone, draws)
         gaps = np.append(gaps, -(first[len(gaps) :] + second[len(gaps) :]).mean(axis=1) / 2)
-        self.tilt = Tilt.fit(
-            first, changes := second - first, gaps, np.where(np.arange(len(gaps)) < chosen, evidence.caution, 0.0)
-        )
+        self.tilt = Tilt.fit(first, changes := second - first, gaps, np.pad(caution, (0, len(gaps) - len(caution))))
         return np.where(rng.random(len(block.rows)) < self.tilt.reach * self.tilt.probabilities(changes), *draws[::-1])
 
     def _untilted(self, block: Block, rows: Indices | slice, rng: np.random.Generator) -> Vector:

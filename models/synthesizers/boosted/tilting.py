@@ -14,7 +14,7 @@ from ..stored import Array, Fitted
 
 PENALTY, RIDGE = 0.03, 0.01
 """On the size of the tilt, and of each coefficient. A moment that the second draw can hardly change is left alone."""
-CAUTION_PENALTY = 0.09  # for each unit of caution, on the moments that the user has not asked for
+CAUTION_PENALTY = 0.09  # for each unit of caution, which applies to the gaps that may be chance
 NEWTON_STEPS = 4
 REACH, LEAST_REACH = 3.5, 0.05  # the highest probability, in root mean squares of those that are called for
 
