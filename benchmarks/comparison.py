@@ -19,19 +19,11 @@ import isolation  # noqa: F401
 import polars as pl
 from comparison_chart import draw_chart
 
-TABLES = ["adult", "acs_national2019", "sd2011", "magic", "credit", "ssdse_a_2025"]
-TARGETS = {
-    "adult": "income",
-    "acs_national2019": "OWN_RENT",
-    "sd2011": "smoke",
-    "magic": "class",
-    "credit": "default_payment_next_month",
-    "shoppers": "Revenue",
-    "letter": "lettr",
-}
+TABLES = ["bfi", "college", "vietnam", "card", "doctor", "cps1988", "sd2011", "nhanes", "adult", "acs_national2019"]
 IDENTIFIERS = {"ssdse_a_2025": ["Code", "Prefecture", "Municipality"], "nhanes": ["ID"]}
-MEASURES = ["shape", "pairs", "detect", "tstr", "member", "exposed", "copies", "seconds"]
-OURS = "boosted"
+MEASURES = ["slopes", "interactions", "missed", "detect", "member", "counts", "margins", "seconds"]
+OURS, REORDERED = "boosted", "reordered"
+"""The second is the first, on a file whose columns are shuffled."""
 HERE = Path(__file__).parent
 
 
@@ -58,15 +50,17 @@ def scored(options: argparse.Namespace, table: str, method: str, seed: int) -> d
     folder = split(options, table, seed)
     made, result = folder / f"{method}.parquet", folder / f"{method}.json"
     if not result.exists():
-        if method == OURS:
-            program = Path(sys.executable).with_name("synthgate")
-            _, seconds = run(options, program, "synthesize", folder / "train.parquet", "-o", made, "--seed", seed)
+        if method in (OURS, REORDERED):  # from CSV, as users bring it, so that the types must be drafted
+            training, source = pl.read_parquet(folder / "train.parquet"), folder / f"{method}.source.csv"
+            names = pl.Series(training.columns)
+            training.select(*names.shuffle(seed) if method == REORDERED else names).write_csv(source)
+            program, made = Path(sys.executable).with_name("synthgate"), made.with_suffix(".csv")
+            _, seconds = run(options, program, "synthesize", source, "-o", made, "--seed", seed)
         else:
             peer = [options.peer_python, options.tools / "peers.py", method]
             _, seconds = run(options, *peer, folder, "--threads", options.threads)
-        target = ["--target", TARGETS[table]] if table in TARGETS else []
-        scores, _ = run(options, sys.executable, options.tools / "yardstick.py", "synthetic", folder, made, *target)
-        result.write_text(json.dumps({"tstr": None, **json.loads(scores), "seconds": seconds}))
+        scores, _ = run(options, sys.executable, options.tools / "yardstick.py", "synthetic", folder, made)
+        result.write_text(json.dumps(json.loads(scores) | {"seconds": seconds}))
     return {"table": table, "method": method, **json.loads(result.read_text())}
 
 
@@ -87,7 +81,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--chart", type=Path, help="a .png or .svg file")
     parser.add_argument("--tables", nargs="+", default=TABLES)
-    parser.add_argument("--methods", nargs="+", default=[OURS, "argn"], help=f"{OURS}, or a name that peers.py knows")
+    parser.add_argument("--methods", nargs="+", default=[OURS, "argn"], help=f"also {REORDERED}, or any in peers.py")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--peer-seeds", type=int, default=1)
     parser.add_argument("--threads", type=int, default=1)
@@ -96,9 +90,9 @@ def main() -> None:
         scored(options, table, method, seed)
         for table in options.tables
         for method in options.methods
-        for seed in range(options.seeds if method == OURS else options.peer_seeds)
+        for seed in range(options.seeds if method in (OURS, REORDERED) else options.peer_seeds)
     ]
-    means = pl.DataFrame(runs).group_by("table", "method", maintain_order=True).agg(pl.mean(*MEASURES))
+    means = pl.DataFrame(runs).fill_nan(None).group_by("table", "method", maintain_order=True).agg(pl.mean(*MEASURES))
     # synthpop needs R, so its figures are those of an earlier run on the split of seed 0.
     recorded = pl.read_csv(HERE / "synthpop_recorded.csv").filter(pl.col("table").is_in(options.tables))
     results = pl.concat([means, recorded], how="diagonal_relaxed")

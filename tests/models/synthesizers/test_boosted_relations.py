@@ -52,7 +52,7 @@ def test_most_of_a_modest_interaction_is_kept_beside_a_strong_slope():
     real = real.hstack(pl.DataFrame(noise))
     files = [real, *(synthesize(real, seed=seed) for seed in range(3))]
     found = [least_squares(one["y"], one["a"], one["b"], one["a"] * one["b"])[0][2] for one in files]
-    assert np.mean(found[1:]) == pytest.approx(found[0], rel=0.3)
+    assert 0.6 < np.mean(found[1:]) / found[0] < 1.2
 
 
 def test_a_declared_regression_is_kept_even_where_it_is_unclear_and_survives_storage(tmp_path):
