@@ -53,10 +53,12 @@ def documents(notice: Notice, file: Candidate, columns: Columns, assessment: Ass
 
 
 def _completed(entry: dict[str, Any], table: pl.DataFrame, columns: Columns, notice: Notice) -> dict[str, Any]:
-    """A codebook's entry, with an ordinal's order and the number of levels that the file lacks."""
+    """A codebook's entry, with an ordinal's order, a number's special codes, and how many levels the file lacks."""
     if (column := columns[entry["name"]]).type == "ordinal" and not column.identifies:
         codes = as_code(table[entry["name"]].drop_nulls().unique().sort()).to_list()
         entry = entry | {"scale": [codes[place] for place in scale_of(codes, column)]}
+    if special := [code for code in entry["codes"] if column.is_number and float(code) in column.special_codes]:
+        entry = entry | {"special_codes": special}
     if count := notice.absent_levels.get(entry["name"]):
         note = f"Levels of the real data or its code list that are not in this file: {count:,}."
         entry = entry | {"absent_levels": count, "notes": [*entry["notes"], note]}

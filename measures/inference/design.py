@@ -26,8 +26,10 @@ class Design(NamedTuple):
 
     def check(self, frame: pd.DataFrame) -> None:
         for argument, names in (("weights", [self.weights]), ("cluster", [self.cluster]), ("strata", self.strata)):
-            if any(name is not None and not (isinstance(name, str) and name in frame) for name in names):
-                raise InputError(f"{argument}: give the name of a column.")
+            for name in (name for name in names if name is not None):
+                if not isinstance(name, str) or name not in frame:
+                    wrong = f" There is no {name}." if isinstance(name, str) else ""
+                    raise InputError(f"{argument}: give the name of a column.{wrong}")
         if self.weights and frame[self.weights].dtype.kind not in "iuf":
             raise InputError(f"weights: {self.weights} is not a number. Name another column.")
 

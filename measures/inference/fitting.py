@@ -1,5 +1,6 @@
 """One statsmodels fit on one copy of a release, with the same terms in every copy."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -45,7 +46,12 @@ def fit_model(frame: pd.DataFrame, formula: str, model: str, design: Design, opt
     """With any part of a design, the variances are design-based. Otherwise they are the model's own."""
     if model not in MODELS:
         raise InputError(f"model: choose from {', '.join(MODELS)}.")
+    if square := re.search(r"(?<![\w.])([\w.]+)\s*:\s*\1(?![\w.(])", formula):  # statsmodels would drop it, unsaid
+        raise InputError(f"Write a square as I({square[1]}**2).")
     response = formula.split("~")[0].strip()
+    if (levels := re.fullmatch(r"C\((.+)\)", response)) and levels[1] in frame:
+        formula, response = formula.replace(response, levels[1], 1), levels[1]
+        frame = frame.astype({response: "category"})
     if response in frame and frame[response].dtype == "category":
         if len(frame[response].cat.categories) != 2:
             raise InputError(f"{response}: a category can be the response only if it has two levels.")

@@ -1,5 +1,6 @@
 """Regression formulas such as `log(income) ~ age + sex * region`. They are parsed here and never run as code."""
 
+import re
 from itertools import combinations, groupby
 from typing import NamedTuple, Self
 
@@ -9,7 +10,8 @@ FUNCTIONS = {"log", "C"}
 MOST_CROSSED = 4
 """The number of terms doubles with each column that is crossed."""
 USAGE = (
-    "write a formula as y ~ a + b, with a:b or a * b for interactions, log(a), C(a), and `backticks` round odd names"
+    "write a formula as y ~ a + b, with a:b or a * b for interactions, log(a), C(a), I(a**2), "
+    "and `backticks` round odd names"
 )
 
 
@@ -28,12 +30,12 @@ class Formula(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        sides = _split(tokenize(text)[:-1], "~")
+        sides = _split(tokenize(re.sub(r"\*\*(?=\s*\d\s*\))", "^", text))[:-1], "~")
         if len(sides) != 2:
             raise ValueError(USAGE)
         terms = []
         for part in _split(sides[1], "+"):
-            crossed = [tuple(map(_factor, _split(product, ":"))) for product in _split(part, "*")]
+            crossed = [sum(map(_power, _split(product, ":")), ()) for product in _split(part, "*")]
             if len(crossed) > MOST_CROSSED:
                 raise ValueError(f"a formula may cross at most {MOST_CROSSED} columns")
             terms += [sum(some, ()) for size in range(len(crossed)) for some in combinations(crossed, size + 1)]
@@ -49,6 +51,14 @@ def _split(tokens: list[Token], symbol: str) -> list[list[Token]]:
     if not runs or runs[0][0] or runs[-1][0] or any(cuts and len(run) > 1 for cuts, run in runs):
         raise ValueError(USAGE)
     return [run for cuts, run in runs if not cuts]
+
+
+def _power(tokens: list[Token]) -> tuple[Factor, ...]:
+    """A square or a cube is a factor crossed with itself."""
+    match [token[:2] for token in tokens]:
+        case [("column", "I"), ("symbol", "("), *_, ("symbol", "^"), ("number", "2" | "3" as power), ("symbol", ")")]:
+            return (_factor(tokens[2:-3]),) * int(power)
+    return (_factor(tokens),)
 
 
 def _factor(tokens: list[Token]) -> Factor:

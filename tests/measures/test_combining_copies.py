@@ -71,6 +71,25 @@ def test_a_release_is_fitted_with_its_codebooks_categories_and_on_request_its_we
         fit_release(tmp_path, "y ~ Age")
 
 
+@pytest.mark.parametrize("stated", [{}, {"special_codes": ["999"]}])
+def test_a_special_code_is_no_amount_in_a_release(people, tmp_path, stated):
+    coded = people.with_columns(age=pl.when(pl.int_range(pl.len()) < 30).then(999).otherwise("age"))
+    coded.write_parquet(tmp_path / "synthetic.parquet")
+    manifest = {"kind": "synthetic", "imputed": False, "training_rows": 3000, "sha256": {"synthetic.parquet": ""}}
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    [entry] = codebook(coded.select("age"), {"age": Column(type="number", special_codes=[999])})
+    (tmp_path / "codebook.json").write_text(json.dumps({"columns": [entry | stated]}))
+    assert fit_release(tmp_path, "age ~ 1")["estimate"].item() == pytest.approx(people["age"][30:].mean())
+
+
+def test_the_specs_spellings_are_fitted_as_the_gate_fits_them_or_refused(people):
+    table = people.with_columns(high=(pl.col("region") == 3).cast(pl.Int64))
+    plain, wrapped = (fit_copies(table, f"{y} ~ age", 3000, "logit") for y in ("high", "C(high)"))
+    assert plain.equals(wrapped)
+    with pytest.raises(InputError, match=r"I\(age\*\*2\)"):
+        fit_copies(table, "y ~ age + age:age", 3000)
+
+
 def test_a_weighted_logit_takes_a_category_as_response_and_leaves_out_blanks(people):
     table = people.with_columns(
         high=pl.when(pl.col("region") == 3).then(pl.lit("yes")).otherwise(pl.lit("no")),

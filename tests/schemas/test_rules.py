@@ -75,6 +75,10 @@ def test_a_code_for_no_answer_is_not_high_on_its_scale():
     assert found == {"why": [False, True, False], "probe": [False, False, True]}
 
 
+def test_a_square_in_a_formula_is_a_factor_crossed_with_itself():
+    assert Formula.parse("y ~ I(a**2) + b:I(log(c) ^ 3)") == Formula.parse("y ~ a:a + b:log(c):log(c):log(c)")
+
+
 def test_a_formula_expands_its_interactions():
     a, b = Factor("a b"), Factor("c", "C")
     assert Formula.parse("log(y) ~ `a b` * C(c)") == (Factor("y", "log"), [(a,), (b,), (a, b)])
