@@ -17,7 +17,7 @@ WELL_HELD = 10
 """Rows that must hold a value before a draft may lean on it, or quote it in a spec."""
 CONVENTIONAL = r"-[1-9]|-?9+[6-9]|-(88+|77+)"
 """Spelt as codes for no answer are: -1 to -9, 98, 999, -77."""
-CODE_LIKE = CONVENTIONAL + r"|-[1-9]00+"
+CODE_LIKE = CONVENTIONAL + r"|-[1-9]00+|88+|77+"
 FILLER = r"-?9{4,}[6-9]|-8{5,}|-7{5,}"
 """A wide field filled with one digit, as in 999999 or -88888, is nobody's amount."""
 

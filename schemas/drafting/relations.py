@@ -1,4 +1,4 @@
-"""Finds the edit rules that hold on every row of a table: sums, products and ratios, and nested codes."""
+"""Finds the edit rules that hold on every row of a table: sums, products, squares, nested codes and bounds."""
 
 from collections.abc import Iterator
 
@@ -14,6 +14,8 @@ from ..rules.parser import quote_name
 from ..spec.columns import Column
 
 MOST_ROWS = 2_000
+SCREENED_ROWS = 200  # most pairs of columns fail on these
+FEWEST_TIES = 5  # distinct values at which a number reaches its bound
 UNITS_PER_CODE = 5
 """With fewer, a code stands for a unit, and every column lies within it."""
 
@@ -37,7 +39,13 @@ def find_relations(table: pl.DataFrame, columns: Columns) -> dict[str, Column]:
     }
     units = number_units(sample, columns)
     found: dict[str, Column] = {}
-    for name, rule in [*_sums(numbers), *_products(numbers), *_nestings(rows, encoding.fields, units)]:
+    for name, rule in [
+        *_sums(numbers),
+        *_products(numbers),
+        *_squares(numbers),
+        *_nestings(rows, encoding.fields, units),
+        *_bounds(numbers),
+    ]:
         column = found.get(name, columns[name])
         if column.type == "number" and column.decimals is None:  # a derived value is compared at its own precision
             column = column.model_copy(update={"decimals": encoding.fields[encoding.names.index(name)].decimals})
@@ -84,6 +92,29 @@ def _products(numbers: dict[str, Vector]) -> Proposals:
             for part, k in sorted(powers.items(), key=lambda item: -item[1]):
                 text += f" {'*' if k > 0 else '/'} {quote_name(part)}" + (f" ^ {abs(k):g}" if abs(k) > 1 else "")
             yield name, f"{quote_name(name)} = {text.removeprefix('1 * ')}"
+
+
+def _squares(numbers: dict[str, Vector]) -> Proposals:
+    first = np.array([values[:SCREENED_ROWS] for values in numbers.values()])
+    for name, values in zip(numbers, first, strict=True):
+        is_known = ~np.isnan(first + values) & (np.abs(values) > 1)
+        is_square = (first == values**2).all(axis=1, where=is_known) & (is_known.sum(axis=1) >= EVIDENCE)
+        for j in np.flatnonzero(is_square):
+            yield (square := list(numbers)[j]), f"{quote_name(square)} = {quote_name(name)} ^ 2"
+
+
+def _bounds(numbers: dict[str, Vector]) -> Proposals:
+    """A whole number that often reaches another and never passes it, as the age at a first birth does one's age."""
+    numbers = {name: values for name, values in numbers.items() if not np.nansum(values % 1)}
+    names, columns = list(numbers), np.array(list(numbers.values()))
+    for name, values in numbers.items():
+        above = np.flatnonzero(~(values[:SCREENED_ROWS] > columns[:, :SCREENED_ROWS]).any(axis=1))
+        ties = {j: len(np.unique(values[values == columns[j]])) for j in above if names[j] != name}
+        for j in sorted(ties, key=lambda j: -ties[j]):
+            # Pairing each row with another's shows how often chance would pass it.
+            below, by_chance = values < columns[j], np.roll(values, len(values) // 3) > columns[j]
+            if ties[j] >= FEWEST_TIES and min(below.sum(), by_chance.sum()) >= EVIDENCE:
+                yield name, f"{quote_name(name)} <= {quote_name(names[j])}"
 
 
 def _nestings(rows: Matrix, fields: list[Field], units: Indices) -> Proposals:

@@ -116,3 +116,16 @@ def test_a_scale_through_zero_has_no_special_codes():
 @pytest.mark.parametrize(("name", "role"), [("bwt", None), ("bwght", None), ("pwt", "weight")])
 def test_a_birth_weight_is_no_sampling_weight(name, role):
     assert draft_columns(pl.DataFrame({name: np.random.default_rng(0).normal(120, 15, 300)}))[name].role == role
+
+
+def test_a_square_a_bound_that_is_reached_and_refusals_above_a_count_are_drafted():
+    rng = np.random.default_rng(0)
+    age = rng.integers(15, 50, 1000)
+    cells = {"age": age, "agesq": age**2, "first": np.minimum(age, rng.integers(14, 30, 1000))}
+    cells["years"] = np.where(np.arange(1000) < 30, 77 + 11 * (np.arange(1000) % 2), rng.integers(0, 25, 1000))
+    columns = draft_columns(pl.DataFrame(cells))
+    assert {name: column.rules for name, column in columns.items() if column.rules} == {
+        "agesq": ["agesq = age ^ 2"],
+        "first": ["first <= age"],
+    }
+    assert {*columns["years"].special_codes, *map(float, columns["years"].missing_codes)} == {77, 88}
