@@ -69,7 +69,10 @@ def scale_weights(
         factors *= raking_factors(table, first * factors, units, totals)
     # Rounding at random keeps the totals. It is the same for a whole household, whose weights may have to be equal.
     steps = np.array([0 if field.decimals is None else 10.0**-field.decimals for field in encoding.fields])
-    scaled = weights * factors[:, None] + np.outer(rng.uniform(-0.5, 0.5, units.max() + 1)[units], steps)
+    # A further weight that is the same for everyone, such as a country's, must not come to differ by stratum.
+    is_constant = (np.ptp(weights, axis=0) == 0) & (np.arange(len(names)) > 0)
+    scaled = weights * np.where(is_constant, first @ factors / max(first.sum(), 1e-300), factors[:, None])
+    scaled += ~is_constant * np.outer(rng.uniform(-0.5, 0.5, units.max() + 1)[units], steps)
     table = table.with_columns(encoding.decode(np.where(counts & (weights > 0), np.maximum(scaled, steps), weights)))
     if not np.isclose(encoding.encode(table)[counts[:, 0], 0].sum(), first @ factors, rtol=0.02):
         remedy = "Widen its min and max, make it a number with more decimals, or ask for another number of rows."

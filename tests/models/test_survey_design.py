@@ -149,3 +149,10 @@ def test_a_file_drawn_in_parts_keeps_its_households_and_exact_strata(homes, monk
     assert dict(made["region"].value_counts().iter_rows()) == dict(homes["region"].value_counts().iter_rows())
     assert made.select((pl.len().over("home") == pl.col("size")).all()).item()
     assert made["region"].head(300).n_unique() == 3
+
+
+def test_a_second_weight_that_is_constant_stays_so_across_strata(homes):
+    columns = COLUMNS | {"national": Column(type="number", role="weight")}
+    made = synthesize(homes.with_columns(national=2.5), columns, "independent", rows=900, seed=1, strata=["region"])
+    assert made["national"].n_unique() == 1
+    assert made["national"].sum() == pytest.approx(2.5 * homes.height, rel=0.05)
