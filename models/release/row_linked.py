@@ -13,12 +13,12 @@ from ...core.streams import stream
 from ...core.units import class_sizes
 from ...schemas.release import kinds
 from ...schemas.release.candidate import Candidate
-from ...schemas.rules.formulas import Formula
 from ..survey.strata import Population
 from ..survey.weights import WeightTargets
 from ..synthesis.flat import Flat, draw
 from ..synthesis.moment_matching import match_moments
 from ..synthesis.pretreatment import PreTreatment
+from ..synthesizers.declared import Declared
 from .synthesized import Synthesized
 
 LEAST_KEPT = 0.99
@@ -43,11 +43,11 @@ class RowLinked(Synthesized):
         due = pl.DataFrame(self._replaced[link], self._encoding.names, orient="row") if self._settings.partial else None
         return Candidate(tables, self.kind, link, unscaled, due)
 
-    def _structured(self, dataset: Dataset, treatment: PreTreatment, formulas: list[Formula]) -> Flat:
+    def _structured(self, dataset: Dataset, treatment: PreTreatment, declared: Declared) -> Flat:
         households, self._real, self._replaced = dataset.households, treatment, self._cells_to_replace(dataset)
         self._groups = np.arange(dataset.rows.height) if households is None else households
         self._given = np.flatnonzero(~self._working.working_cells(self._replaced).any(axis=0)).tolist()
-        self._flat = Flat(self._synthesizer, self._working.fields, self._given + self._strata, dataset.units, formulas)
+        self._flat = Flat(self._synthesizer, self._working.fields, self._given + self._strata, dataset.units, declared)
         return self._flat
 
     def _shuffled(self, rng: np.random.Generator) -> tuple[Indices, Indices]:

@@ -17,6 +17,7 @@ from ...schemas.spec.synthesis import Synthesis
 from ..synthesis.flat import Flat
 from ..synthesis.households import Households
 from ..synthesis.pretreatment import PreTreatment, RareValueTreatment
+from ..synthesizers.declared import Declared
 from .base import ReleaseMethod
 
 FEWEST_UNITS = 100
@@ -75,5 +76,5 @@ class Synthesized(ReleaseMethod):
         return []
 
     @abstractmethod
-    def _structured(self, dataset: Dataset, treatment: PreTreatment, formulas: list[Formula]) -> Flat | Households:
-        """The synthesizer, in the structure that this kind of file needs. `formulas` name working columns."""
+    def _structured(self, dataset: Dataset, treatment: PreTreatment, declared: Declared) -> Flat | Households:
+        """The synthesizer, in the structure that this kind of file needs."""

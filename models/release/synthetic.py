@@ -8,13 +8,13 @@ from ...core.encoding import Indices, Matrix
 from ...core.parallel import Progress, quietly
 from ...schemas.release import kinds
 from ...schemas.release.candidate import Candidate
-from ...schemas.rules.formulas import Formula
 from ..survey.strata import Population
 from ..survey.weights import WeightTargets
 from ..synthesis.flat import Flat
 from ..synthesis.households import Households
 from ..synthesis.moment_matching import match_moments
 from ..synthesis.pretreatment import PreTreatment
+from ..synthesizers.declared import Declared
 from .synthesized import Synthesized
 
 MOST_ROUNDS = 18
@@ -37,13 +37,13 @@ class FullySynthetic(Synthesized):
         tables, unscaled = self._postprocessing.finish(table, targets, rng)
         return Candidate(tables, self.kind, unscaled=unscaled)
 
-    def _structured(self, dataset: Dataset, treatment: PreTreatment, formulas: list[Formula]) -> Flat | Households:
+    def _structured(self, dataset: Dataset, treatment: PreTreatment, declared: Declared) -> Flat | Households:
         fields, self._row_count = self._working.fields, dataset.rows.height
         self._real = treatment if self._settings.calibrate else None  # moment matching alone needs real rows again
         if self._layout:
             min_units = self._settings.min_units
-            return Households(self._synthesizer, fields, self._strata, self._layout, min_units, formulas)
-        return Flat(self._synthesizer, fields, self._strata, dataset.units, formulas)
+            return Households(self._synthesizer, fields, self._strata, self._layout, min_units, declared)
+        return Flat(self._synthesizer, fields, self._strata, dataset.units, declared)
 
     def _drawable(self, population: Population) -> Population:
         """Without the strata whose levels too few of the training units hold."""

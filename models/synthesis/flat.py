@@ -7,10 +7,10 @@ import numpy as np
 from ...core.encoding import Field, Indices, Matrix
 from ...core.errors import InputError
 from ...core.parallel import Progress
-from ...schemas.rules.formulas import Formula
 from ...schemas.spec.section import Method
 from ..synthesizers import Synthesizer, find_synthesizer
 from ..synthesizers.conditioning import nearest_match
+from ..synthesizers.declared import Declared
 
 CHUNK = 65_536
 """Rows drawn at once, which bounds a synthesizer's memory."""
@@ -28,10 +28,10 @@ def draw(method: Synthesizer, given: Matrix, rng: np.random.Generator) -> Matrix
 
 class Flat:
     def __init__(
-        self, method: Method, fields: list[Field], given: Sequence[int], units: Indices, formulas: Sequence[Formula]
+        self, method: Method, fields: list[Field], given: Sequence[int], units: Indices, declared: Declared
     ) -> None:
         kind, settings = find_synthesizer(method)
-        self.synthesizer = kind(fields, settings, given, units, formulas)
+        self.synthesizer = kind(fields, settings, given, units, declared)
         if given and self.synthesizer.reconstructs:
             raise InputError("Reconstructed rows cannot be drawn by stratum or in part. Remove strata or partial.")
         self.notes, self.by_folder = self.synthesizer.notes, {".": self.synthesizer}

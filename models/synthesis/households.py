@@ -9,9 +9,9 @@ from ...core.encoding import Field, Indices, Matrix
 from ...core.errors import InputError
 from ...core.parallel import Progress
 from ...core.streams import stream
-from ...schemas.rules.formulas import Formula
 from ...schemas.spec.section import Method
 from ..synthesizers import find_synthesizer
+from ..synthesizers.declared import Declared
 from .flat import draw
 
 SPARE_HOUSEHOLDS = 40
@@ -64,7 +64,7 @@ class Households:
         given: Sequence[int],
         layout: Layout,
         min_units: int,
-        formulas: Sequence[Formula],
+        declared: Declared,
     ) -> None:
         if loose := [fields[j].name for j in given if j not in layout.shared]:
             raise InputError(f"synthesis.strata: {loose[0]} differs within households. Use a column that they share.")
@@ -88,13 +88,13 @@ class Households:
             )
         kind, settings = find_synthesizer(method)
         strata, heads = [1 + self._columns.index(j) for j in given], np.arange((self._places == 0).sum())
-        self._heads = kind([size, *(fields[j] for j in self._columns)], settings, strata, heads, formulas)
+        self._heads = kind([size, *(fields[j] for j in self._columns)], settings, strata, heads, declared)
         context = [Field("size", decimals=0), Field("place", decimals=0), *fields, *(fields[j] for j in self._own)]
         # A shared column keeps its name, by which a formula finds it.
         named = [2 + j for j in layout.shared]
         context = [one if place in named else replace(one, name=f"given {place}") for place, one in enumerate(context)]
         others = layout.homes[kept][self._places > 0]
-        self._members = kind(context + [fields[j] for j in self._own], settings, range(len(context)), others, formulas)
+        self._members = kind(context + [fields[j] for j in self._own], settings, range(len(context)), others, declared)
         self.notes += dict.fromkeys(self._heads.notes + self._members.notes)
         self.by_folder = {"heads": self._heads} | ({"members": self._members} if len(others) else {})
 

@@ -13,6 +13,7 @@ from ...core.columns import Columns, with_role
 from ...core.dataset import Dataset
 from ...core.encoding import Encoding, Field, Mask, Matrix
 from ...schemas.rules.formulas import Factor, Formula
+from ..synthesizers.declared import Declared
 from .transforms.bands import find_bands
 from .transforms.base import Terms, Transform
 from .transforms.calendars import find_calendars
@@ -67,8 +68,9 @@ class Reparametrisation:
         table = Table(variables, dict(zip(encoding.names, rows.T, strict=True)), dataset.units, min_units)
         if not (transforms := list(_find(table, dataset.columns))):
             return cls(encoding), rows
-        for transform in transforms:
-            transform.add_predictors(table)
+        available = dict(table.variables)
+        for transform in reversed(transforms):
+            transform.keep_in_view(table, available)
         fields = [variable.field for variable in table.variables.values()]
         for weight in weights:
             before = encoding.names[: encoding.names.index(weight.name)]
@@ -103,17 +105,23 @@ class Reparametrisation:
             transform.restate(values)
         return np.column_stack([values[name] for name in self._names])
 
-    def rewrite(self, formulas: Sequence[Formula]) -> list[Formula]:
-        """The regressions in the working columns. A response that has several sources gives one for each."""
-        if self.changes_nothing:
-            return list(formulas)
+    def rewrite(self, formulas: Sequence[Formula]) -> Declared:
+        """The regressions in the working columns, and in those that are computed from them.
+
+        One whose response cannot be put so is left out, since keeping a different regression could do harm.
+        """
         rewritten = []
         for formula in formulas:
-            terms = self._expand(formula.terms)
-            for response in dict.fromkeys(term[0] for term in self._expand([(formula.response,)])):
-                if others := [term for term in terms if all(factor.column != response.column for factor in term)]:
-                    rewritten.append(Formula(response, others))
-        return rewritten
+            [response, *others], *more = self._expand([(formula.response,)])
+            if not others and not more:
+                terms = [term for term in self._expand(formula.terms) if response not in term]
+                rewritten += [Formula(response, terms)] * bool(terms)
+        named, computed = {name for formula in rewritten for name in formula.columns}, []
+        for one in (transform.computed for transform in self._transforms):
+            if one and one.field.name in named:
+                named |= set(one.sources)
+                computed.insert(0, one)
+        return Declared(rewritten, computed)
 
     def _expand(self, terms: Terms) -> Terms:
         for transform in self._transforms:

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...core.encoding import Field, Indices, Matrix
 from ...core.parallel import Progress, quietly
-from ...schemas.rules.formulas import Formula
 from ...schemas.spec.section import Section
+from .declared import Declared
 
 
 class Synthesizer(ABC):
@@ -24,16 +24,16 @@ class Synthesizer(ABC):
         settings: Any = None,
         given: Sequence[int] = (),
         units: Indices | None = None,
-        formulas: Sequence[Formula] = (),
+        declared: Declared | None = None,
     ) -> None:
         """`given` lists the fields whose values `sample` will be handed.
 
         `units` numbers the unit of each row that `fit` will be handed. Early stopping must hold out whole units:
         a household's other members would reward the model for learning that household by heart.
 
-        `formulas` are the regressions that the file's users will run. A method may take care to keep them.
+        A method may take care to keep the `declared` regressions.
         """
-        self.units, self.formulas = units, formulas
+        self.units, self.declared = units, declared or Declared()
         self.fields = list(fields)
         self.settings: Any = settings or self.Settings()
         self.given = list(given)

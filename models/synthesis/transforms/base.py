@@ -6,7 +6,8 @@ import numpy as np
 
 from ....core.encoding import Mask
 from ....schemas.rules.formulas import Factor
-from .table import Table, Values
+from ...synthesizers.declared import Computed
+from .table import Table, Values, Variable
 
 Terms = list[tuple[Factor, ...]]
 
@@ -16,6 +17,8 @@ class Transform(ABC):
 
     note: str = ""
     """What was found, for the user: column names and counts, and no cell value."""
+    computed: Computed | None = None
+    """Its column as a function of the working ones, if it is one."""
 
     @abstractmethod
     def invert(self, values: Values, rng: np.random.Generator) -> Mask:
@@ -24,8 +27,8 @@ class Transform(ABC):
     def restate(self, values: Values) -> None:  # noqa: B027
         """Makes the relation hold again among the released columns, after the edit rules have changed some."""
 
-    def add_predictors(self, table: Table) -> None:  # noqa: B027
-        """Once all transforms are found: adds columns that only help a model to draw the others."""
+    def keep_in_view(self, table: Table, available: dict[str, Variable]) -> None:  # noqa: B027
+        """Once all transforms are found: lets a synthesizer read what was taken out, if `available` columns give it."""
 
     def terms(self, factor: Factor) -> Terms:
         """What stands for a regression's factor among the working columns."""

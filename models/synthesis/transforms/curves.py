@@ -9,8 +9,7 @@ import numpy as np
 
 from ....core.encoding import Indices, Matrix, Vector
 from ....core.streams import stream
-from ....schemas.rules.formulas import Factor
-from .base import Terms, Transform
+from .base import Transform
 from .days import as_digits
 from .derived import Relation, decimals_of, derive, is_close
 from .table import FEWEST_UNITS, Table, Values, Variable
@@ -26,17 +25,15 @@ MOST_DATES = 12
 class Shape(NamedTuple):
     words: str
     function: Callable[..., Vector]
-    power: int = 1
-    """In a regression."""
 
 
-LINE, LOGARITHM = Shape("a linear function of", np.positive), Shape("the logarithm of", np.log)
+LINE = Shape("a linear function of", np.positive)
 OF_A_NUMBER = [
     LINE,
-    LOGARITHM,
+    Shape("the logarithm of", np.log),
     Shape("the logarithm of one plus", np.log1p),
-    Shape("the square of", np.square, 2),
-    Shape("the cube of", lambda x: x**3, 3),
+    Shape("the square of", np.square),
+    Shape("the cube of", lambda x: x**3),
     Shape("the square root of", np.sqrt),
     Shape("the inverse hyperbolic sine of", np.arcsinh),
     Shape("the reciprocal of", np.reciprocal),
@@ -79,11 +76,6 @@ class Curve(Relation):
     @property
     def words(self) -> str:
         return f"{'equal to' if self.is_identity else self.shape.words} {self.names}"
-
-    @property
-    def terms(self) -> Terms:
-        is_logged = self.shape is LOGARITHM and not self.sources[0].field.is_category
-        return [(Factor(source.name, "log" if is_logged else ""),) * self.shape.power for source in self.sources]
 
 
 def find_curves(table: Table) -> Iterator[Transform]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ....core.encoding import Mask, Vector
 from ....schemas.rules.formulas import Factor
+from ...synthesizers.declared import Computed
 from ...synthesizers.dependencies import UNITS_PER_VALUE
 from ..smoothing import count_units
 from .base import Terms, Transform
@@ -44,10 +45,6 @@ class Relation(ABC):
     @property
     def is_identity(self) -> bool:
         return False
-
-    @property
-    def terms(self) -> Terms:
-        return [(Factor(source.name),) for source in self.sources]
 
     @property
     def names(self) -> str:
@@ -106,7 +103,7 @@ class Fit:
 
 
 class Derived(Transform):
-    _is_predictor = False
+    _is_in_view = False
 
     def __init__(self, table: Table, fit: Fit) -> None:
         variable, relation = fit.variable, fit.relation
@@ -146,18 +143,23 @@ class Derived(Transform):
             states[same(cells, in_state)] = state
         values[self._variable.name] = self._cells(values, states, own)[0]
 
-    def add_predictors(self, table: Table) -> None:
-        """Much may change where a band ends. It stays in view if a synthesizer can look it up from its source."""
-        variable, source = self._variable, self._relation.sources[0]
-        if self._relation.gives_levels and table.variables.get(source.name) is source:
-            distinct = len(np.unique(table.values[source.name]))
-            self._is_predictor = distinct * UNITS_PER_VALUE <= len(np.unique(table.units))
-        if self._is_predictor:
-            table.add(source.name, part_of(variable, variable.field), self._relation(table.values))
+    def keep_in_view(self, table: Table, available: dict[str, Variable]) -> None:
+        variable, sources = self._variable, self._relation.sources
+        if self._has_own or any(available.get(source.name) is not source for source in sources):
+            return
+        available[variable.name], self._is_in_view = variable, True
+        if self._relation.gives_levels and sources[0].name in table.variables and _has_few_values(table, sources[0]):
+            # Much may change where a band ends. It stays as a predictor, which a synthesizer looks up from its source.
+            table.add(sources[0].name, part_of(variable, variable.field), self._relation(table.values))
+        else:
+            self.computed = Computed(variable.field, [source.name for source in sources], self._computed)
 
     def terms(self, factor: Factor) -> Terms:
-        is_replaced = factor.column == self._variable.name and not self._is_predictor
-        return self._relation.terms if is_replaced else [(factor,)]
+        is_replaced = factor.column == self._variable.name and not self._is_in_view
+        return [(Factor(source.name),) for source in self._relation.sources] if is_replaced else [(factor,)]
+
+    def _computed(self, values: Values) -> Vector:
+        return self._cells(values, np.full(len(values[self._relation.sources[0].name]), COMPUTED), None)[0]
 
     def _cells(self, values: Values, states: Vector, own: Vector | None) -> tuple[Vector, Mask]:
         computed = self._relation(values)
@@ -222,6 +224,10 @@ def is_close(amounts: Vector, computed: Vector, decimals: int | None, margin: fl
 def _is_single(values: Vector) -> bool:
     """Stored in single precision. A text file may have cost some cells their sixteenth digit."""
     return np.allclose(values.astype(np.float32), values, rtol=1e-13, atol=0, equal_nan=True)
+
+
+def _has_few_values(table: Table, variable: Variable) -> bool:
+    return len(np.unique(table.values[variable.name])) * UNITS_PER_VALUE <= len(np.unique(table.units))
 
 
 def _has_common_levels(table: Table, fit: Fit) -> bool:

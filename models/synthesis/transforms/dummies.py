@@ -12,6 +12,7 @@ from .base import Terms, Transform
 from .table import EXCEPTIONS, Table, Values, Variable, by_frequency, is_few, same
 
 YES = {"1", "true", "t", "yes", "y"}
+NEVER = 1e12  # conflicts for a pair that may not be joined. It is finite, since sums of them are taken apart again
 SURPRISE = 12
 """Minus the log of the probability that a dummy would avoid the others of its set by chance."""
 
@@ -61,7 +62,7 @@ def find_dummies(table: Table) -> Iterator[Transform]:
     sizes, answered = np.diag(overlaps), np.diag(both_answered)
     is_shared = np.array([table.variables[name].is_shared for name in names])
     is_asked_alike = both_answered >= (1 - EXCEPTIONS) * np.maximum.outer(answered, answered)
-    conflicts = np.where(is_asked_alike & (is_shared[:, None] == is_shared), overlaps, np.inf)
+    conflicts = np.where(is_asked_alike & (is_shared[:, None] == is_shared), overlaps, NEVER)
     units_per_row = table.count_units(np.ones(len(table.units), dtype=bool)) / len(table.units)
     left = np.ones(len(names), dtype=bool)
     while True:

@@ -1,7 +1,7 @@
 """Functions of several columns: sums, differences and means with a constant, and products and ratios."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,10 +24,13 @@ class Sum(Relation):
     sources: list[Variable]
     weights: list[float]
     constant: float = 0
+    skips_blanks: bool = False
+    """As a score over the items that were answered does."""
 
     def __call__(self, values: Values) -> Vector:
-        parts = (k * one.amounts(values[one.name]) for one, k in zip(self.sources, self.weights, strict=True))
-        return np.asarray(sum(parts)) + self.constant
+        parts = np.array([k * one.amounts(values[one.name]) for one, k in zip(self.sources, self.weights, strict=True)])
+        is_defined = ~np.isnan(parts).all(axis=0) if self.skips_blanks else ~np.isnan(parts).any(axis=0)
+        return np.where(is_defined, np.nansum(parts, axis=0) + self.constant, np.nan)
 
     @property
     def words(self) -> str:
@@ -71,7 +74,9 @@ def find_identities(table: Table, declared: Collection[str]) -> Iterator[Transfo
             # A sum can be solved for any term. A rounded product gives no factor back, and is then refused.
             for name in free[: 1 if kind is Sum else None]:
                 if name not in declared:
-                    proposals.append((table.variables[name], _solved(kind, identity, name, sample)))
+                    proposals.append((table.variables[name], relation := _solved(kind, identity, name, sample)))
+                    if isinstance(relation, Sum):
+                        proposals.append((table.variables[name], replace(relation, skips_blanks=True)))
         yield from derive(table, sample, proposals)
 
 

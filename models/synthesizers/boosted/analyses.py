@@ -1,13 +1,14 @@
 """A declared regression as its normal equations. A file that meets them gives the real coefficients."""
 
 from collections.abc import Sequence
-from itertools import product
+from itertools import chain, product
 from typing import Self
 
 import numpy as np
 
 from ....core.encoding import Field, Indices, Matrix, Vector
 from ....schemas.rules.formulas import Factor, Formula
+from ..declared import Extension
 from ..stored import Array, Fitted
 
 MOST_LEVELS, MOST_RESPONSES = 20, 3  # indicators of one predictor, and of a response
@@ -73,10 +74,11 @@ class Analysis(Fitted):
         self.deviations = (y - self.coefficients @ x).std(axis=1) + 1e-3 * y.std(axis=1) + 1e-12
         return self
 
-    @property
-    def columns(self) -> list[int]:
-        """The response comes first."""
-        return list(dict.fromkeys(one.column for term in [self.responses, *self.terms] for one in term))
+    def drawn_columns(self, extension: Extension) -> list[int]:
+        """Those that its terms depend on, and then those of its response."""
+        return list(
+            dict.fromkeys(j for one in chain(*self.terms, self.responses) for j in extension.sources[one.column])
+        )
 
     def equations(self, rows: Matrix, fields: Sequence[Field]) -> np.ndarray:
         """(equations, rows): each regressor times each residual. In the real rows, their means are zero."""

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from ....core.encoding import Field, Indices, Matrix, Vector
+from ....core.encoding import Field, Indices, Mask, Matrix, Vector
 from ..dependencies import UNITS_PER_VALUE
 from ..donors import BLANK
 from ..stored import Array, Fitted
@@ -19,8 +19,9 @@ COMPARED_ROWS = 5_000  # enough to see the shares below
 FEWEST_AREAS, UNITS_PER_AREA = 10, 10  # a model learns fewer areas itself, and smaller ones may be households
 LEAST_AGREEMENT, LEAST_LIFT = 0.1, 3
 """Two rows of an area must share a number so often, and so many times more often than chance or a trend explains."""
+MOST_CORRELATION = 0.7
 FEWEST_DIFFERENT = 100  # pairs of strangers that differ, as a nearly constant column agrees within anything
-TABLED_WEIGHT = 0.02  # not zero, since there may be no other rows
+FEWEST_POOLED = 100  # a model of fewer units would describe them
 NEARLY_ALWAYS = 0.95  # Cohen's kappa. A category that agrees less is left to its model, which has other predictors too
 
 
@@ -34,8 +35,8 @@ class AreaTable(Fitted):
     cumulative: Array
 
     @classmethod
-    def fit(cls, source: int, areas: Vector, values: Vector, units: Indices, weights: Vector) -> tuple[Self, Vector]:
-        """Also gives the weights for the column's model, which must stand for the rows that were pooled."""
+    def fit(cls, source: int, areas: Vector, values: Vector, units: Indices, weights: Vector) -> tuple[Self, Mask]:
+        """Also gives the rows that the column's model is to learn from: the pooled ones, if they are enough."""
         pairs = np.nan_to_num([areas, values], nan=BLANK)
         cells = np.unique(pairs, axis=1, return_inverse=True)[1]
         is_pooled = np.bincount(np.unique([cells, units], axis=1)[0])[cells] < UNITS_PER_VALUE
@@ -43,7 +44,7 @@ class AreaTable(Fitted):
         (areas, pooled, values), cells = np.unique([pairs[0], is_pooled, pairs[1]], axis=1, return_inverse=True)
         cumulative = np.append(0, np.cumsum(np.bincount(cells, weights)))
         table = cls(source=source, areas=areas, values=values, is_pooled=pooled > 0, cumulative=cumulative)
-        return table, weights * (left := np.where(is_pooled, 1, TABLED_WEIGHT)) / left.mean()
+        return table, is_pooled | (len(np.unique(units[is_pooled])) < FEWEST_POOLED)
 
     def draw(self, areas: Vector, modelled: Vector, rng: np.random.Generator) -> Vector:
         """A pooled cell, and an area that the table lacks, keep the `modelled` value."""
@@ -81,6 +82,10 @@ def _lifts(rows: Matrix, fields: Sequence[Field]) -> Matrix:
     codes = np.array([np.unique(values, return_inverse=True)[1] for values in rows.T], dtype=np.int16).T
     lifts, is_filled = np.zeros((len(fields), len(fields))), is_held.mean(axis=0) > 0.5
 
+    centred = np.where(is_held, codes - (codes * is_held).sum(axis=0) / np.maximum(is_held.sum(axis=0), 1), 0)
+    centred /= np.linalg.norm(centred, axis=0) + 1e-9
+    correlations = centred.T @ centred
+
     def agreement(one: Indices, other: Indices) -> list[Vector]:
         """The share of these pairs of rows that have the same value, and that have adjacent ones."""
         both, steps = is_held[one] & is_held[other], np.abs(codes[one] - codes[other])
@@ -94,6 +99,10 @@ def _lifts(rows: Matrix, fields: Sequence[Field]) -> Matrix:
         same, near = agreement(order[:-1][together], order[1:][together])
         equal, adjacent = agreement(held[:-1], held[1:])
         is_lumpy = (same >= LEAST_AGREEMENT) & (same / equal >= LEAST_LIFT * np.maximum(near / adjacent, 1))
+        # Where one column follows the other, as the children alive do those ever born, the pair is a person's own.
+        is_lumpy &= (np.abs(correlations[area]) < MOST_CORRELATION) & (
+            (rows == rows[:, [area]]).mean(axis=0) < LEAST_AGREEMENT
+        )
         is_settled = (same - equal > NEARLY_ALWAYS * (1 - equal)) & ((1 - equal) * len(order) > FEWEST_DIFFERENT)
         lifts[area] = np.where(is_filled & (is_settled | is_lumpy & is_number), same / equal, 0)
     np.fill_diagonal(lifts, 0)

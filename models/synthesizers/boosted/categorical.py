@@ -49,7 +49,7 @@ class CategoricalModel(Fitted):
         if count == 1 or not x.inputs.shape[1]:
             model.raking = targets / shares
             return model
-        if places is not None:
+        if places is not None and len(np.unique(places[~np.isnan(places)])) > 1:
             model.stereotype = Stereotype.fit(x, outcomes, places, validation.regularisation)
         base, observed = model._offset(x), (outcomes, np.arange(len(outcomes)))
 

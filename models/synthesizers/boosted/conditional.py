@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ....core.encoding import Field, Indices, Matrix, Vector
+from ....core.encoding import Indices, Matrix, Vector
 from ....core.parallel import in_parallel
+from ..declared import Extension
 from ..stored import Array, Fitted
 from .analyses import Analysis
 from .areas import AreaTable
@@ -21,9 +22,15 @@ class Block:
     """Rows whose columns are filled in one by one, with each as the later ones will read it."""
 
     def __init__(
-        self, rows: Matrix, fields: Sequence[Field], encoders: Sequence[ColumnEncoder], scores: Sequence[Scores]
+        self, rows: Matrix, extension: Extension, encoders: Sequence[ColumnEncoder], scores: Sequence[Scores]
     ) -> None:
-        self.rows, self.fields, self.encoders, self.scores = rows, fields, encoders, scores
+        self.rows, self.extension, self.fields, self.encoders, self.scores = (
+            rows,
+            extension,
+            extension.fields,
+            encoders,
+            scores,
+        )
         self.encoded: dict[int, EncodedColumn] = {}
         self._scored, self._count = np.ones((1 + sum(one.count for one in scores), len(rows)), dtype=np.float32), 1
 
@@ -96,6 +103,7 @@ class Conditional(Fitted):
             if self.analyses:
                 table = block.rows[rows].copy()
                 table[:, self.column] = values
-                parts += [analysis.equations(table, block.fields) for analysis in self.analyses]
+                extended = block.extension.of(table)
+                parts += [analysis.equations(extended, block.fields) for analysis in self.analyses]
             found.append(np.vstack(parts) if self.analyses else parts[0])
         return found

@@ -1,6 +1,7 @@
 """The visit sequence: the order in which columns are drawn. It depends on the data, and not on the file's layout."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -24,15 +25,16 @@ def visit_sequence(
     areas: Mapping[int, int],
     analyses: Sequence[Sequence[int]],
 ) -> list[int]:
-    """Areas and determinants come first, since they are hard to draw from other columns and easy to draw others from.
+    """Areas and determinants come early, since they are hard to draw from other columns and easy to draw others from.
 
-    The rest keep the order of `ranked`, except that each of `analyses` has its response, the first, after its terms.
+    So do the columns of `analyses`, while no near copy of a response has yet settled it. The rest keep their order.
     """
-    first = [j for j in ranked if j in dependencies.values()]
-    first = list(dict.fromkeys([*given, *(j for column, area in areas.items() for j in (area, column)), *first]))
-    rest = [j for j in ranked if j not in first and j not in dependencies]
-    for response, *terms in analyses:
-        if response in rest:
-            last = max(rest.index(j) for j in (response, *terms) if j in rest)
-            rest.insert(last, rest.pop(rest.index(response)))
-    return [j for column in first + rest for j in (column, *(j for j in dependencies if dependencies[j] == column))]
+    analysed = [dependencies.get(j, j) for j in chain(*analyses)]
+    determinants = [j for j in ranked if j in dependencies.values()]
+    early = [*given, *(j for column, area in areas.items() for j in (area, column))]
+    early += [j for j in determinants if j in analysed] + analysed + determinants
+    return [j for column in dict.fromkeys([*early, *ranked]) for j in (column, *_dependents(column, dependencies))]
+
+
+def _dependents(column: int, dependencies: Mapping[int, int]) -> list[int]:
+    return [j for j, source in dependencies.items() if source == column]

@@ -6,6 +6,7 @@ then calibrated to the relations that the data show clearly, and to the declared
 """
 
 import json
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from ....core.encoding import Indices, Matrix
 from ....core.parallel import Progress, in_parallel, quietly
 from ....schemas.spec.section import Section
 from ..base import Synthesizer
+from ..declared import Extension
 from ..dependencies import FunctionalDependency, find_dependencies
 from ..stored import Fitted
 from .analyses import Analysis
@@ -62,17 +64,18 @@ class Boosted(Synthesizer):
         analysed, room = rng.permutation(len(rows))[:ANALYSED_ROWS], SURVEYED_CELLS // len(self.fields)
         surveyed = analysed[: min(SURVEYED_ROWS, room)]
         with threadpool_limits(1, "blas"):  # or the rounding, and so each choice, could depend on the threads
-            fitted = (Analysis.fit(formula, rows[analysed], self.fields, units[analysed]) for formula in self.formulas)
-            analyses = [analysis for analysis in fitted if analysis]
-            predictors, areas = self._arrange(rows, units, surveyed, analyses)
+            analyses = self._fit_analyses(rows, units, analysed)
+            involved = [one.drawn_columns(self._extension) for one in analyses]
+            predictors, areas = self._arrange(rows, units, surveyed, involved)
             streams, order = dict(zip(predictors, rng.spawn(len(predictors)), strict=True)), self._sequence.order
 
             def fit_column(column: int) -> Conditional:
-                last = [one for one in analyses if max(one.columns, key=order.index) == column]
-                declared = [j for one in last for j in one.columns if j != column]
-                chosen = list(dict.fromkeys(predictors[column] + declared))
+                last = [k for k, own in enumerate(involved) if max(own, key=order.index) == column]
+                chosen = list(dict.fromkeys(predictors[column] + [j for k in last for j in involved[k] if j != column]))
                 model, table = self._fit_model(rows, units, column, chosen, areas.get(column), streams[column])
-                return Conditional(column=column, predictors=chosen, model=model, table=table, analyses=last)
+                return Conditional(
+                    column=column, predictors=chosen, model=model, table=table, analyses=[analyses[k] for k in last]
+                )
 
             self._sequence.conditionals |= {one.column: one for one in in_parallel(fit_column, predictors, progress)}
             count = min(DRAWS_PER_ROW * len(rows), MOST_ROWS if analyses else SURVEYED_ROWS, room)
@@ -95,8 +98,20 @@ class Boosted(Synthesizer):
     def restore(self, folder: Path) -> None:
         self._sequence = FittedSequence.model_validate(json.loads((folder / "boosted.json").read_text()))
 
+    @cached_property
+    def _extension(self) -> Extension:
+        return Extension(self.fields, self.declared.computed)
+
+    def _fit_analyses(self, rows: Matrix, units: Indices, sample: Indices) -> list[Analysis]:
+        if not self.declared.formulas:
+            return []
+        table, fields = self._extension.of(rows[sample]), self._extension.fields
+        return [
+            one for formula in self.declared.formulas if (one := Analysis.fit(formula, table, fields, units[sample]))
+        ]
+
     def _arrange(
-        self, rows: Matrix, units: Indices, sample: Indices, analyses: list[Analysis]
+        self, rows: Matrix, units: Indices, sample: Indices, analyses: list[list[int]]
     ) -> tuple[dict[int, list[int]], dict[int, int]]:
         """Settles the order and the look-ups. Gives the predictors, and any area, of each column that is left."""
         sources = find_dependencies(rows, self.given, self.units)
@@ -105,7 +120,7 @@ class Boosted(Synthesizer):
         ranked = rank_columns(rows[sample], [one.of(*column) for one, column in zip(scores, columns, strict=True)])
         drawn = [j for j in ranked if j not in self.given and j not in sources]
         areas = find_areas(rows[sample], self.fields, units[sample], self.given, drawn)
-        order = visit_sequence(drawn, self.given, sources, areas, [one.columns for one in analyses])
+        order = visit_sequence(drawn, self.given, sources, areas, analyses)
         self._sequence = FittedSequence(order=order, encoders=encoders, scores=scores, conditionals={})
         self._sequence.conditionals |= {j: FunctionalDependency.fit(rows, source, j) for j, source in sources.items()}
         places = choose_predictors((encoders[j].encode(*columns[j]) for j in order), len(order))
@@ -121,14 +136,13 @@ class Boosted(Synthesizer):
         rng: np.random.Generator,
     ) -> tuple[ColumnModel, AreaTable | None]:
         sample, encoders = rng.choice(len(rows), min(len(rows), MOST_ROWS), replace=False), self._sequence.encoders
-        values, units, table = rows[sample, column], units[sample], None
-        encoded = [encoders[j].encode(rows[sample, j], self.fields[j]) for j in predictors]
-        x, weights = (
-            Predictors.of(encoded, len(sample), len(encoders[column].points)),
-            bootstrap_weights(values, units, rng),
-        )
+        weights, table = bootstrap_weights(rows[sample, column], units[sample], rng), None
         if area is not None:
-            table, weights = AreaTable.fit(area, rows[sample, area], values, units, weights)
+            table, left = AreaTable.fit(area, rows[sample, area], rows[sample, column], units[sample], weights)
+            sample, weights = sample[left], weights[left]
+        values, units = rows[sample, column], units[sample]
+        encoded = [encoders[j].encode(rows[sample, j], self.fields[j]) for j in predictors]
+        x = Predictors.of(encoded, len(sample), len(encoders[column].points))
         validation = Validation.split(units, self.settings.caution, rng)
         return ColumnModel.fit(x, values, weights, validation, self.fields[column], encoders[column], rng), table
 
@@ -159,4 +173,4 @@ class Boosted(Synthesizer):
             block.add(column)
 
     def _block(self, rows: Matrix) -> Block:
-        return Block(rows, self.fields, self._sequence.encoders, self._sequence.scores)
+        return Block(rows, self._extension, self._sequence.encoders, self._sequence.scores)

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from synthgate.models.synthesizers.declared import Extension
 from synthgate.schemas.rules.formulas import Formula
 
 
@@ -58,16 +59,20 @@ def test_the_working_rows_give_the_real_ones_back_except_at_the_extremes(learnt,
     np.testing.assert_array_equal(learnt(table)[2], working_rows)
 
 
-@pytest.mark.parametrize(
-    ("declared", "expected"),
-    [
-        ("lwage ~ educ * r1 + r2", ["log(wage) ~ educ + `r0 to r3` + educ:`r0 to r3`"]),
-        ("log(wage) ~ expersq", ["log(wage) ~ age:age + age:educ + educ:educ"]),
-        ("exper ~ old + wage", ["age ~ old + wage", "educ ~ old + wage"]),
-    ],
-)
-def test_regressions_are_rewritten_in_the_working_columns(declared, expected, learnt, rng):
-    assert learnt(survey(rng))[0].rewrite([Formula.parse(declared)]) == list(map(Formula.parse, expected))
+def test_regressions_name_a_set_of_dummies_by_its_category_and_can_compute_the_rest(learnt, rng):
+    cells = survey(rng)
+    working, _, rows = learnt(cells)
+    formulas, computed = working.rewrite([Formula.parse("lwage ~ expersq * r1 + r2 + old")])
+    assert formulas == [Formula.parse("lwage ~ expersq * `r0 to r3` + old")]
+    extension = Extension(working.fields, computed)
+    found = dict(zip((field.name for field in extension.fields), extension.of(rows).T, strict=True))
+    assert all(np.isclose(found[name], cells[name]).mean() > 0.97 for name in ("lwage", "expersq"))
+
+
+def test_a_total_of_the_answered_items_stays_one(synthesized, rng):
+    items = np.where(rng.random((4, 800)) < 0.15, np.nan, rng.integers(0, 20, (4, 800)))
+    made, _ = synthesized(dict(zip("abcd", items, strict=True)) | {"total": np.nansum(items, axis=0)})
+    assert (made["total"] == made.select("a", "b", "c", "d").sum_horizontal()).mean() > 0.99
 
 
 def test_strata_keep_their_counts_and_a_weight_is_never_part_of_a_relation(synthesized, rng):

@@ -79,6 +79,22 @@ def test_a_declared_regression_is_kept_even_where_it_is_unclear_and_survives_sto
     assert error([]) > 1
 
 
+def test_a_declared_response_is_kept_when_it_is_a_ratio_or_has_a_near_copy():
+    rng = RNG(0)
+    school, town, hours = rng.integers(8, 19, 1500), rng.integers(2, size=1500), rng.integers(10, 50, 1500)
+    pay = np.round(hours * np.exp(2 + 0.08 * school + 0.03 * town * (school - 13) + rng.normal(0, 0.5, 1500)))
+    real = pl.DataFrame({"gross": pay * rng.uniform(1.2, 1.3, 1500), "pay": pay, "hours": hours, "wage": pay / hours})
+    real = real.with_columns(school=school, town=town)
+    method = synthesis_method(Method(name="boosted"), Synthesis(), ["log(wage) ~ school * town"])
+    method.fit(Dataset.flat(real, dict.fromkeys(real.columns, NUMBER)), stream(1))
+    made = method.generate(stream(2), Population.of_size(30_000)).stacked
+    (ours, errors), (theirs, _) = (
+        least_squares(one["wage"].log(), one["school"], one["town"], one["school"] * one["town"])
+        for one in (real, made)
+    )
+    assert (np.abs(theirs - ours) < errors).all()
+
+
 def test_the_layout_of_the_file_does_not_decide_the_order_of_the_draw():
     rng = RNG(0)
     values = rng.normal(size=(400, 1)) * [1, 0.2, 3, 0.6, 2] + rng.normal(size=(400, 5))
@@ -92,9 +108,9 @@ def test_the_layout_of_the_file_does_not_decide_the_order_of_the_draw():
     assert orders[0][-2:] == "bc"
 
 
-def test_areas_come_first_a_dependent_follows_its_source_and_a_response_its_terms():
-    order = visit_sequence([0, 1, 2, 3, 4, 6], given=[7], dependencies={5: 4}, areas={2: 6}, analyses=[[0, 3, 1]])
-    assert order == [7, 6, 2, 4, 5, 1, 3, 0]
+def test_areas_come_first_a_dependent_follows_its_source_and_an_analysis_comes_next():
+    order = visit_sequence([0, 1, 2, 3, 4, 6], given=[7], dependencies={5: 4}, areas={2: 6}, analyses=[[3, 5, 1]])
+    assert order == [7, 6, 2, 4, 5, 3, 1, 0]
 
 
 def test_values_that_belong_to_an_area_stay_together_though_a_few_rows_differ():
@@ -108,11 +124,23 @@ def test_values_that_belong_to_an_area_stay_together_though_a_few_rows_differ():
     assert made.join(usual, ["wage", "fee"]).height > 0.95 * made.height
 
 
-def test_a_smooth_relation_and_a_household_are_no_areas():
+def test_an_areas_usual_value_is_not_drawn_too_often():
+    rng = RNG(0)
+    band = rng.integers(10, 30, 3000) * 1000.0
+    usual = band * 7 % 20_000
+    other = np.where(rng.random(3000) < 0.4, usual, usual + rng.uniform(-3000, 3000, 3000).round())
+    real = pl.DataFrame({"band": band, "other": other / 1000})
+    made = synthesize(real, dict.fromkeys(real.columns, NUMBER), seed=1)
+    assert np.isclose(made["other"] * 1000, made["band"] * 7 % 20_000).mean() == pytest.approx(0.4, abs=0.03)
+
+
+def test_a_smooth_relation_a_household_and_a_frequent_copy_are_no_areas():
     rng = RNG(0)
     age, home = rng.integers(20, 60, 3000), rng.integers(1000, size=3000)
-    rows = np.column_stack([age, age + rng.integers(-2, 3, 3000), home, rng.normal(size=1000)[home]])
-    assert not find_areas(rows, [Field(name) for name in "abcd"], np.arange(3000), [], range(4))
+    born = rng.integers(15, size=3000)
+    alive = np.where(rng.random(3000) < 0.6, born, rng.integers(15, size=3000))
+    rows = np.column_stack([age, age + rng.integers(-2, 3, 3000), home, rng.normal(size=1000)[home], born, alive])
+    assert not find_areas(rows, [Field(name) for name in "abcdef"], np.arange(3000), [], range(6))
 
 
 def test_a_cell_of_an_area_that_few_units_hold_is_never_drawn_from_its_table():
