@@ -7,6 +7,8 @@ import numpy as np
 
 from ....core.encoding import Matrix
 
+MOST_BLANK = 0.05
+
 
 def rank_columns(rows: Matrix, scores: Sequence[np.ndarray]) -> list[int]:
     """The best filled first, as a filter comes before what it skips. Then those that are most related to the others."""
@@ -18,8 +20,15 @@ def rank_columns(rows: Matrix, scores: Sequence[np.ndarray]) -> list[int]:
     return np.lexsort([-strongest.sum(axis=1), np.isnan(rows).mean(axis=0).round(1)]).tolist()
 
 
+def leading_determinants(rows: Matrix, ranked: Sequence[int], dependencies: Mapping[int, int]) -> list[int]:
+    """The well filled ones, with the most values first. Given only a column or two, many levels are learnt by heart."""
+    found = [j for j in ranked if j in dependencies.values() and np.isnan(rows[:, j]).mean() < MOST_BLANK]
+    return sorted(found, key=lambda j: -len(np.unique(rows[:, j])))
+
+
 def visit_sequence(
     ranked: Sequence[int],
+    determinants: Sequence[int],
     given: Sequence[int],
     dependencies: Mapping[int, int],
     areas: Mapping[int, int],
@@ -30,9 +39,8 @@ def visit_sequence(
     So do the columns of `analyses`, while no near copy of a response has yet settled it. The rest keep their order.
     """
     analysed = [dependencies.get(j, j) for j in chain(*analyses)]
-    determinants = [j for j in ranked if j in dependencies.values()]
     early = [*given, *(j for column, area in areas.items() for j in (area, column))]
-    early += [j for j in determinants if j in analysed] + analysed + determinants
+    early += [j for j in determinants if j in analysed] + analysed + list(determinants)
     return [j for column in dict.fromkeys([*early, *ranked]) for j in (column, *_dependents(column, dependencies))]
 
 

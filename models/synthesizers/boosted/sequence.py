@@ -26,7 +26,7 @@ from .bootstrap import bootstrap_weights, keyed
 from .column import ColumnModel
 from .conditional import Block, Conditional
 from .moments import Evidence, Scored
-from .ordering import rank_columns, visit_sequence
+from .ordering import leading_determinants, rank_columns, visit_sequence
 from .predictors import ColumnEncoder, Predictors
 from .scores import Scores
 from .selection import choose_predictors
@@ -120,7 +120,8 @@ class Boosted(Synthesizer):
         ranked = rank_columns(rows[sample], [one.of(*column) for one, column in zip(scores, columns, strict=True)])
         drawn = [j for j in ranked if j not in self.given and j not in sources]
         areas = find_areas(rows[sample], self.fields, units[sample], self.given, drawn)
-        order = visit_sequence(drawn, self.given, sources, areas, analyses)
+        determinants = leading_determinants(rows[sample], drawn, sources)
+        order = visit_sequence(drawn, determinants, self.given, sources, areas, analyses)
         self._sequence = FittedSequence(order=order, encoders=encoders, scores=scores, conditionals={})
         self._sequence.conditionals |= {j: FunctionalDependency.fit(rows, source, j) for j, source in sources.items()}
         places = choose_predictors((encoders[j].encode(*columns[j]) for j in order), len(order))

@@ -12,7 +12,7 @@ from synthgate.models.release import synthesis_method
 from synthgate.models.survey.strata import Population
 from synthgate.models.synthesizers.boosted.areas import AreaTable, find_areas
 from synthgate.models.synthesizers.boosted.moments import Evidence, Scored, choose_moments
-from synthgate.models.synthesizers.boosted.ordering import visit_sequence
+from synthgate.models.synthesizers.boosted.ordering import leading_determinants, visit_sequence
 from synthgate.models.synthesizers.boosted.tilting import Tilt
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.section import Method
@@ -109,8 +109,14 @@ def test_the_layout_of_the_file_does_not_decide_the_order_of_the_draw():
 
 
 def test_areas_come_first_a_dependent_follows_its_source_and_an_analysis_comes_next():
-    order = visit_sequence([0, 1, 2, 3, 4, 6], given=[7], dependencies={5: 4}, areas={2: 6}, analyses=[[3, 5, 1]])
+    order = visit_sequence([0, 1, 2, 3, 4, 6], [4], given=[7], dependencies={5: 4}, areas={2: 6}, analyses=[[3, 5, 1]])
     assert order == [7, 6, 2, 4, 5, 3, 1, 0]
+
+
+def test_a_long_classification_leads_only_if_it_is_well_filled_and_then_before_shorter_ones():
+    rows = np.column_stack([np.arange(600) % count for count in (5, 100, 60)]).astype(float)
+    rows[:200, 1] = np.nan
+    assert leading_determinants(rows, [0, 1, 2], {3: 0, 4: 1, 5: 2}) == [2, 0]
 
 
 def test_values_that_belong_to_an_area_stay_together_though_a_few_rows_differ():
