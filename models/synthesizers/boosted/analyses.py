@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain, product
+from math import prod
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..declared import Extension
 from ..stored import Array, Fitted
 
 MOST_LEVELS, MOST_RESPONSES = 20, 3  # indicators of one predictor, and of a response
+MOST_REGRESSORS, MOST_CELLS = 400, 40_000_000  # bound the memory
 FEWEST_UNITS = 10  # the coefficient of a smaller group would describe its members
 
 
@@ -56,10 +58,14 @@ class Analysis(Fitted):
 
     @classmethod
     def fit(cls, formula: Formula, rows: Matrix, fields: Sequence[Field], units: Indices) -> Self | None:
-        """Least squares on the complete rows. None if these fields or rows cannot give it."""
+        """Least squares on the complete ones of rows in random order. None if these fields or rows cannot give it."""
         if not set(formula.columns) <= {field.name for field in fields}:
             return None
         terms = [[Variable.readings(one, rows, fields, False)[0] for one in term] for term in formula.terms]
+        count = 1 + sum(prod(1 if one.levels is None else len(one.levels) for one in term) for term in terms)
+        if count > MOST_REGRESSORS:
+            return None
+        rows, units = rows[: MOST_CELLS // count], units[: MOST_CELLS // count]
         self = cls(responses=Variable.readings(formula.response, rows, fields, True), terms=terms)
         y, x = self._design(rows, fields)
         is_complete = ~np.isnan(np.vstack([y, x])).any(axis=0)

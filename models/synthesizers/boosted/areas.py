@@ -19,7 +19,7 @@ COMPARED_ROWS = 5_000  # enough to see the shares below
 FEWEST_AREAS, UNITS_PER_AREA = 10, 10  # a model learns fewer areas itself, and smaller ones may be households
 LEAST_AGREEMENT, LEAST_LIFT = 0.1, 3
 """Two rows of an area must share a number so often, and so many times more often than chance or a trend explains."""
-MOST_CORRELATION = 0.7
+MOST_CORRELATION = 0.7  # of ranks. An area's values are scattered
 FEWEST_DIFFERENT = 100  # pairs of strangers that differ, as a nearly constant column agrees within anything
 FEWEST_POOLED = 100  # a model of fewer units would describe them
 NEARLY_ALWAYS = 0.95  # Cohen's kappa. A category that agrees less is left to its model, which has other predictors too
@@ -100,9 +100,8 @@ def _lifts(rows: Matrix, fields: Sequence[Field]) -> Matrix:
         equal, adjacent = agreement(held[:-1], held[1:])
         is_lumpy = (same >= LEAST_AGREEMENT) & (same / equal >= LEAST_LIFT * np.maximum(near / adjacent, 1))
         # Where one column follows the other, as the children alive do those ever born, the pair is a person's own.
-        is_lumpy &= (np.abs(correlations[area]) < MOST_CORRELATION) & (
-            (rows == rows[:, [area]]).mean(axis=0) < LEAST_AGREEMENT
-        )
+        is_lumpy &= np.abs(correlations[area]) < MOST_CORRELATION
+        is_lumpy &= (rows == rows[:, [area]]).mean(axis=0) < LEAST_AGREEMENT
         is_settled = (same - equal > NEARLY_ALWAYS * (1 - equal)) & ((1 - equal) * len(order) > FEWEST_DIFFERENT)
         lifts[area] = np.where(is_filled & (is_settled | is_lumpy & is_number), same / equal, 0)
     np.fill_diagonal(lifts, 0)

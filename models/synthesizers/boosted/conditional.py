@@ -24,13 +24,8 @@ class Block:
     def __init__(
         self, rows: Matrix, extension: Extension, encoders: Sequence[ColumnEncoder], scores: Sequence[Scores]
     ) -> None:
-        self.rows, self.extension, self.fields, self.encoders, self.scores = (
-            rows,
-            extension,
-            extension.fields,
-            encoders,
-            scores,
-        )
+        self.rows, self.extension, self.fields = rows, extension, extension.fields
+        self.encoders, self.scores = encoders, scores
         self.encoded: dict[int, EncodedColumn] = {}
         self._scored, self._count = np.ones((1 + sum(one.count for one in scores), len(rows)), dtype=np.float32), 1
 
@@ -41,10 +36,8 @@ class Block:
 
     def add(self, column: int) -> None:
         values, field = self.rows[:, column], self.fields[column]
-        self.encoded[column], scores = (
-            self.encoders[column].encode(values, field),
-            self.scores[column].of(values, field),
-        )
+        self.encoded[column] = self.encoders[column].encode(values, field)
+        scores = self.scores[column].of(values, field)
         self._scored[self._count : self._count + len(scores)] = scores
         self._count += len(scores)
 
@@ -64,9 +57,8 @@ class Conditional(Fitted):
         if self.tilt and len(rows := np.flatnonzero(rng.random(len(values)) < self.tilt.reach)):
             second = self._untilted(block, rows, rng)
             before, after = self._moments(block, rows, [values[rows], second])
-            values[rows] = np.where(
-                rng.random(len(rows)) < self.tilt.probabilities(after - before), second, values[rows]
-            )
+            takes = rng.random(len(rows)) < self.tilt.probabilities(after - before)
+            values[rows[takes]] = second[takes]
         return values
 
     def calibrate(self, block: Block, real: Scored, evidence: Evidence, rng: np.random.Generator) -> Vector:

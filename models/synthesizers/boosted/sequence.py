@@ -73,9 +73,8 @@ class Boosted(Synthesizer):
                 last = [k for k, own in enumerate(involved) if max(own, key=order.index) == column]
                 chosen = list(dict.fromkeys(predictors[column] + [j for k in last for j in involved[k] if j != column]))
                 model, table = self._fit_model(rows, units, column, chosen, areas.get(column), streams[column])
-                return Conditional(
-                    column=column, predictors=chosen, model=model, table=table, analyses=[analyses[k] for k in last]
-                )
+                own = [analyses[k] for k in last]
+                return Conditional(column=column, predictors=chosen, model=model, table=table, analyses=own)
 
             self._sequence.conditionals |= {one.column: one for one in in_parallel(fit_column, predictors, progress)}
             count = min(DRAWS_PER_ROW * len(rows), MOST_ROWS if analyses else SURVEYED_ROWS, room)
