@@ -9,14 +9,13 @@ COLOURS = ["#0072b2", "#d55e00", "#777777", "#009e73", "#cc79a7", "#e69f00"]
 
 
 def draw_chart(results: pl.DataFrame, file: Path) -> None:
-    methods, tables = (results[name].unique(maintain_order=True).to_list() for name in ("method", "table"))
+    methods = results["method"].unique(maintain_order=True).to_list()
     points = (
         alt.Chart(results, width=300, height=280)
         .mark_point(size=70, filled=True, opacity=0.85)
         .encode(
-            alt.Y("detect:Q", title="Detection AUC (0.5 is ideal)").scale(domain=[0.5, 1]),
+            alt.Y("missed:Q", title="Intervals that miss the real estimate, %"),
             alt.Color("method:N").scale(domain=methods, range=COLOURS),
-            alt.Shape("table:N").scale(domain=tables),
         )
     )
     risk = points.encode(alt.X("member:Q", title="Membership AUC (0.5 is ideal)").scale(zero=False))
