@@ -65,7 +65,7 @@ class MixtureDensity(Fitted):
         """Ties make each score interval-censored: `y` is its low end, middle and high end. `close` is scores too."""
         low, middle, high = y
         training = np.flatnonzero(~validation.held_out if validation.is_usable else np.ones(len(low)))
-        [(coefficients, _)] = ard_regression(x.features[training], middle[training][None], validation.regularisation)
+        coefficients = ard_regression(x.features[training], middle[training], validation.regularisation)
         residuals = middle - x.features @ coefficients.astype(np.float32)
         mixture = cls(coefficients=coefficients, deviation=max(LEAST_DEVIATION, float(np.std(residuals))))
         features, anchors, scales = mixture._inputs(x, close)

@@ -33,7 +33,7 @@ class Stereotype(Fitted):
     @classmethod
     def fit(cls, x: Predictors, outcomes: Indices, places: Vector, regularisation: float) -> Self:
         answered, given = ~np.isnan(y := places[outcomes]), np.nan_to_num(x.answers)
-        [(linear, _)] = ard_regression(x.features[answered], y[answered][None], LENIENCE * regularisation)
+        linear = ard_regression(x.features[answered], y[answered], LENIENCE * regularisation)
         centred = given - (means := given.mean(axis=1))[:, None]
         precision = np.linalg.inv(centred @ centred.T / len(y) + 0.01 * np.eye(len(given)))
         model = cls(places=places, linear=linear, means=means, precision=precision)

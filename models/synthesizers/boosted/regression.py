@@ -7,27 +7,22 @@ import numpy as np
 
 from ....core.encoding import Vector
 
-MOST_ROWS, PASSES = 20_000, 8  # bound the time: there is a regression for every column and outcome
+MOST_ROWS, PASSES = 20_000, 8  # bound the time: there is a regression for every ordered column
 LEAST_PENALTY = 1e-3  # keeps collinear indicators solvable
 
 
-def ard_regression(features: np.ndarray, targets: np.ndarray, regularisation: float) -> list[tuple[Vector, Vector]]:
-    """For each of `targets`, the coefficients and their relevance: how far the data determine each, from 0 to 1.
-
-    `features` begin with ones, and their rows are in random order.
-    """
-    features, fits = features[:MOST_ROWS].astype(float), []
-    gram = features.T @ features
+def ard_regression(features: np.ndarray, target: np.ndarray, regularisation: float) -> Vector:
+    """The coefficients. `features` begin with ones, and their rows are in random order."""
+    features, target = features[:MOST_ROWS].astype(float), target[:MOST_ROWS].astype(float)
+    gram, moments = features.T @ features, features.T @ target
     # MacKay's update keeps a third of the coefficients that are pure noise, so it is made stricter the more there are.
     strictness = regularisation * np.log(len(gram) + 1)
-    for target in targets[:, :MOST_ROWS].astype(float):
-        moments, (penalties, relevance) = features.T @ target, np.ones((2, len(gram)))
-        for _ in range(PASSES):
-            inverse = np.linalg.inv(gram + np.diag(penalties))
-            beta, relevance = inverse @ moments, 1 - penalties * inverse.diagonal()
-            noise = (target @ target - 2 * beta @ moments + beta @ gram @ beta) / max(1, len(target) - relevance.sum())
-            penalties = np.clip(strictness * relevance * noise / (beta**2 + 1e-12), LEAST_PENALTY, 1e8)
-            penalties[0] = LEAST_PENALTY
-        relaxed = penalties * (1 - relevance) ** 3 + LEAST_PENALTY
-        fits.append((np.linalg.solve(gram + np.diag(relaxed), moments), relevance))
-    return fits
+    penalties, relevance = np.ones((2, len(gram)))
+    for _ in range(PASSES):
+        inverse = np.linalg.inv(gram + np.diag(penalties))
+        beta, relevance = inverse @ moments, 1 - penalties * inverse.diagonal()
+        noise = (target @ target - 2 * beta @ moments + beta @ gram @ beta) / max(1, len(target) - relevance.sum())
+        penalties = np.clip(strictness * relevance * noise / (beta**2 + 1e-12), LEAST_PENALTY, 1e8)
+        penalties[0] = LEAST_PENALTY
+    relaxed = penalties * (1 - relevance) ** 3 + LEAST_PENALTY
+    return np.linalg.solve(gram + np.diag(relaxed), moments).astype(float)
