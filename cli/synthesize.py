@@ -34,7 +34,7 @@ def synthesize(
     if settings.copies > 1:
         typer.echo("This makes one copy. `synthgate run` makes all that the spec asks for.", err=True)
     named = [listed for listed in settings.methods if method in (None, listed.name)]
-    settings = settings.model_copy(update={"methods": named or [Method(name=method or "")]})
+    settings = settings.model_copy(update={"methods": named or ([Method(name=method)] if method else [])})
     table, columns = open_table(data, described)
     most_set_aside = described.policy.most_set_aside if described else None
     regressions = described.analysis.regressions if described else []

@@ -6,6 +6,8 @@ from pathlib import Path
 from prefect import State
 
 from ..core.errors import safe_errors
+from ..schemas.spec.section import Method
+from ..schemas.spec.synthesis import DEFAULT_METHOD
 from ..tasks.conclude import conclude, look_for_release, skip, stop_at_drift
 from ..tasks.editions import compare_editions, profile
 from ..tasks.evaluate import evaluate
@@ -52,8 +54,9 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
         parts = split(run, version, valid)
         trial = inject(run, parts)
         completed = impute(run, parts, trial)
-        candidates = _candidates(run, version, parts, trial, completed)
-        refits = refit_each(run, version, edition, parts, trial)
+        methods = run.spec.synthesis.methods or [DEFAULT_METHOD]
+        candidates = _candidates(run, version, parts, trial, completed, methods)
+        refits = refit_each(run, version, edition, parts, trial, methods)
 
         # One run at a time is judged, so that each counts the tries and the releases of all before it.
         with run.home.lock("gate"):
@@ -69,10 +72,12 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
             return _signed_off(run, publish(run, edition, parts, decision, refits[decision.chosen]))
 
 
-def _candidates(run: Run, version: Path, parts: Artifact, trial: Artifact, completed: Artifact) -> list[Artifact]:
+def _candidates(
+    run: Run, version: Path, parts: Artifact, trial: Artifact, completed: Artifact, methods: list[Method]
+) -> list[Artifact]:
     if masking := run.spec.imputation.release:
         return [mask(run, parts, completed, masking)]
-    methods, copies = run.spec.synthesis.methods, run.spec.synthesis.copies
+    copies = run.spec.synthesis.copies
     training = impute_copies(run, parts, trial) if copies > 1 else completed
     models = train.each((run, training, method, copy) for method in methods for copy in range(copies))
     return synthesize.each(

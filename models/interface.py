@@ -18,7 +18,7 @@ from ..schemas.release.candidate import Candidate
 from ..schemas.spec.columns import Column
 from ..schemas.spec.imputation import Injection
 from ..schemas.spec.policy import Policy
-from ..schemas.spec.synthesis import Synthesis
+from ..schemas.spec.synthesis import DEFAULT_METHOD, Synthesis
 from ..schemas.validation.set_aside import set_aside
 from .imputation import amputation
 from .imputation import tables as imputation
@@ -63,7 +63,8 @@ def synthesize_table(
         refuse_undeclared_identifiers(table, columns)
         sound, notes = set_aside(table, columns, most_set_aside)
         table = table.filter(sound)
-    dataset, method = Dataset.flat(table, columns), synthesis_method(settings.methods[0], settings, regressions)
+    synthesizer = next(iter(settings.methods), DEFAULT_METHOD)
+    dataset, method = Dataset.flat(table, columns), synthesis_method(synthesizer, settings, regressions)
     with progress("Training") as advance:
         method.fit(dataset, stream(seed, "train"), advance)
     population = Population.of(dataset, settings.model_copy(update={"rows": count}))

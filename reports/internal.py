@@ -8,6 +8,7 @@ from ..measures.gate.figures import FIGURES
 from ..measures.gate.verdict import Assessment
 from ..schemas.imputer_trial import ImputerTrial
 from ..schemas.release.candidate import Candidate
+from ..schemas.spec.purposes import FIT_FOR
 from ..schemas.validation.expectations import ExpectationResults
 from . import charts
 from .pages import render
@@ -54,6 +55,7 @@ def internal_report(dossier: Dossier) -> str:
         tightest=max(risks, key=lambda check: check.share_of_limit or 0),
         leak=assessment.find("smallest_leak"),
         names=FIGURES,
+        fit_for=FIT_FOR,
         coefficients={formula: charts.coefficient_plot(found) for formula, found in assessment.coefficients.items()},
         **drawn,
     )

@@ -30,6 +30,7 @@ def notice_of(
         release=f"{spec.name}-{digest[:12]}",  # not the run, so that a resumed run gives the same bytes
         kind=file.kind.name,
         label=file.kind.label,
+        purpose=assessment.purpose,
         method=method.split()[0],
         rows=file.tables[0].height,
         copies=len(file.tables),

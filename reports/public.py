@@ -13,6 +13,7 @@ from ..measures.gate.findings import Figure
 from ..measures.gate.verdict import Assessment
 from ..schemas.release.kinds import Kind
 from ..schemas.spec.policy import Loosened
+from ..schemas.spec.purposes import FIT_FOR, Purpose
 from . import charts
 from .pages import render
 
@@ -51,6 +52,8 @@ class Notice(BaseModel):
     release: str
     kind: str
     label: str
+    purpose: Purpose | None
+    """The highest that the evidence supports."""
     method: str
     rows: int
     copies: int
@@ -70,6 +73,7 @@ def public_report(notice: Notice, kind: Kind, assessment: Assessment, table: pl.
         "public.html",
         notice=notice,
         kind=kind,
+        fit_for=FIT_FOR,
         uses=[*_uses(figures, assessment), *_regression_uses(assessment)],
         widening=math.sqrt((notice.rows + max(notice.rows, notice.training_rows)) / notice.training_rows),
         figures=list(figures.values()),
@@ -91,7 +95,7 @@ def _uses(figures: dict[str, Figure], assessment: Assessment) -> Iterator[str]:
     if shortfall("columns") < CLOSE:
         yield "Exploring single columns: on average they are nearly as close to the real ones as a real sample's."
     # A table's distance hardly moves when a correlation is lost, so it cannot carry this claim alone.
-    if shortfall("pairs") < CLOSE and _is_within(assessment, "lost_relations", MOST_LOST):
+    if shortfall("pairs") < CLOSE and assessment.is_within("lost_relations", MOST_LOST):
         some = " Some pairs of columns are related differently than in the real data." * bool(assessment.relations)
         yield f"Exploring two-way tables: on average they are nearly as close as a real sample's.{some}"
 
@@ -106,7 +110,7 @@ def _uses(figures: dict[str, Figure], assessment: Assessment) -> Iterator[str]:
 def _regression_uses(assessment: Assessment) -> Iterator[str]:
     """The check allows for the number of coefficients, which a reader of one interval does not. So both are told."""
     coefficients = [one for several in assessment.coefficients.values() for one in several]
-    if coefficients and _is_within(assessment, "regression_error", 1):
+    if coefficients and assessment.is_within("regression_error", 1):
         missed = sum((one.p_value or 0) < 0.05 for one in coefficients)
         yield (
             "Drafting these regressions, which were checked without survey weights against the real records that "
@@ -114,9 +118,3 @@ def _regression_uses(assessment: Assessment) -> Iterator[str]:
             f"differ from the real ones by no more than a new sample's might. Taken singly, {missed or 'none'} of them "
             f"{'differ' if missed > 1 else 'differs'} significantly at the 5% level. No other regression was checked."
         )
-
-
-def _is_within(assessment: Assessment, name: str, most: float) -> bool:
-    """Whatever the limit was, since a spec can loosen it."""
-    check = assessment.find(name)
-    return check is not None and check.high is not None and check.high <= most

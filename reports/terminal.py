@@ -9,6 +9,7 @@ from rich.text import Text
 
 from ..measures.gate.outcome import DRIFT, Outcome
 from ..schemas.spec.policy import loosened_notice
+from ..schemas.spec.purposes import FIT_FOR
 from .figures import number
 
 COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
@@ -53,6 +54,10 @@ def show_outcome(outcome: Outcome, home: Path | None) -> None:
     console.print(
         endings[outcome.status], style=f"bold {'red' if blocking else 'yellow' if outcome.loosened else 'green'}"
     )
+    if outcome.purpose and not blocking:
+        console.print(f"The file is fit for {FIT_FOR[outcome.purpose]}.")
+    for note in outcome.notes:
+        console.print(note)
     for advice in dict.fromkeys(check.advice for check in blocking):
         console.print(f"  {', '.join(check.name for check in blocking if check.advice == advice)}: {advice}")
     if is_drift:

@@ -43,5 +43,6 @@ def evaluate(
             file = read_candidate(candidate.folder, compact=True, refits=[one.folder for one in refits])
             write_record(folder, assess(file, origin.columns, spec, evidence, progress))
 
+    judged_by = [spec.policy.limits, spec.policy.confidence, spec.policy.purpose]
     inputs = [parts, completed, baseline, candidate, *refits, history.tries, history.releases]
-    return run.stored("evaluate", [*inputs, spec.analysis, spec.policy.limits, spec.policy.confidence], build)
+    return run.stored("evaluate", [*inputs, spec.analysis, *judged_by], build)

@@ -16,12 +16,14 @@ from .synthesize import synthesize, train
 from .validate import Edition
 
 
-def refit_each(run: Run, version: Path, edition: Edition, parts: Artifact, trial: Artifact) -> list[list[Artifact]]:
+def refit_each(
+    run: Run, version: Path, edition: Edition, parts: Artifact, trial: Artifact, methods: list[Method]
+) -> list[list[Artifact]]:
     """The refits of each candidate. Real records are not attacked against controls, so they need none."""
     if run.spec.imputation.release:
         return [[]]
     folds = range(1, count_fits(edition.units, run.spec.policy.holdout))
-    return [refit.each((run, version, parts, trial, one, fold) for fold in folds) for one in run.spec.synthesis.methods]
+    return [refit.each((run, version, parts, trial, one, fold) for fold in folds) for one in methods]
 
 
 @stage

@@ -69,7 +69,8 @@ def assess(candidate: Candidate, columns: Columns, spec: Spec, evidence: Evidenc
     expected = evidence.baseline.model_copy(update={"filled": {}} if is_masked else {})
     unmet = check_expectations(candidate.stacked, columns, expected).unmet
     checks.append(hold_to(policy, Finding("expectations", Estimate.exactly(len(unmet)), note="; ".join(unmet[:3]))))
-    checks += [hold_to(policy, finding) for finding in missing_findings(required, [one.name for one in checks])]
+    given = [one.name for one in checks + assessment.optional_checks]
+    checks += [hold_to(policy, finding) for finding in missing_findings(required, given)]
     return assessment
 
 

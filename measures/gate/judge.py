@@ -1,6 +1,6 @@
 """The gate: it runs the measures of the checks that a kind of release must pass, and holds them to their limits."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
@@ -57,9 +57,11 @@ class Gate:
         findings = list(self._findings(candidate, required_checks(candidate.kind, self._real.columns), tries, progress))
         if aucs := [one for one in findings if one.name in ("membership_auc", "counts_auc") and not one.is_error]:
             findings.append(max(aucs, key=lambda one: one.estimate.value)._replace(name="best_membership_auc"))
+        checks = list(self._held_to_limits(findings))
         assessment = Assessment(
             kind=candidate.kind.name,
-            checks=list(self._held_to_limits(findings)),
+            checks=[one for one in checks if self._policy.requires(one.name)],
+            optional_checks=[one for one in checks if not self._policy.requires(one.name)],
             risk_figures=[Measured.of(finding) for finding in findings if finding.name not in CHECKS],
             fits=1 + len(candidate.refits),
             details={finding.name: finding.detail for finding in findings if finding.detail},
@@ -83,9 +85,9 @@ class Gate:
             assessment.checks += self._held_to_limits(_failing_closed(["figures"], add_figures))
         return assessment
 
-    def checks(self, candidate: Candidate, tries: int = 1) -> Iterator[Check]:
-        """The checks alone, each made when it is asked for."""
-        required = required_checks(candidate.kind, self._real.columns)
+    def checks(self, candidate: Candidate, tries: int = 1, among: Collection[str] = CHECKS) -> Iterator[Check]:
+        """The checks alone, whatever the purpose. Each is made when it is asked for."""
+        required = [name for name in required_checks(candidate.kind, self._real.columns) if name in among]
         return self._held_to_limits(self._findings(candidate, required, tries))
 
     def judge_union(self, stack: Candidate, tries: int = 1, keys_alone: bool = False) -> list[Check]:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from ...core.record import Record
 from ...schemas.spec.policy import Loosened
+from ...schemas.spec.purposes import Purpose
 from .verdict import Assessment, Check
 
 Status = Literal["released", "awaiting_sign_off", "unchanged", "blocked", "passed"]
@@ -23,6 +24,10 @@ class Outcome(Record):
     """The internal report, in the vault."""
     checks: list[Check]
     loosened: Loosened = {}
+    purpose: Purpose | None = None
+    """The highest that the file was shown to be fit for."""
+    notes: list[str] = []
+    """Further sentences for the terminal, without any cell value."""
 
     @property
     def blocked_by(self) -> list[str]:
@@ -35,4 +40,4 @@ def drift_check(column: str | None, problem: str) -> Check:
 
 def choose(assessments: list[Assessment]) -> int:
     """The most useful candidate that passed or, if none did, the one that came nearest."""
-    return max(range(len(assessments)), key=lambda i: (-len(assessments[i].blocking), assessments[i].utility))
+    return max(range(len(assessments)), key=lambda i: (-len(assessments[i].blocking), *assessments[i].usefulness))

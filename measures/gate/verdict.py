@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field
 
 from ...core.record import Record
 from ...schemas.spec.checks import CHECKS, CheckDefinition
-from ...schemas.spec.policy import Loosened, Policy
+from ...schemas.spec.policy import Limits, Loosened, Policy
+from ...schemas.spec.purposes import FLOORS, Purpose
 from ..utility.absent_levels import Levels
 from ..utility.regression import Coefficient
 from .findings import Figure, Finding
@@ -98,6 +99,8 @@ class Assessment(Record):
 
     kind: str
     checks: list[Check]
+    optional_checks: list[Check] = []
+    """The utility checks that only a higher purpose than the spec's needs. They do not block."""
     risk_figures: list[Measured] = []
     utility_figures: list[Figure] = []
     coefficients: dict[str, list[Coefficient]] = {}
@@ -130,7 +133,23 @@ class Assessment(Record):
         return pl.DataFrame({key: [getattr(one, key) for one in self.checks] for key in shown})
 
     def find(self, name: str) -> Check | None:
-        return next((one for one in self.checks if one.name == name), None)
+        return next((one for one in self.checks + self.optional_checks if one.name == name), None)
+
+    def is_within(self, name: str, most: float) -> bool:
+        """Whatever the limit was, since a spec can loosen it."""
+        check = self.find(name)
+        return check is not None and check.high is not None and check.high <= most
+
+    @property
+    def purpose(self) -> Purpose | None:
+        """The highest whose floor the file meets under the default limits. Real records have no floor."""
+        met: list[Purpose] = [
+            purpose
+            for purpose, names in FLOORS.items()
+            if all(self.is_within(name, Limits().of(name)) for name in names)
+            if purpose != "analysis" or self.coefficients
+        ]
+        return met[-1] if met else None
 
     @property
     def risk(self) -> float:
@@ -143,3 +162,8 @@ class Assessment(Record):
         """1 when trees cannot tell the file from real rows, and 0 when they always can."""
         detection = self.find("detection_auc")
         return 0.0 if detection is None or detection.value is None else min(1.0, 2 * (1 - detection.value))
+
+    @property
+    def usefulness(self) -> tuple[int, float]:
+        """For ranking files: by their purpose, and then by their utility."""
+        return [None, *FLOORS].index(self.purpose), self.utility

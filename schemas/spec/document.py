@@ -129,6 +129,8 @@ def _broken_references(spec: Spec) -> Iterator[str]:
         elif name not in usable:
             hint = did_you_mean(name, usable) or " Name a released column, and put text values in quotes."
             yield f"{place}: {name} is not a released column.{hint}"
+    if spec.policy.purpose == "analysis" and not spec.analysis.regressions:
+        yield "policy.purpose: analysis needs the analyses. List their formulas under analysis.regressions."
     if len(with_role(spec.columns, "household")) > 1:
         yield "columns: more than one has the role household. Keep it on one."
 

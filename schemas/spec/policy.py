@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import Field, create_model
 
 from .checks import CHECKS, Limit
+from .purposes import FLOORS, Purpose
 from .section import Section
 
 Loosened = dict[str, dict[str, float]]
@@ -25,6 +26,8 @@ class Limits(create_model("LimitFields", __base__=Section, **_FIELDS)):
 
 
 class Policy(Section):
+    purpose: Purpose | None = None
+    """The least that the file must be good for. By default teaching or, if regressions are declared, analysis."""
     sign_off: bool = True
     """A candidate that passed waits for `synthgate approve`."""
     confidence: float = Field(default=0.95, ge=0.9, lt=1)
@@ -36,6 +39,10 @@ class Policy(Section):
     limits: Limits = Limits()
     reason: str | None = None
     """Why a limit is looser than its default. Without one here, the signer must give one. It goes into the ledger."""
+
+    def requires(self, check: str) -> bool:
+        """False for a utility check that only a higher purpose needs. It is still measured."""
+        return check in FLOORS[self.purpose or "analysis"] or check not in FLOORS["analysis"]
 
     @property
     def loosened(self) -> Loosened:

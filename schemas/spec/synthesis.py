@@ -8,6 +8,8 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 from ...core.columns import Columns, modelled, with_role
 from .section import Method, Section, did_you_mean
 
+DEFAULT_METHOD = Method(name="boosted")
+
 
 class Partial(Section):
     """Keep the real rows, and replace only some of their cells."""
@@ -19,8 +21,8 @@ class Partial(Section):
 
 
 class Synthesis(Section):
-    methods: list[Method] = Field(default=[Method(name="boosted")], min_length=1)
-    """Each is trained and judged. The most useful one that passes is taken."""
+    methods: list[Method] = []
+    """Each is trained and judged, and the most useful one that passes is taken. With none, the flow searches."""
     rows: int | None = Field(default=None, ge=1)
     """By default, as many as the source has."""
     copies: int = Field(default=1, ge=1, le=20)

@@ -54,6 +54,7 @@ UNSTATED: dict[str, Any] = {
     },
     "analysis": {"target": None, "regressions": []},
     "policy": {
+        "purpose": "teaching",
         "sign_off": True,
         "confidence": 0.95,
         "holdout": None,

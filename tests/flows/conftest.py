@@ -83,6 +83,8 @@ def office(server, command, town_columns):
         def write_spec(name="town", columns=None, **sections):
             described = {name: column.model_dump(exclude_defaults=True) for name, column in town_columns.items()}
             spec = {"name": name, "source": {"path": "town.csv"}, "columns": described | (columns or {}), **sections}
+            # The search takes as long again, so only its own tests ask for it, with an empty list.
+            spec["synthesis"] = {"methods": ["boosted"]} | spec.get("synthesis", {})
             (folder / f"{name}.yaml").write_text(yaml.safe_dump(spec, sort_keys=False))
 
         def run(*options, **sections):
