@@ -25,3 +25,10 @@ def find_heaps(
     elif ratio:
         is_heap &= counts >= ratio * np.median(sliding_window_view(np.pad(counts, 2, mode="reflect"), 5), axis=1)
     return values[is_heap]
+
+
+def common_step(distinct: Vector, decimals: int | None) -> float:
+    """The step of which every value is a multiple, such as 0.5 or 100. Zero if there is none."""
+    if decimals is None or np.abs(distinct).max() * 10.0**decimals >= 2**62:
+        return 0.0
+    return float(np.gcd.reduce(np.round(distinct * 10.0**decimals).astype(np.int64))) / 10.0**decimals

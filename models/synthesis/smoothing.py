@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from ...core.encoding import Field, Indices, Mask, Vector
-from ...core.heaps import find_heaps
+from ...core.heaps import common_step, find_heaps
 
 ROUND_STEPS = np.sort(np.outer([1, 5], 10.0 ** np.arange(16)).ravel())
 """1, 5, 10, 50 and so on. Each divides the next."""
@@ -82,7 +82,7 @@ class Smoother:
         )
         self._repeats = max(1.0, rare_rows / max(holders[holders < min_units].sum(), 1))
         self._reach = round(min_units * self._repeats)
-        self._grid = _grid(distinct, field.decimals)
+        self._grid = common_step(distinct, field.decimals)
         self._middle = float(np.mean(amounts))
         self._sorted = np.sort(self.pool_tails(amounts))
         # Common values that are no heaps count too. Without them a dense stretch would seem a gap, to be filled in.
@@ -197,10 +197,3 @@ def _is_among(values: Vector, ordered: Vector) -> Mask:
 def _shift(down: Vector, up: Vector, rng: np.random.Generator) -> Vector:
     """Going the longer way less often keeps the mean."""
     return np.where(rng.random(len(up)) * (up + down) < down, up, -down) * rng.random(len(up))
-
-
-def _grid(distinct: Vector, decimals: int | None) -> float:
-    """The step of which every value is a multiple, such as 0.5 or 100. Zero if there is none."""
-    if decimals is None or np.abs(distinct).max() * 10.0**decimals >= 2**62:
-        return 0.0
-    return float(np.gcd.reduce(np.round(distinct * 10.0**decimals).astype(np.int64))) / 10.0**decimals

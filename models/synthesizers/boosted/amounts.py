@@ -11,7 +11,8 @@ from scipy.special import expit, log_expit
 
 from ....core.encoding import Indices, Mask, Matrix, Vector
 from ..stored import Array, Fitted
-from .bins import BinTree
+from .bins import MOST_BINS, SMOOTH_BINS, BinTree
+from .detail import Detail
 from .mixture import Components, MixtureDensity
 from .predictors import BLANK, Predictors
 from .probabilities import (
@@ -58,9 +59,10 @@ class AmountModel(Fitted):
         cls, x: Predictors, values: Vector, weights: Vector, validation: Validation, rng: np.random.Generator
     ) -> Self:
         """`values` are not all the same. `weights` set how often each is drawn, but not what predicts it."""
-        bins, weights = BinTree.cut(values), shrink_counts(values, weights)
+        bins = BinTree.cut(values, MOST_BINS if validation.detail == Detail.FULL else SMOOTH_BINS)
+        weights = shrink_counts(values, weights)
         first, last = bins.span(values)
-        close, bounds = _close_and_bounds(x, values, bins)
+        close, bounds = ([], []) if validation.is_linear else _close_and_bounds(x, values, bins)
         scores = bins.score_at(np.array([first, (first + last) / 2, last]))
         mixture = MixtureDensity.fit(x, bins.score_of(x.inputs[:, close].T), scores, validation, rng)
         cumulative = np.append(0, np.cumsum(weights[np.argsort(values, kind="stable")]))

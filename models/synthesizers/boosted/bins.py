@@ -12,6 +12,7 @@ from ..stored import Array, Fitted
 
 ROWS_PER_BIN = 12  # on average, at the least, so that a branch's probability does not rest on a few people
 MOST_BINS = 48  # besides heaps: each doubling adds a (row, node) pair for every row
+SMOOTH_BINS = 6
 
 
 class BinTree(Fitted):
@@ -25,9 +26,9 @@ class BinTree(Fitted):
     """-1 at a leaf."""
 
     @classmethod
-    def cut(cls, values: Vector) -> Self:
+    def cut(cls, values: Vector, most: int) -> Self:
         values = np.sort(values)
-        edges = _edges(values)
+        edges = _edges(values, most)
         nodes = [(0, len(values))]
         left = []
         for low, high in nodes:  # grows as it goes, breadth first
@@ -88,12 +89,12 @@ class BinTree(Fitted):
         return rows, nodes, goes_right
 
 
-def _edges(values: Vector) -> Indices:
+def _edges(values: Vector, most: int) -> Indices:
     """The ranks at which bins begin. A heap, such as zero income or 40 hours, is a bin of its own."""
     distinct, starts, counts = np.unique(values, return_index=True, return_counts=True)
     is_heap = np.isin(distinct, find_heaps(values, 0, max(ROWS_PER_BIN, len(values) / (2 * MOST_BINS)), ratio=0))
     spread = np.cumsum(np.where(is_heap, 0, counts))
-    bins = int(np.clip(spread[-1] // ROWS_PER_BIN, 2, MOST_BINS))
+    bins = int(np.clip(spread[-1] // ROWS_PER_BIN, 2, most))
     # Narrower in the tails, where a bin of equal share would span very different amounts.
     shares = (1 - np.cos(np.linspace(0, np.pi, bins + 1)[1:-1])) / 2
     cuts = np.minimum(np.searchsorted(spread, shares * spread[-1], "right"), len(starts) - 1)

@@ -9,8 +9,10 @@ from ....core.heaps import find_heaps
 from ..stored import Array, Fitted
 from .amounts import AmountModel
 from .categorical import CategoricalModel
+from .detail import Detail
 from .groups import MOST_OUTCOMES, LevelGroups
 from .predictors import BLANK, ColumnEncoder, Predictors
+from .quantiles import smooth_quantiles
 from .validation import Validation
 
 EQUAL_SHARE = 0.03  # of rows that must equal a predictor; a value that is itself this common is equal by chance
@@ -57,7 +59,8 @@ class ColumnModel(Fitted):
         outcomes = np.where(is_free, len(fixed) + copied % (len(equal) + 1), np.searchsorted(fixed, values))
         model = cls(fixed=fixed, equal=equal, kind=CategoricalModel.fit(x, outcomes, weights, validation, rng))
         if (rows := is_free & (copied < 0)).any():
-            model.amounts = AmountModel.fit(x.take(rows), values[rows], weights[rows], validation.take(rows), rng)
+            amounts = values[rows] if validation.detail == Detail.FULL else smooth_quantiles(values[rows], field)
+            model.amounts = AmountModel.fit(x.take(rows), amounts, weights[rows], validation.take(rows), rng)
         return model
 
     def draw(self, x: Predictors, positions: Vector, rng: np.random.Generator) -> Vector:

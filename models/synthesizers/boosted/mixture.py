@@ -68,6 +68,8 @@ class MixtureDensity(Fitted):
         coefficients = ard_regression(x.features[training], middle[training], validation.regularisation)
         residuals = middle - x.features @ coefficients.astype(np.float32)
         mixture = cls(coefficients=coefficients, deviation=max(LEAST_DEVIATION, float(np.std(residuals))))
+        if validation.is_linear:
+            return mixture
         features, anchors, scales = mixture._inputs(x, close)
         centres, radii = np.array([(low + high) / 2, (high - low) / 2], dtype=np.float32)
 
@@ -78,9 +80,9 @@ class MixtureDensity(Fitted):
         return mixture
 
     def predict(self, x: Predictors, close: Matrix) -> Components:
-        assert self.network
         features, anchors, scales = self._inputs(x, close)
-        return Components.of(self.network.predict(features), anchors, scales)
+        outputs = self.network.predict(features) if self.network else np.zeros((3, *anchors.shape), dtype=np.float32)
+        return Components.of(outputs, anchors, scales)
 
     def _inputs(self, x: Predictors, close: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The network's features, and each component's anchor and starting scale."""

@@ -37,6 +37,7 @@ class Evidence(NamedTuple):
     """Of all real rows that those are."""
     caution: float
     """The user's, and what a small table adds to it."""
+    has_triples: bool = True
 
 
 class Moments(NamedTuple):
@@ -54,9 +55,8 @@ def choose_moments(real: Scored, drawn: Scored, has_square: bool, evidence: Evid
     noise = np.sqrt(1 / units + 0.5 / drawn.own.shape[1])
     pairs, clarity = _pairs(real, drawn, plain, units, noise)
     crossed = 1 + np.argsort(-clarity[:plain, 1:].max(axis=0), kind="stable")[:MOST_CROSSED]
-    factors, gaps, errors = (
-        np.hstack(parts) for parts in zip(pairs, *_triples(real, drawn, plain, crossed, units, noise), strict=True)
-    )
+    triples = _triples(real, drawn, plain, crossed, units, noise) if evidence.has_triples else []
+    factors, gaps, errors = (np.hstack(parts) for parts in zip(pairs, *triples, strict=True))
     misses, excess = np.abs(gaps) / (noise * errors), max(0, 1 - 2 * evidence.share / units / noise**2)
     kept = 1 - SHRINKAGE * excess / np.maximum(misses, 1e-6) ** 2  # James and Stein's factor
     order = np.argsort(-misses - (factors[2] == 0), kind="stable")  # there is most use for the pairs

@@ -103,7 +103,7 @@ class Network(Fitted):
             for _ in range(steps):
                 if len(queue) < BATCH:
                     queue = np.append(queue, rng.permutation(training))
-                optimiser.step(features, queue[:BATCH], loss)
+                optimiser.step(features, queue[:BATCH], loss, split.is_linear)
                 queue = queue[BATCH:]
                 # Polyak averaging of the weights evens out the noise of the steps, so their size need not decay.
                 average.flat[:] += max(1.5 / steps, 4 / (optimiser.steps + 3)) * (optimiser.weights.flat - average.flat)
@@ -131,7 +131,7 @@ class Optimiser:
         self._linear_prior = min(LINEAR_PRIOR * (outputs - 2), HIDDEN_PRIOR)
         self._prior, self.steps = prior, 0
 
-    def step(self, features: np.ndarray, rows: Indices, loss: Loss) -> None:
+    def step(self, features: np.ndarray, rows: Indices, loss: Loss, is_linear: bool) -> None:
         weights, gradients, momentum, direct = self.weights, self._gradients, self._momentum, self._direct
         self.steps += 1
         weights.backward(features, rows, loss, gradients)
@@ -144,8 +144,11 @@ class Optimiser:
         momentum.flat[:] += 0.1 * (gradients.flat - momentum.flat)
         self._square += max(0.01, 1 / self.steps) * (np.square(gradients.flat[direct]) - self._square)
         weights.flat[direct] -= OUTPUT_RATE * momentum.flat[direct] / (np.sqrt(self._square) + 1e-4)
-        weights.first[:WIDTH] -= HIDDEN_RATE * _orthogonal(9 * momentum.first[:WIDTH] + gradients.first[:WIDTH])
-        weights.second[:] -= HIDDEN_RATE * _orthogonal(9 * momentum.second + gradients.second)
+        if is_linear:
+            weights.last[:] = 0
+        else:
+            weights.first[:WIDTH] -= HIDDEN_RATE * _orthogonal(9 * momentum.first[:WIDTH] + gradients.first[:WIDTH])
+            weights.second[:] -= HIDDEN_RATE * _orthogonal(9 * momentum.second + gradients.second)
         weights.flat[:] += 1e-12  # unused weights would decay into subnormal numbers, which are slow
 
 

@@ -8,6 +8,7 @@ then calibrated to the relations that the data show clearly, and to the declared
 import json
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -25,6 +26,7 @@ from .areas import AreaTable, find_areas
 from .bootstrap import bootstrap_weights, keyed
 from .column import ColumnModel
 from .conditional import Block, Conditional
+from .detail import Detail, sampled, with_every_level
 from .moments import Evidence, Scored
 from .ordering import leading_determinants, rank_columns, visit_sequence
 from .predictors import ColumnEncoder, Predictors
@@ -50,8 +52,16 @@ class Boosted(Synthesizer):
     class Settings(Section):
         caution: float = Field(default=0.03, ge=0, le=5)
         """Higher values stop the learning sooner: less risk, and less fidelity."""
+        detail: Literal["full", "smooth", "linear", "margins"] = "full"
+        """Each has fewer parameters than the one before."""
+        sample: float = Field(default=1, ge=0.1, le=1)
+        """The share of the units that a column learns from. Each column draws its own, so the risk is shared out."""
 
     can_condition = True
+
+    @property
+    def _detail(self) -> Detail:
+        return Detail[self.settings.detail.upper()]
 
     @property
     def notes(self) -> list[str]:
@@ -77,10 +87,12 @@ class Boosted(Synthesizer):
                 return Conditional(column=column, predictors=chosen, model=model, table=table, analyses=own)
 
             self._sequence.conditionals |= {one.column: one for one in in_parallel(fit_column, predictors, progress)}
-            count = min(DRAWS_PER_ROW * len(rows), MOST_ROWS if analyses else SURVEYED_ROWS, room)
-            caution = gap_penalty(self.settings.caution, len(np.unique(units)))
-            evidence = Evidence(len(np.unique(units[surveyed])), len(surveyed) / len(rows), caution)
-            self._calibrate(rows[surveyed], evidence, count, rng)
+            if self._detail > Detail.MARGINS:
+                count = min(DRAWS_PER_ROW * len(rows), MOST_ROWS if analyses else SURVEYED_ROWS, room)
+                caution = gap_penalty(self.settings.caution, len(np.unique(units)))
+                compared = round(self.settings.sample * len(np.unique(units[surveyed])))
+                evidence = Evidence(max(compared, 1), len(surveyed) / len(rows), caution, self._detail == Detail.FULL)
+                self._calibrate(rows[surveyed], units[surveyed], evidence, count, rng)
 
     def sample(self, count: int, rng: np.random.Generator, given: Matrix | None = None) -> Matrix:
         rows = np.zeros((count, len(self.fields)))
@@ -102,7 +114,7 @@ class Boosted(Synthesizer):
         return Extension(self.fields, self.declared.computed)
 
     def _fit_analyses(self, rows: Matrix, units: Indices, sample: Indices) -> list[Analysis]:
-        if not self.declared.formulas:
+        if not self.declared.formulas or self._detail == Detail.MARGINS:
             return []
         table, fields = self._extension.of(rows[sample]), self._extension.fields
         return [
@@ -123,6 +135,8 @@ class Boosted(Synthesizer):
         order = visit_sequence(drawn, determinants, self.given, sources, areas, analyses)
         self._sequence = FittedSequence(order=order, encoders=encoders, scores=scores, conditionals={})
         self._sequence.conditionals |= {j: FunctionalDependency.fit(rows, source, j) for j, source in sources.items()}
+        if self._detail == Detail.MARGINS:
+            return {j: [] for j in drawn}, {}
         places = choose_predictors((encoders[j].encode(*columns[j]) for j in order), len(order))
         return {j: [order[place] for place in places[order.index(j)]] for j in drawn}, areas
 
@@ -136,6 +150,8 @@ class Boosted(Synthesizer):
         rng: np.random.Generator,
     ) -> tuple[ColumnModel, AreaTable | None]:
         sample, encoders = rng.choice(len(rows), min(len(rows), MOST_ROWS), replace=False), self._sequence.encoders
+        is_sampled = sampled(units[sample], self.settings.sample, rng)
+        sample = sample[with_every_level(is_sampled, rows[sample, column], self.fields[column])]
         weights, table = bootstrap_weights(rows[sample, column], units[sample], rng), None
         if area is not None:
             table, left = AreaTable.fit(area, rows[sample, area], rows[sample, column], units[sample], weights)
@@ -143,10 +159,12 @@ class Boosted(Synthesizer):
         values, units = rows[sample, column], units[sample]
         encoded = [encoders[j].encode(rows[sample, j], self.fields[j]) for j in predictors]
         x = Predictors.of(encoded, len(sample), len(encoders[column].points))
-        validation = Validation.split(units, self.settings.caution, rng)
+        validation = Validation.split(units, self.settings.caution, self._detail, rng)
         return ColumnModel.fit(x, values, weights, validation, self.fields[column], encoders[column], rng), table
 
-    def _calibrate(self, real: Matrix, evidence: Evidence, count: int, rng: np.random.Generator) -> None:
+    def _calibrate(
+        self, real: Matrix, units: Indices, evidence: Evidence, count: int, rng: np.random.Generator
+    ) -> None:
         """Draws `count` rows, and fits each column's tilt on the way."""
         sequence, drawn = self._sequence, self._block(np.resize(real, (count, len(self.fields))))
         scored = [sequence.scores[j].of(real[:, j], self.fields[j]) for j in sequence.order]
@@ -159,6 +177,8 @@ class Boosted(Synthesizer):
                     scores.standardise(drawn.rows[:, column], field)
                 case Conditional() as conditional:
                     target = Scored(scored[: len(drawn.scored)], scores.of(real[:, column], field, with_square=True))
+                    if not (kept := sampled(units, self.settings.sample, rng)).all() and kept.any():
+                        target = Scored(target.earlier[:, kept], target.own[:, kept])
                     drawn.rows[:, column] = conditional.calibrate(drawn, target, evidence, rng)
             drawn.add(column)
 

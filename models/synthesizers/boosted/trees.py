@@ -30,7 +30,7 @@ class ResidualTrees(Forest):
     @classmethod
     def fit(cls, x: Predictors, y: np.ndarray, offset: np.ndarray, validation: Validation, **goal: Any) -> Self | None:
         """None when no tree helps on the validation rows."""
-        if not validation.is_usable:
+        if validation.is_linear or not validation.is_usable:
             return None
         training, held_out = (
             dataset(x.inputs[rows], y[rows], x.categories, PARAMETERS | goal, offset[rows])
