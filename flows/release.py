@@ -7,7 +7,6 @@ from prefect import State
 
 from ..core.errors import safe_errors
 from ..schemas.spec.section import Method
-from ..schemas.spec.synthesis import DEFAULT_METHOD
 from ..tasks.conclude import conclude, look_for_release, skip, stop_at_drift
 from ..tasks.editions import compare_editions, profile
 from ..tasks.evaluate import evaluate
@@ -20,6 +19,7 @@ from ..tasks.prepare import open_run
 from ..tasks.publish import publish
 from ..tasks.records import Entry, consult_ledger, record_tries
 from ..tasks.refit import refit_each
+from ..tasks.search import choose_methods
 from ..tasks.sign_off import waive_sign_off
 from ..tasks.split import split
 from ..tasks.stage import Artifact, Run
@@ -54,7 +54,7 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
         parts = split(run, version, valid)
         trial = inject(run, parts)
         completed = impute(run, parts, trial)
-        methods = run.spec.synthesis.methods or [DEFAULT_METHOD]
+        methods, path = choose_methods(run, version, parts, completed)
         candidates = _candidates(run, version, parts, trial, completed, methods)
         refits = refit_each(run, version, edition, parts, trial, methods)
 
@@ -66,7 +66,7 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
                 for one, others in zip(candidates, refits, strict=True)
             )
             record_tries(run, edition, parts, candidates, evaluations)
-            decision = gate(run, edition, comparison, completed, profiled, trial, candidates, evaluations)
+            decision = gate(run, edition, comparison, completed, profiled, trial, path, candidates, evaluations)
             if not decision.passed:
                 return conclude(run, "blocked")
             return _signed_off(run, publish(run, edition, parts, decision, refits[decision.chosen]))

@@ -1,6 +1,6 @@
 """The charts of the two reports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import altair as alt
@@ -12,6 +12,7 @@ from scipy.stats.contingency import association, crosstab
 
 from ..core.encoding import Encoding, Indices, Matrix
 from ..measures.cells import Binning
+from ..measures.gate.search import Trial
 from ..measures.gate.verdict import Assessment
 from ..measures.utility.regression import Coefficient
 from .figures import number
@@ -140,15 +141,19 @@ def coefficient_plot(coefficients: list[Coefficient]) -> Markup | None:
     return svg(intervals + base.mark_circle(size=40, opacity=1).encode(alt.X("value:Q")))
 
 
-def risk_utility_map(assessments: list[tuple[str, Assessment]]) -> Markup:
+def risk_utility_map(assessments: list[tuple[str, Assessment]], path: Sequence[Trial] = ()) -> Markup:
     points = [
         {
-            "name": name[:LONGEST_LABEL],
+            "name": name[: 2 * LONGEST_LABEL],
             "utility": found.utility,
             "risk": min(found.risk, HIGHEST_RISK),
             "verdict": "passed" if found.passed else "blocked",
         }
         for name, found in assessments
+    ]
+    steps = [
+        {"step": step, "utility": trial.utility, "risk": min(trial.risk, HIGHEST_RISK)}
+        for step, trial in enumerate(path, 1)
     ]
     detection = next(
         (one for _, found in assessments for one in found.utility_figures if one.name == "detection_auc"), None
@@ -160,7 +165,7 @@ def risk_utility_map(assessments: list[tuple[str, Assessment]]) -> Markup:
 
     x = alt.X("utility:Q", scale=alt.Scale(domain=[0, 1], padding=25), title="Utility")
     y = alt.Y("risk:Q", scale=alt.Scale(domain=[0, HIGHEST_RISK]), title="Risk, as a share of the limit")
-    colours = alt.Scale(domain=["passed", "blocked"], range=["#1c7a4a", "#b3261e"])
+    colours = alt.Color("verdict:N", scale=alt.Scale(domain=["passed", "blocked"], range=["#1c7a4a", "#b3261e"]))
     safe = (
         alt.Chart(alt.Data(values=[{"risk": 1, "zero": 0}]))
         .mark_rect(color="#1c7a4a", opacity=0.08)
@@ -168,11 +173,16 @@ def risk_utility_map(assessments: list[tuple[str, Assessment]]) -> Markup:
     )
     guide = alt.Chart(alt.Data(values=guides)).encode(x)
     dots = alt.Chart(alt.Data(values=points)).encode(x, y)
+    route = alt.Chart(alt.Data(values=steps + points if steps else [])).encode(x, y)
+    tried = alt.Chart(alt.Data(values=steps)).encode(x, y)
     layers = [
         safe,
         guide.mark_rule(color=FLOOR, strokeDash=[4, 3]),
         guide.mark_text(color=REAL, angle=270, align="right", dy=-8, y=14).encode(text="name:N"),
-        dots.mark_circle(size=140, opacity=1).encode(alt.Color("verdict:N", scale=colours)),
-        dots.mark_text(align="right", dx=-10, fontSize=12).encode(text="name:N"),
+        route.mark_line(color=FLOOR, order=False),
+        tried.mark_point(size=260, color=REAL, fill="white", opacity=1),
+        tried.mark_text(fontSize=11).encode(text="step:N"),
+        dots.mark_circle(size=140, opacity=1).encode(colours),
+        dots.mark_text(align="right", dx=-14, fontSize=12).encode(text="name:N"),
     ]
     return svg(alt.layer(*layers, width=620, height=260))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ..core.dataset import Dataset
 from ..core.encoding import Encoding
 from ..measures.gate.figures import FIGURES
+from ..measures.gate.search import Trial
 from ..measures.gate.verdict import Assessment
 from ..schemas.imputer_trial import ImputerTrial
 from ..schemas.release.candidate import Candidate
@@ -29,6 +30,8 @@ class Dossier:
     unit: str
     """Who is protected."""
     protections: list[str] = field(default_factory=list)
+    path: list[Trial] = field(default_factory=list)
+    """The steps that the search tried."""
     trial: ImputerTrial | None = None
     profile: ExpectationResults | None = None
 
@@ -42,7 +45,7 @@ def internal_report(dossier: Dossier) -> str:
         encoding = Encoding.fit(dossier.training.rows, dossier.training.columns)
         real, synthetic = (charts.charted(encoding, table) for table in (dossier.training.rows, candidate))
         drawn = {
-            "risk_map": charts.risk_utility_map(dossier.assessments),
+            "risk_map": charts.risk_utility_map(dossier.assessments, dossier.path),
             "distributions": charts.distributions(encoding, {"real": real, "synthetic": synthetic}),
             "correlations": charts.correlation_differences(encoding, real, synthetic),
         }

@@ -14,6 +14,7 @@ from prefect.exceptions import ObjectNotFound
 
 from ..core.parallel import Progress
 from ..measures.gate.outcome import Outcome
+from ..measures.gate.search import Trial
 from ..measures.gate.verdict import Assessment
 from ..reports.figures import number
 from ..reports.progress import progress_bar
@@ -53,10 +54,10 @@ def shown_progress(label: str) -> Iterator[Progress]:
     show(100.0)
 
 
-def show_risk_map(assessments: list[tuple[str, Assessment]]) -> None:
+def show_risk_map(assessments: list[tuple[str, Assessment]], path: list[Trial]) -> None:
     from ..reports.charts import risk_utility_map
 
-    picture = base64.b64encode(risk_utility_map(assessments).encode()).decode()
+    picture = base64.b64encode(risk_utility_map(assessments, path).encode()).decode()
     with unless_unreachable:
         artifacts.create_image_artifact(f"data:image/svg+xml;base64,{picture}", "risk-utility-map", "Risk and utility")
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..measures.drift.comparison import EditionChanges
 from ..measures.gate.outcome import choose
+from ..measures.gate.search import Trial
 from ..measures.gate.verdict import Assessment
 from ..models.imputation.table_imputer import unfilled
 from ..schemas.imputer_trial import ImputerTrial
@@ -32,6 +33,7 @@ def gate(
     completed: Artifact,
     profiled: Artifact,
     trial: Artifact,
+    path: list[Trial],
     candidates: list[Artifact],
     evaluations: list[Artifact],
 ) -> Decision:
@@ -46,6 +48,7 @@ def gate(
         run=run.name,
         assessments=[(origin.method, assessment) for origin, assessment in zip(origins, assessments, strict=True)],
         chosen=chosen,
+        path=path,
         training=run.dataset(training),
         holdout_rows=completed.compact_table("holdout").height,
         candidate=read_candidate(candidates[chosen].folder, compact=True),
@@ -58,5 +61,5 @@ def gate(
     write_record(run.folder, assessments[chosen])
     (run.folder / REPORT).write_text(internal_report(dossier), encoding="utf-8")
     if dossier.candidate.kind.is_synthesized:
-        show_risk_map(dossier.assessments)
+        show_risk_map(dossier.assessments, path)
     return Decision(chosen, candidates[chosen], evaluations[chosen], assessments[chosen].passed)

@@ -92,6 +92,12 @@ def hold_to(policy: Policy, finding: Finding) -> Check:
     return Check.of(finding, limit=limit, verdict=verdict, advice=advice, detail=finding.detail)
 
 
+def utility_of(checks: list[Check]) -> float:
+    """1 when trees cannot tell the file from real rows, and 0 when they always can."""
+    detection = next((one.value for one in checks if one.name == "detection_auc"), None)
+    return 0.0 if detection is None else min(1.0, 2 * (1 - detection))
+
+
 class Assessment(Record):
     """All that the gate found about one file. It is confidential."""
 
@@ -159,9 +165,7 @@ class Assessment(Record):
 
     @property
     def utility(self) -> float:
-        """1 when trees cannot tell the file from real rows, and 0 when they always can."""
-        detection = self.find("detection_auc")
-        return 0.0 if detection is None or detection.value is None else min(1.0, 2 * (1 - detection.value))
+        return utility_of(self.checks + self.optional_checks)
 
     @property
     def usefulness(self) -> tuple[int, float]:

@@ -45,6 +45,11 @@ def is_held_out(pseudonyms: Pseudonyms, share: float | None = None, fold: int = 
     return is_inside & (pseudonyms < units[len(units) // FOLDS])
 
 
+def reshuffled(pseudonyms: Pseudonyms) -> Pseudonyms:
+    """For folds that owe nothing to the first ones, by Knuth's multiplicative hash."""
+    return pseudonyms * np.uint64(0x9E3779B97F4A7C15)
+
+
 def split_rows(pseudonyms: Pseudonyms, is_sound: Mask, share: float | None, fold: int = 0) -> dict[str, Indices]:
     """The rows of each part, in the order of their pseudonyms, which owes nothing to the file's."""
     order = np.argsort(pseudonyms, kind="stable")
