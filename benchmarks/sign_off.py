@@ -59,7 +59,7 @@ def run_once(name: str, key: int, options: argparse.Namespace) -> dict[str, obje
         "fit_for": outcome.purpose,
         "taken": read_ledger(home)[-1].method,
         "seconds": seconds,
-        "blocked_by": [f"{one.name} {one.value:.3g}" for one in outcome.checks if one.verdict != "pass"],
+        "blocked_by": [f"{one.name} {one.value:.3g} ({one.note})" for one in outcome.checks if one.verdict != "pass"],
         "trials": [" ".join([str(one.method), *one.too_risky, *one.too_poor]) for s in searches for one in s.trials],
     }
 

@@ -24,7 +24,8 @@ from .verdict import Check, utility_of
 
 MOST_ROWS = 45_000  # a longer table is tried on a sample of its units, which on the whole leaks more
 MARGIN = 1.0
-"""In standard errors. The gate's figure will differ from the trial's by chance, so a step needs this much to spare."""
+"""In standard errors. The gate's figure will differ from the trial's by chance, so a step needs this much to spare.
+It applies to the membership attacks, which are the ones that lie near their limits."""
 NEAR_CHANCE = 1 / 3  # of the way to the limit. A figure within it lacks only evidence, which no smoother step adds
 
 FLOOR = [name for name, check in CHECKS.items() if check.group == "utility"]
@@ -87,7 +88,7 @@ class InnerSplits:
         """The upper one, with the margin. A check that could not be measured says nothing about the step."""
         if check.value is None or check.high is None:
             return check.definition.chance
-        return check.high + MARGIN * (check.high - check.value) / self._z
+        return check.high + MARGIN * (check.name in FIRST_ATTACKS) * (check.high - check.value) / self._z
 
     def _risk(self, check: Check) -> float:
         return check.model_copy(update={"high": self._bound(check)}).share_of_limit or 0.0
