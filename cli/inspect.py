@@ -39,13 +39,13 @@ def inspect(
 
     if out:
         check_writable(out, *data)
-    reading = _read(data, spec, sheet, layout, keys, compact=out is None)
+    reading = (whole := _read(data, spec, sheet, layout, keys, compact=out is None)).narrowed()
     if not as_json:
         _show(_summary(reading))
     if reading.problems:
         raise InputError(*reading.problems)
     if spec and not out:  # as the check before a run
-        refuse_undeclared_identifiers(reading.table, reading.columns)
+        refuse_undeclared_identifiers(whole.table, whole.columns)
     if as_json:
         print(json.dumps(_summary(reading)))
     if out:
@@ -59,6 +59,10 @@ def init(
     sheet: Sheet = None,
     layout: Layout = None,
     keys: Keys = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B,C", help="Release only these columns: names, q1:q20 or trust*. Repeat for more."),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a spec that is there.")] = False,
 ) -> None:
     """Write a commented spec that runs as it is."""
@@ -73,18 +77,19 @@ def init(
         raise InputError(
             f"{out}: is there already, and may hold your corrections. Choose another name, or add --force."
         )
-    reading = _read(data, None, sheet, layout, keys, compact=True)
+    reading = _read(data, None, sheet, layout, keys, compact=True, keep=keep)
     # The extension tells the format, so that `run --data` can be given the next edition in another.
     source = reading.source if any("format=" in pair for pair in keys or []) else reading.source.settled(format=None)
     with replacing(out) as draft:
-        draft.write_text(spec_text(reading.table, source, reading.columns, out.parent), encoding="utf-8")
+        draft.write_text(spec_text(reading.table, source, reading.columns, out.parent, reading.keep), encoding="utf-8")
     if reading.problems:
         raise InputError(*reading.problems, f"Wrote {out}, which will not run until these are put right.")
     (rows, columns), dataset = reading.table.shape, Dataset.flat(reading.table, reading.columns)
     typer.echo(dataset.describe_unit() + f" A release needs {FEWEST_UNITS}." * (dataset.unit_count < FEWEST_UNITS))
-    for note in withholding_notes(reading.table, reading.columns):
+    for note in withholding_notes(reading.table, reading.columns, reading.keep):
         typer.echo(note)
-    typer.echo(f"Wrote {out}: {rows:,} rows, {columns:,} columns. Check its roles and rules, then: synthgate run {out}")
+    size = f"{rows:,} rows, " + (f"{len(reading.keep):,} of " if reading.keep else "") + f"{columns:,} columns"
+    typer.echo(f"Wrote {out}: {size}. Check its roles and rules, then: synthgate run {out}")
 
 
 def schema() -> None:
@@ -101,6 +106,7 @@ def _read(
     layout: Path | None,
     keys: list[str] | None,
     compact: bool,
+    keep: list[str] | None = None,
 ) -> "Reading":
     from ..schemas.spec.document import load_spec
     from ..schemas.spec.source import Source
@@ -112,7 +118,9 @@ def _read(
     spec = load_spec(spec_file) if spec_file else None
     source = Source.parse((spec.source.model_dump(exclude_defaults=True) if spec else {}) | given | named, "source")
     try:
-        return read_described(source, spec.columns, compact) if spec else read_and_draft(source, compact)
+        if spec:
+            return read_described(source, spec.columns, compact, spec.keep)
+        return read_and_draft(source, compact, keep or [])
     except InputError as error:
         if key := re.search(r"[Ss]et source\.(\w+)", str(error)):
             raise InputError(*error.problems, f"On this command line: --set {key[1]}=VALUE") from None

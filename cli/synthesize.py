@@ -23,7 +23,7 @@ def synthesize(
     from ..schemas.spec.document import load_spec
     from ..schemas.spec.section import Method
     from ..schemas.spec.synthesis import Synthesis
-    from ..storage.tables import open_table
+    from ..storage.tables import open_whole
     from ..storage.writers.formats import check_writable, write_table
 
     check_writable(out, data)
@@ -35,15 +35,17 @@ def synthesize(
         typer.echo("This makes one copy. `synthgate run` makes all that the spec asks for.", err=True)
     named = [listed for listed in settings.methods if method in (None, listed.name)]
     settings = settings.model_copy(update={"methods": named or ([Method(name=method)] if method else [])})
-    table, columns = open_table(data, described)
+    reading = open_whole(data, described)
     most_set_aside = described.policy.most_set_aside if described else None
     regressions = described.analysis.regressions if described else []
-    candidate, notes = synthesize_table(table, columns, settings, seed, most_set_aside, progress_bar, regressions)
+    candidate, notes, columns = synthesize_table(
+        reading.table, reading.columns, settings, seed, most_set_aside, progress_bar, regressions
+    )
     write_table(
         candidate.stacked, out, as_released(candidate.stacked, columns), label="Synthetic data, not cleared for release"
     )
 
-    for note in notes if described else withholding_notes(table, columns) + notes:
+    for note in notes if described else withholding_notes(reading.table, reading.columns) + notes:
         typer.echo(note, err=True)
     linked = ", each of which corresponds to a real row," if candidate.kind.keeps else ""
     typer.echo(f"Wrote {candidate.tables[0].height:,} synthetic rows{linked} to {out}.")

@@ -1,6 +1,5 @@
 """The release flow: from a confidential file to a release, or to the reasons why there is none."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from prefect import State
@@ -24,7 +23,7 @@ from ..tasks.sign_off import waive_sign_off
 from ..tasks.split import split
 from ..tasks.stage import Artifact, Run
 from ..tasks.synthesize import synthesize, train
-from ..tasks.validate import Edition, validate
+from ..tasks.validate import Edition, as_validated, validate
 
 
 @vault_flow("release")
@@ -42,7 +41,7 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
         version = ingest(run)
         valid = validate(run, version)
         edition = valid.record(Edition)
-        run = replace(run, unit=edition.unit)
+        run, version = as_validated(run, version, valid)
         if standing := look_for_release(run, edition):
             return _signed_off(run, standing) if standing.event == "cleared" else conclude(run, "unchanged", standing)
 

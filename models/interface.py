@@ -14,6 +14,7 @@ from ..core.parallel import Progress, quietly
 from ..core.streams import seed_or_random, stream
 from ..schemas.drafting import refuse_undeclared_identifiers, withholding_notes
 from ..schemas.frames import Described, Frame, as_polars, describe, like
+from ..schemas.recoding.table import recode
 from ..schemas.release.candidate import Candidate
 from ..schemas.spec.columns import Column
 from ..schemas.spec.imputation import Injection
@@ -44,7 +45,7 @@ def synthesize(
     described = describe(real := as_polars(table), columns, table)
     for note in [] if columns else withholding_notes(real, described):
         warnings.warn(note, stacklevel=2)
-    made, _ = synthesize_table(real, described, checked, seed, most_set_aside if columns else None)
+    made = synthesize_table(real, described, checked, seed, most_set_aside if columns else None)[0]
     return like(table, made.tables[0], same_rows=False)
 
 
@@ -56,13 +57,16 @@ def synthesize_table(
     most_set_aside: float | None,
     progress: Callable[[str], AbstractContextManager[Progress]] = lambda _: nullcontext(quietly),
     regressions: Sequence[str] = (),
-) -> tuple[Candidate, list[str]]:
-    """The first method's file and its notes, for the command too. Drafted columns need no `most_set_aside`."""
+) -> tuple[Candidate, list[str], Columns]:
+    """The first method's file, notes and columns, for the command too. Drafted columns need no `most_set_aside`."""
     count, notes, seed = settings.rows or table.height, [], seed_or_random(seed)
     if most_set_aside is not None:
         refuse_undeclared_identifiers(table, columns)
         sound, notes = set_aside(table, columns, most_set_aside)
         table = table.filter(sound)
+    if problems := list(settings.mask_problems(columns)):
+        raise InputError(*problems)
+    table, columns, masked = recode(table, columns, settings.mask)
     synthesizer = next(iter(settings.methods), DEFAULT_METHOD)
     dataset, method = Dataset.flat(table, columns), synthesis_method(synthesizer, settings, regressions)
     with progress("Training") as advance:
@@ -72,7 +76,7 @@ def synthesize_table(
     if method.kind.keeps or (count == table.height and not settings.stratum_rows):
         population = population._replace(weights=None)
     with progress("Synthesizing") as advance:
-        return method.generate(stream(seed, "synthesize"), population, advance), notes + method.notes
+        return method.generate(stream(seed, "synthesize"), population, advance), notes + masked + method.notes, columns
 
 
 def impute(

@@ -9,6 +9,9 @@ from ..measures.gate.verdict import Assessment
 from ..measures.split.pseudonyms import content_digest
 from ..reports.internal import Dossier, internal_report
 from ..reports.progress import progress_bar
+from ..schemas.drafting import with_unlisted
+from ..schemas.recoding.columns import mask_cells
+from ..schemas.recoding.table import recode
 from ..schemas.spec.columns import Column
 from ..schemas.spec.document import Spec
 from ..schemas.spec.source import Source
@@ -25,7 +28,7 @@ from .stage import stage
 def read_files(file: Path, training: Path, holdout: Path, spec: Path | None, row_linked: bool) -> tuple[Spec, Case]:
     if spec:
         described = checked_spec(spec, None)
-        seen, unseen = (read_like(path, described.columns) for path in (training, holdout))
+        described, seen, unseen = _real_parts(described, training, holdout)
     else:
         seen, columns = open_table(training)
         unseen = read_like(holdout, _any_decimals(columns))
@@ -64,6 +67,19 @@ def report(home: Home, run: str, file: Path, spec: Spec, case: Case, judged: tup
     folder.mkdir(parents=True)
     write_record(folder, assessment)
     (folder / REPORT).write_text(internal_report(dossier), encoding="utf-8")
+
+
+def _real_parts(spec: Spec, training: Path, holdout: Path) -> tuple[Spec, pl.DataFrame, pl.DataFrame]:
+    """Both with the spec's mask applied, and the spec that describes them so."""
+    columns = spec.columns
+    seen = read_like(training, columns, keep=spec.keep)
+    columns = columns | with_unlisted(seen, columns)
+    unseen = read_like(holdout, columns, keep=spec.keep)
+    if mask := spec.synthesis.mask:
+        recoded = recode(seen, columns, mask)
+        unseen = unseen.with_columns(mask_cells(unseen[name], columns[name], mask[name]) for name in mask)
+        seen, columns = recoded.table, recoded.columns
+    return spec.describing(columns), seen, unseen
 
 
 def _any_decimals(columns: dict[str, Column]) -> dict[str, Column]:

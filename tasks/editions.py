@@ -17,9 +17,9 @@ from .validate import Edition
 @stage
 def profile(run: Run, version: Path, valid: Artifact) -> Artifact:
     def build(folder: Path) -> None:
-        table = read_version(version)
-        write_record(folder, expectations.check_expectations(table, run.spec.columns))
-        write_record(folder, now := EditionProfile.of(table, run.spec.columns))
+        write_record(folder, expectations.check_expectations(read_version(version), run.spec.columns))
+        source = run.ingested(version)  # so that a change of mask is no drift, and a mask hides none
+        write_record(folder, now := EditionProfile.of(read_version(source.version), source.columns))
         write_record(folder, edition_suite(now))
 
     return run.stored("profile", [version.name, valid], build)
@@ -27,6 +27,7 @@ def profile(run: Run, version: Path, valid: Artifact) -> Artifact:
 
 @stage
 def compare_editions(run: Run, version: Path, edition: Edition, profiled: Artifact) -> EditionChanges:
+    version, columns = run.ingested(version)
     note_use(run.home, run.name, version)
     write_record(run.folder, now := profiled.record(EditionProfile))
     write_record(run.folder, profiled.record(Suite))
@@ -36,4 +37,4 @@ def compare_editions(run: Run, version: Path, edition: Edition, profiled: Artifa
     before = read_record(folder := run.home.run_folder(baseline.run), EditionProfile)
     # The runs of synthgate 0.1.0 kept the profile alone.
     suite = read_record(folder, Suite) if (folder / Suite.file_name).exists() else edition_suite(before)
-    return compare(suite, before, now, read_version(version), run.spec.columns, run.spec.editions)
+    return compare(suite, before, now, read_version(version), columns, run.spec.editions)

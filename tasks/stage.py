@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from prefect.runtime import deployment, flow_run
 from prefect.states import Completed
 from pydantic import BaseModel
 
+from ..core.columns import Columns
 from ..core.dataset import Dataset
 from ..core.errors import safe_errors
 from ..core.streams import stream
@@ -34,6 +35,13 @@ STARTED: list[str] = []
 """The stages that this process has started."""
 
 
+class Ingested(NamedTuple):
+    """The source with all its columns, and no mask. People are linked, and editions compared, on this."""
+
+    version: Path
+    columns: Columns
+
+
 @dataclass(frozen=True)
 class Run:
     name: str
@@ -44,6 +52,8 @@ class Run:
     """The digest of the spec's source section, as its file has it."""
     unit: Unit | None = None
     """Declared once the source has been validated."""
+    whole: Ingested | None = None
+    """Where `keep` or `synthesis.mask` has made another table of the source. `spec` then describes that table."""
 
     @property
     def folder(self) -> Path:
@@ -52,8 +62,11 @@ class Run:
     def dataset(self, rows: pl.DataFrame) -> Dataset:
         return Dataset.flat(rows, self.spec.columns, self.unit)
 
+    def ingested(self, version: Path) -> Ingested:
+        return self.whole or Ingested(version, self.spec.columns)
+
     def linker(self, version: Path) -> Linker:
-        return Linker(self.home, self.name, version, self.spec.columns)
+        return Linker(self.home, self.name, *self.ingested(version), self.spec.synthesis.mask)
 
     def stored(self, stage: str, inputs: list[object], build: Callable[[Path], None]) -> Artifact:
         """Every stage depends on the column descriptions, so they are part of every key."""

@@ -126,6 +126,8 @@ class Union:
         ours, theirs = self.treatment, earlier.treatment
         if {candidate.kind.keeps, earlier.kind.keeps} != {Keeps.CELLS} or theirs is None:
             return False
+        if any(ours.mask.get(name) != theirs.mask.get(name) for name in ours.kept & theirs.kept):
+            return False
         if "risky" in (ours.rows, theirs.rows):  # every cell of the other rows is real
             return ours == theirs
         is_nested = ours.kept <= theirs.kept or theirs.kept <= ours.kept

@@ -1,7 +1,6 @@
 """The completed real file as a candidate: imputed cells flagged, identifiers replaced, rows shuffled, keys masked."""
 
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -12,14 +11,15 @@ from ...core.encoding import Encoding, Indices
 from ...core.errors import InputError
 from ...core.parallel import Progress, quietly
 from ...core.units import number_groups
+from ...schemas.recoding.columns import mask_column
 from ...schemas.release import kinds
 from ...schemas.release.candidate import Candidate
 from ...schemas.rules.parser import Rule
 from ...schemas.spec.columns import Column
 from ...schemas.spec.imputation import ImputedRelease
-from ...schemas.spec.section import did_you_mean
+from ...schemas.spec.masking import mask_problems
 from ..imputation.nonresponse import were_imputed
-from ..masking.steps import blank, mask_column, suppress
+from ..masking.steps import blank, suppress
 from ..survey.strata import Population
 from ..synthesis.identifiers import Identifiers
 from ..synthesis.protection import Protection
@@ -48,7 +48,7 @@ class ImputedRecords(ReleaseMethod):
             series, described[name] = mask_column(table[name], columns[name], masking)
             table = table.with_columns(series)
         table, protected = _protect(table, described, dataset.units, self._min_units)
-        notes = [f"{name}: {_treatment(name, settings)}." for name in settings.mask] + protected
+        notes = [f"{name}: {masking.treatment}." for name, masking in settings.mask.items()] + protected
         if settings.suppress_below:
             keys = table.select(_keys(columns))
             kept = suppress(keys, dataset.units, settings.suppress_below)
@@ -116,11 +116,6 @@ def _keys(columns: Columns) -> list[str]:
     return [name for name in with_role(columns, "key") if name in modelled(columns)]
 
 
-def _treatment(name: str, settings: ImputedRelease) -> str:
-    masking = settings.mask[name]
-    return "levels merged" if masking.groups else "put into bands" if masking.bands else "top- or bottom-coded"
-
-
 def _problems(columns: Columns, settings: ImputedRelease) -> Iterator[str]:
     usable = modelled(columns)
     if not _keys(columns):
@@ -128,13 +123,4 @@ def _problems(columns: Columns, settings: ImputedRelease) -> Iterator[str]:
     for name in usable:
         if columns[name].nonresponse and FLAG.format(name) in columns:
             yield f"columns.{FLAG.format(name)}: the flag of {name} needs this name. Rename the column."
-    for name, masking in settings.mask.items():
-        place = f"imputation.release.mask.{name}"
-        if name not in usable:
-            yield f"{place}: not a released column.{did_you_mean(name, usable) or ' Name one that is.'}"
-        elif masking.groups and not columns[name].is_category:
-            yield f"{place}: only a category has groups. Use bands, top or bottom."
-        elif not masking.groups and not columns[name].is_number:
-            yield f"{place}: bands, top and bottom are for numbers. Use groups."
-        elif (codes := columns[name].allowed_codes) and set(chain(*masking.groups.values())) - set(codes):
-            yield f"{place}: a group lists a level that the column does not have. Check its spelling."
+    yield from mask_problems(settings.mask, columns, "imputation.release")

@@ -6,28 +6,36 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...core.columns import check_names, modelled
+from ...core.columns import Columns, check_names, modelled
 from ...core.encoding import as_code
 from ...core.errors import InputError
 from ...core.scales import as_numbers
 from ...core.wordings import is_no_answer
 from ..spec.columns import Column, ColumnType
+from ..spec.keeping import Keep, with_unkept_dropped
 from .codes import FEW_LEVELS, is_coded, special_codes
 from .relations import find_relations
-from .roles import is_free_text, propose_roles
+from .roles import is_free_text, propose_ids, propose_roles
 from .scales import find_scales
 from .skips import find_skips
 from .withholding import withhold_identifiers
 
 
-def draft_columns(table: pl.DataFrame, known: Mapping[str, Mapping[str, Any]] | None = None) -> dict[str, Column]:
-    """Describes each column. `known` holds the fields of Column that the file itself gives, such as labels."""
+def draft_columns(
+    table: pl.DataFrame, known: Mapping[str, Mapping[str, Any]] | None = None, keep: Keep = None
+) -> dict[str, Column]:
+    """Describes each column. `known` holds the fields of Column that the file itself gives, such as labels.
+
+    Ids are sought in all columns, and everything else among those to `keep`.
+    """
     check_names(table.columns)
     table = table.fill_nan(None)
     columns = {series.name: _draft(series, dict((known or {}).get(series.name, {}))) for series in table}
-    for name, role in propose_roles(table, columns).items():
+    for name, role in propose_roles(table, columns, keep).items():
         columns[name] = columns[name].model_copy(update={"role": role})
     columns = withhold_identifiers(table, columns)
+    if keep is not None:  # again, since a kept column may restore an id that is now dropped
+        columns = withhold_identifiers(table, with_unkept_dropped(columns, keep))
     for name in modelled(columns):
         if columns[name].is_number and (guessed := special_codes(table, columns, name)):
             codes = sorted({*columns[name].special_codes, *guessed})
@@ -37,6 +45,21 @@ def draft_columns(table: pl.DataFrame, known: Mapping[str, Mapping[str, Any]] | 
     for name, rule in find_skips(table, columns).items():
         columns[name] = columns[name].model_copy(update={"skip_if": rule})
     return columns
+
+
+def with_unlisted(table: pl.DataFrame, listed: Columns) -> dict[str, Column]:
+    """All the table's columns. Those that a spec with `keep` leaves unlisted are dropped, and their ids are found as
+    in a draft, so that leaving a column out can lose neither the unit nor a link to an earlier release.
+    """
+    columns = {name: column for name, column in listed.items() if name in table.columns}
+    if not (unlisted := [name for name in table.columns if name not in listed]):
+        return columns
+    table = table.fill_nan(None)
+    drafted = {series.name: listed.get(series.name) or _draft(series, {}) for series in table}
+    for name, role in propose_ids(table.select(unlisted), drafted).items():
+        drafted[name] = drafted[name].model_copy(update={"role": role})
+    drafted = withhold_identifiers(table, drafted)
+    return columns | with_unkept_dropped({name: drafted[name] for name in unlisted}, keep=[])
 
 
 def type_of(series: pl.Series) -> ColumnType:

@@ -17,6 +17,7 @@ from ...core.errors import InputError
 from ...core.units import FEWEST_UNITS
 from ..parsing.numbers import is_whole
 from ..spec.columns import Column
+from ..spec.keeping import Keep
 from .groups import Behaviour, Groups, SampledCells, behaviour_of, effective_levels
 from .names import TERRITORY, mentions, suggests_amount, suggests_classification, suggests_cluster, suggests_id
 from .numbering import SHARED, Shape, are_years, as_short_codes, is_decimal_tree, shape_of, starts_midway, thins_out
@@ -70,22 +71,23 @@ def refuse_undeclared_identifiers(table: pl.DataFrame, columns: Columns) -> None
         raise InputError(*problems)
 
 
-def withholding_notes(table: pl.DataFrame, drafted: Columns) -> list[str]:
+def withholding_notes(table: pl.DataFrame, drafted: Columns, keep: Keep = None) -> list[str]:
     """For the columns of a draft that a user may have expected to be released."""
     return [
         f"{name} is {'left out' if drafted[name].drop else 'replaced by serial numbers'}, "
         f"as it {'is' if suspicion.is_sure else 'may be'} an identifier: {suspicion.evidence}. "
         "If it is a public classification or an amount, give it `identifier: false` instead."
-        for name, suspicion in withheld_identifiers(table, drafted).items()
+        for name, suspicion in withheld_identifiers(table, drafted, keep).items()
         if drafted[name].drop or not suspicion.is_sure
     ]
 
 
-def withheld_identifiers(table: pl.DataFrame, columns: Columns) -> dict[str, Suspicion]:
+def withheld_identifiers(table: pl.DataFrame, columns: Columns, keep: Keep = None) -> dict[str, Suspicion]:
     """Of drafted columns, what was seen in those with repeated values that are withheld for their behaviour."""
     undone = {
         name: column.model_copy(update={"role": None})
         for name, column in columns.items()
+        if keep is None or name in keep
         if column.type != "text" and (column.role == "identifier" or column.drop) and _repeats(table[name])
     }
     found = find_identifiers(table, {**columns, **undone}) if undone else {}

@@ -4,9 +4,10 @@ import re
 
 import polars as pl
 
-from ...core.columns import Columns
+from ...core.columns import Columns, with_role
 from ..parsing.numbers import is_whole
 from ..spec.columns import Role
+from ..spec.keeping import Keep
 from . import names
 from .names import mentions
 
@@ -26,20 +27,24 @@ def is_free_text(observed: pl.Series) -> bool:
     return distinct > max(len(observed) / 2, 5) or distinct == len(observed) > 2
 
 
-def propose_roles(table: pl.DataFrame, columns: Columns) -> dict[str, Role]:
+def propose_ids(table: pl.DataFrame, columns: Columns) -> dict[str, Role]:
     roles: dict[str, Role] = {}
     for series in table.head(ROWS_JUDGED):
         column, observed = columns[series.name], series.drop_nulls()
         if column.type not in ("integer", "number", "category", "ordinal", "text") or len(observed) < 3:
             continue
         if "household" not in roles.values() and _is_household(observed):
-            roles[series.name] = "household"
+            roles[series.name] = "identifier" if with_role(columns, "household") else "household"
         elif column.type == "text" or _is_named_id(observed):
             roles[series.name] = "identifier"
+    return roles
 
-    roles |= {name: "weight" for name in columns if name not in roles and _is_weight(table, name, columns)}
 
-    free = [name for name in columns if name not in roles]
+def propose_roles(table: pl.DataFrame, columns: Columns, keep: Keep = None) -> dict[str, Role]:
+    roles, kept = propose_ids(table, columns), [name for name in columns if keep is None or name in keep]
+    roles |= {name: "weight" for name in kept if name not in roles and _is_weight(table, name, columns)}
+
+    free = [name for name in kept if name not in roles]
     roles |= {name: "sensitive" for name in free if mentions(name, names.SENSITIVE)}
     matches = ([name for name in free if name not in roles and mentions(name, key)] for key in names.KEYS)
     keys = [min(match, key=len) for match in matches if match]

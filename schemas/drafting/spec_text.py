@@ -1,16 +1,13 @@
 """Writes a drafted spec as commented YAML. It goes into version control, so it quotes no value that few units hold."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from textwrap import wrap
-from typing import Any
 
 import polars as pl
-import yaml
 
 from ...core.columns import Columns
 from ...core.dataset import Dataset
@@ -20,14 +17,17 @@ from ...core.scales import in_order
 from ..rules.skips import skipped
 from ..spec.columns import Column
 from ..spec.document import Spec
+from ..spec.keeping import in_use
 from ..spec.section import Section
 from ..spec.source import Source
 from .holders import FEWEST_HOLDERS, holders
 from .identifiers import Suspicion, withheld_identifiers
+from .layout import COMMENT_WIDTH, Entry, flow, line_for_each_column, line_for_each_key, wrapped_list
 
 MOST_LEVELS_LISTED = 30
 MOST_KEYS_SHOWN = 6
-COMMENT_WIDTH = 114
+MOST_IN_FULL = 30
+"""With more columns, each gets one line."""
 GUESSED = "   # A guess, which fits almost any bytes. If letters look wrong, try cp1250, cp1251 or another."
 OPENING = """\
 # Drafted by `synthgate init`. It runs as it is, but types, roles and rules are proposals: read and correct them.
@@ -42,30 +42,40 @@ ABOUT_COLUMNS = """\
 """
 
 
-def spec_text(table: pl.DataFrame, source: Source, columns: Columns, folder: Path) -> str:
+def spec_text(
+    table: pl.DataFrame, source: Source, columns: Columns, folder: Path, keep: list[str] | None = None
+) -> str:
     """The spec of a table as it was read. Paths are made relative to `folder`, where the spec will be."""
     stem = source.paths[0].name.split(".")[0]
     name = re.sub(r"[^\w-]+", "-", stem).strip("-")[:80] or "release"
     lines = [
         OPENING,
-        f"name: {_flow(name)}",
+        f"name: {flow(name)}",
         "",
         "source:",
         *_source_lines(source, folder),
         "",
+        *(_keep_lines(keep) if keep else []),
         ABOUT_COLUMNS,
         *(f"# {line}" for line in wrap(printable(Dataset.flat(table, columns).describe_unit()), COMMENT_WIDTH)),
-        "columns:",
     ]
-    suspicions = withheld_identifiers(table, columns)
-    skips = skipped(table, columns)
-    for series in table:
+    suspicions, skips, entries = withheld_identifiers(table, columns, keep), skipped(table, columns), []
+    for series in (table[name] for name in in_use(columns, keep)):
         unexplained = series.null_count() - (int(skips[series.name].sum()) if series.name in skips else 0)
-        comments = _comments(columns[series.name], suspicions.get(series.name))
-        lines.append(f"  {_flow(series.name)}:")
-        lines += [f"    # {line}" for comment in comments for line in wrap(comment, COMMENT_WIDTH)]
-        lines += [f"    {line}" for line in _column_lines(table, columns, series.name, unexplained)]
-    return "\n".join([*lines, "", *_other_sections()]) + "\n"
+        entry = _entry(table, columns, series.name, unexplained)
+        entry.above[:0] = _comments(columns[series.name], suspicions.get(series.name))
+        if keep and series.name not in keep:
+            del entry.keys["drop"]  # so that adding it to `keep` is enough
+            entry.above.append("Not kept. An id is listed all the same, as it may define the unit that is protected.")
+        entries.append(entry)
+    lay_out = line_for_each_column if len(entries) > MOST_IN_FULL else line_for_each_key
+    return "\n".join([*lines, *lay_out(entries), "", *_other_sections()]) + "\n"
+
+
+def _keep_lines(keep: list[str]) -> Iterator[str]:
+    yield "# Only these are released. The file's other columns, and any that a new edition adds, need no entry."
+    yield from wrapped_list("keep", keep)
+    yield ""
 
 
 def _source_lines(source: Source, folder: Path) -> Iterator[str]:
@@ -79,7 +89,7 @@ def _source_lines(source: Source, folder: Path) -> Iterator[str]:
     if isinstance(source.layout, Path):
         keys["layout"] = relative(source.layout)
     for key, value in keys.items():
-        yield f"  {key}: {_flow('tab' if value == chr(9) else value)}" + GUESSED * (value == "cp1252")
+        yield f"  {key}: {flow('tab' if value == chr(9) else value)}" + GUESSED * (value == "cp1252")
 
 
 def _comments(column: Column, suspicion: Suspicion | None) -> Iterator[str]:
@@ -94,35 +104,29 @@ def _comments(column: Column, suspicion: Suspicion | None) -> Iterator[str]:
         yield "If it stands for the people to be protected, put `role: identifier` there."
 
 
-def _column_lines(table: pl.DataFrame, columns: Columns, name: str, unexplained: int) -> Iterator[str]:
-    series, column = table[name], columns[name]
+def _entry(table: pl.DataFrame, columns: Columns, name: str, unexplained: int) -> Entry:
+    series, column, above, offers = table[name], columns[name], [], {}
     is_released = not column.identifies and not column.drop
     held: dict[str, int] = {}
     if is_released and (column.is_category or column.labels):
         values, units = holders(table, columns, name)
         held = dict(zip(as_code(values), units, strict=True))
     # Codes for no answer are the file's metadata, however few hold them.
-    declared = {*column.missing_codes, *map(_flow, column.special_codes)}
+    declared = {*column.missing_codes, *map(flow, column.special_codes)}
     rare = {level for level, count in held.items() if count < FEWEST_HOLDERS} - declared
     labels = {code: label for code, label in column.labels.items() if code not in rare}
     fields = column.model_dump(exclude_defaults=True) | {"labels": labels}
     if rare & set(column.levels or []):
         fields |= {"type": "category", "levels": None}
-        yield "# Ordered in the file, but few hold one of its levels. To keep the order, make it ordinal and list them."
-    for key in Column.model_fields:
-        value = fields.get(key)
-        if key == "labels" and value:
-            yield "labels:"
-            yield from (f"  {_flow(code)}: {_flow(label)}" for code, label in value.items())
-        elif key == "rules" and value:
-            yield "rules:"
-            yield from (f"  - {_flow(rule)}" for rule in value)
-        elif value not in (None, [], {}):
-            yield f"{key}: {_flow(value)}"
+        above.append(
+            "Ordered in the file, but few hold one of its levels. To keep the order, make it ordinal and list them."
+        )
     if column.is_category and not column.levels and 0 < len(held) <= MOST_LEVELS_LISTED and not rare:
-        yield f"# levels: {_flow(in_order(list(held), column))}"
+        offers["levels"] = in_order(list(held), column)
     if unexplained and is_released and series.null_count() < len(series):
-        yield "# nonresponse: true"
+        offers["nonresponse"] = True
+    keys = {key: fields[key] for key in Column.model_fields if fields.get(key) not in (None, [], {})}
+    return Entry(name, keys, above, offers)
 
 
 def _other_sections() -> Iterator[str]:
@@ -140,20 +144,6 @@ def _defaults(name: str, section: Section) -> Iterator[str]:
             yield from (f"  {line}" for line in islice(_defaults(key, inner), 3))
         else:
             about = " ".join((field.description or "").split()).split(". ")[0]
-            line = f"  {key}: {_flow(section.model_dump()[key])}"
+            default = [str(one) for one in inner] if key == "methods" else section.model_dump()[key]
+            line = f"  {key}: {flow(default)}"
             yield f"{line:<28} # {about}" if about else line
-
-
-def _flow(value: Any) -> str:
-    """A value on one line, quoted wherever some YAML reader might take it for something else."""
-    if isinstance(value, dict):
-        if list(value) == ["name"]:
-            return _flow(value["name"])
-        return "{" + ", ".join(f"{_flow(key)}: {_flow(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_flow, value)) + "]"
-    if not isinstance(value, str):
-        return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value)
-    if re.fullmatch(r"(?:[^\W\d]|/|\.\./)(?:[\w./() <>='+*^-]*[\w.)'])?", value) and yaml.safe_load(value) == value:
-        return value
-    return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=1 << 30).strip()

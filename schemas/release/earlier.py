@@ -9,6 +9,7 @@ from ...core.columns import modelled, with_role
 from ...core.linkage.columns import Names
 from ...core.record import Record
 from ..spec.document import Spec
+from ..spec.masking import Masking
 from .kinds import Kind
 
 
@@ -21,6 +22,8 @@ class Treatment(Record):
     kept: set[str]
     replaced: set[str]
     rows: Literal["all", "risky"] = "all"
+    mask: dict[str, Masking] = {}
+    """Of a synthetic file."""
 
     @classmethod
     def of(cls, spec: Spec) -> Self:
@@ -29,13 +32,16 @@ class Treatment(Record):
         if spec.imputation.release:
             return cls(keys=keys, kept=released, replaced=set())
         replaced = set(partial.columns or keys) if partial else released
-        return cls(keys=keys, kept=released - replaced, replaced=replaced, rows=partial.rows if partial else "all")
+        rows = partial.rows if partial else "all"
+        return cls(keys=keys, kept=released - replaced, replaced=replaced, rows=rows, mask=spec.synthesis.mask)
 
     def renamed(self, names: Names) -> Self:
         """With the present table's names. A column that it lacks gets one that no column can have."""
         ours = {theirs: name for name, theirs in names.items()}
         sets = {"keys": self.keys, "kept": self.kept, "replaced": self.replaced}
-        return self.model_copy(update={key: {ours.get(name, f"^{name}$") for name in sets[key]} for key in sets})
+        renamed = {key: {ours.get(name, f"^{name}$") for name in sets[key]} for key in sets}
+        mask = {ours.get(name, f"^{name}$"): masking for name, masking in self.mask.items()}
+        return self.model_copy(update={**renamed, "mask": mask})
 
 
 class EarlierFit(NamedTuple):

@@ -1,12 +1,13 @@
 """The spec: one YAML file that describes a release."""
 
+from collections import ChainMap
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import yaml
-from pydantic import Field, field_validator
+from pydantic import Field, PrivateAttr, field_validator
 
 from ...core.columns import modelled, with_role
 from ...core.errors import InputError
@@ -15,6 +16,7 @@ from ..rules.expressions import Node, Tree
 from ..rules.formulas import Formula
 from .columns import Column
 from .imputation import Imputation
+from .keeping import keep_problems, with_unkept_dropped
 from .operations import Editions, NewData, Schedule
 from .output import Output
 from .policy import Loosened, Policy
@@ -23,6 +25,8 @@ from .source import Source
 from .synthesis import Synthesis
 
 LONGEST_FILE_NAME = 255
+TEMPLATES = "templates"
+"""A place for YAML anchors. It says nothing itself."""
 FROM_DATA = "If this is a data file, `synthgate init` writes its spec."
 
 
@@ -49,6 +53,8 @@ class Spec(Section):
     credit: str | None = None
     """Who made the source data, for the report and the codebook."""
     source: Source
+    keep: list[str] | None = Field(default=None, min_length=1)
+    """The only columns to release. The file's others need no entry under `columns`."""
     columns: dict[str, Column] = Field(min_length=1)
     seed: int | None = Field(default=None, ge=0)
     """Mixed with the vault's secret key, so that a published spec does not give the random draws away."""
@@ -62,6 +68,7 @@ class Spec(Section):
     editions: Editions = Editions()
     webhook: str | None = Field(default=None, pattern=r"^(https?://|\$)\S+$")
     """An address that hears of each outcome. $NAME stands for an environment variable, which keeps a token out."""
+    _written: dict[str, Column] | None = PrivateAttr(default=None)
 
     @field_validator("name")
     @classmethod
@@ -69,6 +76,16 @@ class Spec(Section):
         if len(name.encode()) > LONGEST_FILE_NAME:
             raise ValueError(f"a folder's name may have at most {LONGEST_FILE_NAME} bytes; shorten it")
         return name
+
+    def describing(self, columns: dict[str, Column]) -> Self:
+        """For the table that is left once `keep` and `synthesis.mask` have been applied."""
+        spec = self.model_copy(update={"columns": columns})
+        spec._written = self._written or self.columns
+        return spec
+
+    @property
+    def as_written(self) -> Self:
+        return self.model_copy(update={"columns": self._written}) if self._written else self
 
     @property
     def loosened(self) -> Loosened:
@@ -93,7 +110,10 @@ def load_spec(path: Path | str, data: Path | None = None) -> Spec:
     if not isinstance(content, dict) or not content.keys() & Spec.model_fields.keys():
         # Its keys are not listed: a data file given by mistake would put its cells in the message.
         raise InputError(f"{path}: not a spec. It needs name, source and columns; `synthgate init` writes one.")
-    spec = Spec.parse(content)
+    spec = Spec.parse({key: value for key, value in content.items() if key != TEMPLATES})
+    if problems := list(keep_problems(spec.keep, spec.columns)):
+        raise InputError(*problems)
+    spec.columns.update(with_unkept_dropped(spec.columns, spec.keep))
     for name, column in spec.columns.items():
         if column.drop:  # its rules go with it
             spec.columns[name] = column.model_copy(update={"skip_if": None, "rules": []})
@@ -111,6 +131,9 @@ def _broken_references(spec: Spec) -> Iterator[str]:
     named += [("editions.may_change", name) for name in spec.editions.may_change]
     for formula in map(Formula.parse, spec.analysis.regressions):
         named += [("analysis.regressions", name) for name in formula.columns]
+        for factor in {formula.response, *chain(*formula.terms)}:
+            if factor.function == "log" and spec.synthesis.is_banded(factor.column):
+                yield f"analysis.regressions: {factor.column} is put into bands, which have no logarithm. Remove log()."
     for name, column in spec.columns.items():
         if rule := column.skip_rule:
             named += [(f"columns.{name}.skip_if", other) for other in rule.columns]
@@ -122,15 +145,19 @@ def _broken_references(spec: Spec) -> Iterator[str]:
             for other in _ranked_columns(rule.tree):
                 if other in spec.columns and not _is_in_numeric_order(spec.columns[other]):
                     yield f"columns.{name}: < and > do not follow the levels of {other}. Name them, with `in [...]`."
-    yield from spec.synthesis.problems(spec.columns)
+    yield from chain(spec.synthesis.problems(spec.columns), spec.synthesis.mask_problems(spec.columns))
     for place, name in named:
-        if name in spec.columns and name not in usable:
+        if spec.keep and name not in spec.keep and (name in spec.columns or not did_you_mean(name, usable)):
+            yield f"{place}: it uses {name}, which is not under keep. Add it there, or remove what uses it."
+        elif name in spec.columns and name not in usable:
             yield f"{place}: it uses {name}, which is dropped or an identifier. Remove the one, or keep the other."
         elif name not in usable:
             hint = did_you_mean(name, usable) or " Name a released column, and put text values in quotes."
             yield f"{place}: {name} is not a released column.{hint}"
     if spec.policy.purpose == "analysis" and not spec.analysis.regressions:
         yield "policy.purpose: analysis needs the analyses. List their formulas under analysis.regressions."
+    if spec.synthesis.mask and spec.imputation.release:
+        yield "synthesis.mask: an imputed release is not synthesized. Move this to imputation.release.mask."
     if len(with_role(spec.columns, "household")) > 1:
         yield "columns: more than one has the role household. Keep it on one."
 
@@ -150,12 +177,25 @@ class _TextLoader(yaml.BaseLoader):
     """Leaves every scalar as text for the spec to type: YAML alone turns the codes 01 and no into 1 and False."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
-        mapping = {}
+        mapping, merged, unset = {}, {}, set()
         for key_node, value_node in node.value:
             key = self.construct_scalar(key_node)
+            if key == "<<" and key_node.style is None:
+                merged = self._merged(value_node) | merged
+                continue
             if key in mapping:
                 raise InputError(f"spec, line {key_node.start_mark.line + 1}: this key is given twice. Keep one.")
             is_unset = getattr(value_node, "style", "") is None and value_node.value in ("", "~", "null")
-            if not is_unset:
+            if is_unset:
+                unset.add(key)
+            else:
                 mapping[key] = self.construct_object(value_node, deep=True)
-        return mapping
+        return {key: value for key, value in merged.items() if key not in unset} | mapping
+
+    def _merged(self, node: Any) -> dict[Any, Any]:
+        """What YAML's merge key `<<` brings in. Of several mappings, the first has the last word."""
+        given = self.construct_object(node, deep=True)
+        parts = given if isinstance(given, list) else [given]
+        if not all(isinstance(part, dict) for part in parts):
+            raise InputError(f"spec, line {node.start_mark.line + 1}: `<<` takes a template. Write `<<: *name`.")
+        return dict(ChainMap(*parts))

@@ -1,9 +1,10 @@
 """How nonresponse is imputed, how imputers are scored, and how a completed real file is masked."""
 
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
+from .masking import Masking
 from .section import Method, Section
 
 Mechanism = Literal["mcar", "mar", "mar-sorted", "mnar", "mnar-limit", "patterns", "replay"]
@@ -32,31 +33,6 @@ class Trial(Injection):
     most_rows: int = Field(default=3000, ge=100)
     most_columns: int = Field(default=6, ge=1)
     """How many columns are scored. All columns serve as predictors."""
-
-
-class Masking(Section):
-    """How one column of an imputed release is coarsened."""
-
-    groups: dict[str, list[str]] = {}
-    """For a category: each new level, and the old levels that it takes in."""
-    bands: list[float] = []
-    """For a number: where each band starts. The column becomes ordinal."""
-    top: float | None = None
-    bottom: float | None = None
-    """A number beyond `top` or `bottom` is set to it."""
-
-    @model_validator(mode="after")
-    def _is_one_treatment(self) -> Self:
-        if bool(self.groups) + bool(self.bands) + (self.top is not None or self.bottom is not None) != 1:
-            raise ValueError("give either groups, or bands, or top and bottom")
-        if self.bands != sorted(set(self.bands)):
-            raise ValueError("list the bands in rising order, each once")
-        if self.top is not None and self.bottom is not None and self.bottom > self.top:
-            raise ValueError("bottom is above top; swap them")
-        members = [level for levels in self.groups.values() for level in levels]
-        if len(members) > len(set(members)):
-            raise ValueError("a level is in two groups; keep it in one")
-        return self
 
 
 class ImputedRelease(Section):

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from .document import Spec
+from .document import TEMPLATES, Spec
 
 SCALAR = {"type": ["string", "number", "boolean"]}
 
@@ -20,4 +20,8 @@ def spec_schema() -> str:
     for codes in lists:
         codes["items"] = SCALAR
     column["labels"]["additionalProperties"] = SCALAR
+    column["<<"] = {"description": "A template whose keys this column takes, unless it has its own."}
+    schema["properties"][TEMPLATES] = {"type": "object", "description": "YAML anchors for what columns share."}
+    schema["properties"]["keep"]["anyOf"][0]["items"] = SCALAR
+    sections["Masking"]["properties"]["groups"]["additionalProperties"]["items"] = SCALAR
     return json.dumps(schema, indent=2, ensure_ascii=False) + "\n"

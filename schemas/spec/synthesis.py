@@ -1,11 +1,13 @@
 """How the synthetic file is made."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
 from ...core.columns import Columns, modelled, with_role
+from .masking import Masking, mask_problems
 from .section import Method, Section, did_you_mean
 
 DEFAULT_METHOD = Method(name="boosted")
@@ -40,6 +42,8 @@ class Synthesis(Section):
     partial: Partial | None = None
     hybrid: float = Field(default=0, ge=0, lt=1)
     """With a method that reconstructs: the share of the real value that is blended into each cell."""
+    mask: dict[str, Masking] = {}
+    """Columns to band, group, or top- and bottom-code. The model and the gate see the real data recoded so too."""
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
@@ -50,6 +54,9 @@ class Synthesis(Section):
         if self.partial and (self.hybrid or self.calibrate):
             raise ValueError("partial cannot be combined with hybrid or calibrate")
         return self
+
+    def is_banded(self, name: str) -> bool:
+        return name in self.mask and bool(self.mask[name].bands)
 
     def problems(self, columns: Columns) -> Iterator[str]:
         """What does not fit these columns."""
@@ -63,7 +70,7 @@ class Synthesis(Section):
             for name in names:
                 if name not in usable:
                     yield f"synthesis.{key}: {name} is not a released column.{did_you_mean(name, usable)}"
-                elif key != "partial.columns" and not columns[name].is_category:
+                elif key != "partial.columns" and not columns[name].is_category and not self.is_banded(name):
                     yield f"synthesis.{key}: {name} is not a category. Make it one, or choose another."
         weights = set(with_role(columns, "weight"))
         for name, column in columns.items():
@@ -77,3 +84,15 @@ class Synthesis(Section):
             and (self.partial.rows == "risky" or not self.partial.columns)
         ):
             yield "synthesis.partial: it needs keys. Give `role: key` to what outsiders know."
+
+    def mask_problems(self, columns: Columns) -> Iterator[str]:
+        """For the source's columns alone, where `problems` takes the recoded ones too."""
+        yield from mask_problems(self.mask, columns, "synthesis")
+        for name in (name for name in self.mask if name in columns):
+            column, masking, place = columns[name], self.mask[name], f"synthesis.mask.{name}"
+            if column.role == "weight":
+                yield f"{place}: weights are scaled last, so a mask would not hold. Trim them in the source."
+            if set(column.nonresponse_codes) & {*masking.groups, *chain(*masking.groups.values())}:
+                yield f"{place}: a group takes in a code for nonresponse, which is imputed. Leave it out of the group."
+            if column.type == "integer" and any(cap % 1 for cap in (masking.top, masking.bottom) if cap):
+                yield f"{place}: the column holds whole numbers. Give it a whole top and bottom."

@@ -1,7 +1,8 @@
 """Reads a file that has no spec yet, and drafts its columns on the way."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,9 @@ from ...schemas.drafting import draft_columns
 from ...schemas.drafting.columns import type_of
 from ...schemas.drafting.text import Ambiguous, draft_type, settle_dates, settle_decimal, spellings
 from ...schemas.spec.columns import Column
+from ...schemas.spec.keeping import in_use
 from ...schemas.spec.source import Source
+from .choosing import chosen_names
 from .formats import read_raw
 from .raw import RawTable
 from .typed import TypedReading, too_many_levels, with_records
@@ -26,23 +29,41 @@ class Reading:
     source: Source
     columns: dict[str, Column]
     problems: list[str]
+    keep: list[str] | None = None
+
+    def narrowed(self) -> Self:
+        """Without the columns that are neither kept nor ids."""
+        columns = in_use(self.columns, self.keep)
+        return replace(
+            self, table=self.table.select(name for name in self.table.columns if name in columns), columns=columns
+        )
 
 
-def read_and_draft(source: Source, compact: bool = False) -> Reading:
-    raw = read_raw(source)
+def read_and_draft(source: Source, compact: bool = False, keep: Sequence[str] = ()) -> Reading:
+    """`keep` names the only columns to release, as they were typed on the command line."""
+    raw = whole = read_raw(source)
+    if kept := chosen_names(keep, whole.names) or None:
+        raw = replace(whole, names=kept, batches=lambda: (batch.select(kept) for batch in whole.batches()))
     if raw.is_text:
         reading, table, known = _read_text(raw, compact)
     else:
         first = next(with_records(raw))
         reading = TypedReading(raw, {series.name: Column(type=type_of(series)) for series in first})
         table, known = reading.table(), raw.described
-    settled = reading.source.settled(footer_rows=raw.source.footer_rows)
+    settled = reading.source.settled(footer_rows=whole.source.footer_rows)
     if raw.is_text and not settled.decimal and settled.delimiter != ";":
         settled = settled.settled(decimal="point")
-    columns = draft_columns(table, known)
+    if kept and (others := [name for name in whole.names if name not in kept]):
+        rest = replace(whole, source=settled, names=others, batches=lambda: (one.drop(kept) for one in whole.batches()))
+        table = table.hstack((unkept := TypedReading(rest, {}, keep=[])).table(compact))
+        table = table.select(name for name in whole.names if name in table.columns)
+        known = {name: {"empty": column.empty} for name, column in unkept.columns.items()} | {
+            name: known[name] for name in kept if name in known
+        }
+    columns = draft_columns(table, known, kept)
     if raw.is_text:
         table, columns = _scales_as_spelt(raw, settled, table, columns, known)
-    return Reading(table, settled, columns, reading.problems + too_many_levels(table, columns))
+    return Reading(table, settled, columns, reading.problems + too_many_levels(table, columns), kept)
 
 
 def _scales_as_spelt(

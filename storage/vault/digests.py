@@ -12,11 +12,12 @@ from .hashes import digest
 
 ANY = "*"
 NOT_SHAPING = {
-    **dict.fromkeys(["source", "schedule", "new_data", "editions", "webhook"], True),
+    **dict.fromkeys(["source", "schedule", "new_data", "editions", "webhook", "keep"], True),
     "policy": {"reason"},
 }
-"""Moving the source or changing the schedule calls for no new release."""
+"""Moving the source or changing the schedule calls for no new release. What `keep` does shows in the columns."""
 
+MASK = {ANY: {"groups": {}, "bands": [], "top": None, "bottom": None}}
 UNSTATED: dict[str, Any] = {
     **dict.fromkeys(["title", "credit", "seed"]),
     "columns": {
@@ -38,7 +39,7 @@ UNSTATED: dict[str, Any] = {
             "most_rows": 3000,
             "most_columns": 6,
         },
-        "release": {"mask": {ANY: {"groups": {}, "bands": [], "top": None, "bottom": None}}, "suppress_below": None},
+        "release": {"mask": MASK, "suppress_below": None},
     },
     "synthesis": {
         "methods": [{"name": "boosted"}],
@@ -51,6 +52,7 @@ UNSTATED: dict[str, Any] = {
         "totals": {},
         "partial": {"columns": [], "rows": "all"},
         "hybrid": 0,
+        "mask": MASK,
     },
     "analysis": {"target": None, "regressions": []},
     "policy": {
@@ -115,12 +117,12 @@ def masking_digest(spec: Spec) -> str:
         return ""
     unstated = UNSTATED["imputation"]["release"]
     masks = {name: unstated["mask"][ANY] | keys for name, keys in written.get("mask", {}).items()}
-    return digest([unstated | written | {"mask": masks}, with_role(spec.columns, "key")])
+    return digest([unstated | written | {"mask": masks}, with_role(spec.as_written.columns, "key")])
 
 
 def stated(spec: Spec) -> dict[str, Any]:
     """The spec as plain data, with only what its author chose."""
-    return _without(spec.model_dump(mode="json", exclude=NOT_SHAPING, exclude_unset=True), UNSTATED)
+    return _without(spec.as_written.model_dump(mode="json", exclude=NOT_SHAPING, exclude_unset=True), UNSTATED)
 
 
 def _without(section: dict[str, Any], unstated: dict[str, Any]) -> dict[str, Any]:

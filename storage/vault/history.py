@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +10,7 @@ import polars as pl
 from ...core.columns import Columns
 from ...core.linkage import Linkage, link
 from ...schemas.release.earlier import EarlierRelease
+from ...schemas.spec.masking import Masks
 from .artifacts import note_use, obtain
 from .home import PEOPLE, Home
 from .ledger import Entry, open_tries, read_ledger, tried
@@ -25,6 +26,8 @@ class Linker:
     run: str
     version: Path
     columns: Columns
+    mask: Masks = field(default_factory=dict)
+    """The linkage is made without it. Earlier files are put in its terms."""
 
     def to(self, earlier: str) -> Linkage:
         def build(folder: Path) -> None:
@@ -56,7 +59,8 @@ class History:
     def earlier_releases(self, candidate: str, split: Path) -> Iterator[EarlierRelease]:
         """Each set of rows once, and not the candidate's own: the very same rows give nothing more away."""
         for release in {one.candidate: one for one in self.releases if one.candidate != candidate}.values():
-            yield earlier_release(self.linker.home, release, self.linker.to(release.run), split, self.linker.columns)
+            linker = self.linker
+            yield earlier_release(linker.home, release, linker.to(release.run), split, linker.columns, linker.mask)
 
 
 def history_of(linker: Linker, name: str, data: str, candidates: Iterable[str]) -> History:

@@ -1,6 +1,7 @@
 """What a run's folder keeps of its people and its file, so that later runs on the same people are judged with it."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,11 +12,15 @@ from ...core.columns import Columns
 from ...core.encoding import Mask
 from ...core.errors import InputError
 from ...core.linkage import Linkage, link
-from ...core.linkage.columns import recoded
+from ...core.linkage.columns import Names, recoded
 from ...core.linkage.rescaling import rescaled
+from ...schemas.drafting import with_unlisted
+from ...schemas.recoding.columns import mask_cells
+from ...schemas.recoding.earlier import crosswalk
 from ...schemas.release.earlier import EarlierFit, EarlierRelease, Treatment
 from ...schemas.release.kinds import stored_kind
 from ...schemas.spec.document import Spec, load_spec
+from ...schemas.spec.masking import Masks
 from .artifacts import read_compactly, read_record
 from .digests import spec_digest
 from .home import JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE, REFITS, Home
@@ -42,11 +47,13 @@ def was_in(home: Home, release: Entry, linkage: Linkage, fit: Path | None = None
 
 def shares_people(home: Home, run: str, columns: Columns, release: Entry) -> bool:
     ours, theirs = (read_people(home.run_folder(name)) for name in (run, release.run))
-    return bool(was_in(home, release, link(ours, theirs, columns)).any())
+    return bool(was_in(home, release, link(ours, theirs, with_unlisted(ours, columns))).any())
 
 
-def earlier_release(home: Home, release: Entry, linkage: Linkage, split: Path, columns: Columns) -> EarlierRelease:
-    """`split` is the folder that holds the people who were linked, and `columns` describes them."""
+def earlier_release(
+    home: Home, release: Entry, linkage: Linkage, split: Path, columns: Columns, mask: Masks
+) -> EarlierRelease:
+    """`split` is the folder that holds the people who were linked, and `columns` describes them, before our `mask`."""
     folder = home.run_folder(release.run)
     manifest, codebook = (
         json.loads((folder / PACKAGE / f"{name}.json").read_bytes()) for name in ("manifest", "codebook")
@@ -55,6 +62,12 @@ def earlier_release(home: Home, release: Entry, linkage: Linkage, split: Path, c
     released = {column["name"] for column in codebook["columns"] if column["codes"] or column["range"]}
     names = {ours: theirs for ours, theirs in linkage.names.items() if theirs in released}
     stable = {names[ours]: ours for ours in linkage.stable if ours in names}
+    treatment = _treatment(folder, release)
+    their_mask = treatment.mask if treatment else {}
+    levelled = {
+        ours: theirs for ours, theirs in names.items() if theirs in their_mask and their_mask[theirs].makes_levels
+    }
+    walks = _crosswalks(levelled, linkage, (split, folder), columns, (mask, their_mask))
 
     def read_fit(own: Path) -> EarlierFit:
         file = recoded(read_compactly(own / JUDGED_ROWS, list(stable)), linkage.recodes).rename(stable).to_dict()
@@ -62,9 +75,15 @@ def earlier_release(home: Home, release: Entry, linkage: Linkage, split: Path, c
             amounts = read_compactly(own / JUDGED_ROWS, [names[name]]).to_series().alias(name)
             if amounts.dtype.is_numeric():  # masking may have put it into bands
                 file[name] = rescaled(amounts, linkage.rescalings[name], columns)
+        file = {
+            name: mask_cells(cells, columns[name], mask[name]) if name in mask else cells
+            for name, cells in file.items()
+            if name not in levelled and (name not in mask or mask[name].groups or _holds_amounts(cells))
+        }
+        for name, walk in walks.items():
+            file[name] = walk(read_compactly(own / JUDGED_ROWS, [names[name]]).to_series()).alias(name)
         return EarlierFit(pl.DataFrame(file), read_pseudonyms(split).filter(was_in(home, release, linkage, own)))
 
-    treatment = _treatment(folder, release)
     return EarlierRelease(
         run=release.run,
         kind=stored_kind(manifest["kind"], release.is_partial),
@@ -73,6 +92,26 @@ def earlier_release(home: Home, release: Entry, linkage: Linkage, split: Path, c
         columns=set(names),
         fits=[read_fit(own) for own in (folder, *sorted(folder.glob(f"{REFITS}/*")))],
     )
+
+
+def _holds_amounts(cells: pl.Series) -> bool:
+    """An imputed release may have put them into bands, and an earlier spec may have read them as a category."""
+    return cells.cast(pl.String).cast(pl.Float64, strict=False).null_count() == cells.null_count()
+
+
+def _crosswalks(
+    names: Names, linkage: Linkage, folders: tuple[Path, Path], columns: Columns, masks: tuple[Masks, Masks]
+) -> dict[str, Callable[[pl.Series], pl.Series]]:
+    """For the columns that the earlier file has in bands or groups. Each pair is ours, and then the earlier one's."""
+    walks, rows = {}, np.flatnonzero(linkage.is_found)
+    for name, theirs in names.items():
+        ours = read_compactly(folders[0] / PEOPLE, [name]).to_series().gather(rows)
+        before = read_compactly(folders[1] / PEOPLE, [theirs]).to_series().gather(linkage.places[rows])
+        if name in masks[0]:
+            ours = mask_cells(ours, columns[name], masks[0][name])
+        if walk := crosswalk(mask_cells(before, columns[name], masks[1][theirs]), ours):
+            walks[name] = walk
+    return walks
 
 
 def judged_spec(entry: Entry) -> Spec | None:

@@ -9,6 +9,7 @@ import polars as pl
 
 from ...core.columns import Columns
 from ...core.errors import InputError, SynthgateError
+from ...schemas.spec.keeping import Keep, in_use
 from ...schemas.spec.source import Source
 from ..readers.columnar import connect
 from ..readers.formats import read_raw
@@ -23,19 +24,19 @@ FORMAT_VERSION = 1
 ROWS_AT_ONCE = 1_000_000
 
 
-def ingest(source: Source, columns: Columns, folder: Path) -> Path:
+def ingest(source: Source, columns: Columns, folder: Path, keep: Keep = None) -> Path:
     """The version of this input in `folder`. It is built unless it is there and as it was written."""
     if "?" in str(folder.resolve()):  # DuckDB takes it for a URL's query, and no setting or escape changes that
         raise InputError(
             f"{folder.resolve()}: under a `?`, DuckDB would write records outside the vault. Rename that folder."
         )
-    before, key = stamps(source), _key(source, columns)
+    before, key = stamps(source), _key(source, columns, keep)
     version, seal = folder / f"{key}.duckdb", folder / f"{key}.sha256"
     folder.mkdir(parents=True, exist_ok=True)
     with file_lock(folder / f"{key}.lock"):
         if not (version.is_file() and seal.is_file() and seal.read_bytes() == file_digest(version).encode()):
             with replacing(version) as draft, held_warnings() as warnings:
-                _store(TypedReading(read_raw(source, list(columns)), columns), warnings, draft)
+                _store(TypedReading(read_raw(source, list(columns)), columns, keep), warnings, draft)
                 if stamps(source) != before:
                     raise InputError(
                         f"{source.paths[0]}: changed while it was being read. Run again once it is complete."
@@ -51,13 +52,16 @@ def check_version(version: Path, columns: Columns) -> pl.DataFrame:
     table = read_version(version)
     with connect(version, read_only=True) as connection:
         _, problems = _about(connection, version)
-    if problems := problems + violations(table, columns) + too_many_levels(table, columns):
+    listed = table.select(name for name in table.columns if name in columns)
+    if problems := problems + violations(listed, columns) + too_many_levels(listed, columns):
         raise InputError(*problems)
     return table
 
 
 def read_version(version: Path) -> pl.DataFrame:
-    """The typed table, in the file's column order."""
+    """The typed table, in the file's column order. A narrowed or recoded version is a Parquet file of `validate`."""
+    if version.suffix == ".parquet":
+        return pl.read_parquet(version, glob=False)
     with connect(version, read_only=True) as connection:
         return pl.concat(_parts(connection, _about(connection, version)[0]), rechunk=False)
 
@@ -71,7 +75,7 @@ def version_warnings(version: Path) -> list[str]:
     return messages
 
 
-def _key(source: Source, columns: Columns) -> str:
+def _key(source: Source, columns: Columns, keep: Keep) -> str:
     """Of the bytes and of what decides how they are read. Neither the file's name nor the spec's rules do."""
     reading = [(name, column.type, column.empty, column.format) for name, column in columns.items()]
     layout = source.model_dump(
@@ -83,6 +87,7 @@ def _key(source: Source, columns: Columns) -> str:
         fingerprint(source),
         layout,
         reading if source.header_rows == 0 else sorted(reading),
+        keep and sorted(in_use(columns, keep)),
     ]
     return digest(content)[:32]
 

@@ -26,6 +26,8 @@ def submit(town_columns, lenient):
         described = {name: column.model_dump(include={"type", "role"}) for name, column in town_columns.items()}
         described["id"] = {"type": "integer", "role": "identifier"}
         columns = {rename(name): described.get(name, {"type": "integer"}) for name in table.columns}
+        if "keep" in sections:
+            columns = {name: columns[name] for name in sections["keep"]}
         table.rename(rename).write_csv(here.folder / "data.csv")
         policy = lenient | {"sign_off": False, "holdout": None, "limits": lenient["limits"] | {"tries": 10}}
         spec = {"name": name, "source": {"path": "data.csv"}, "columns": columns, "policy": policy, "synthesis": CART}
@@ -48,7 +50,20 @@ def test_columns_that_are_dropped_added_renamed_and_reordered_still_face_the_uni
     here, table, earlier = first
     changed = table[1:].drop("job").with_columns(id=pl.int_range(1, 1500), rooms=pl.int_range(1499) % 5)
     outcome = submit(
-        here, changed.select(changed.columns[::-1]), "renamed", lambda name: name.upper().replace("HEIGHT", "cm")
+        here,
+        changed.select(changed.columns[::-1]),
+        "renamed",
+        lambda name: name.upper().replace("HEIGHT", "cm"),
+        synthesis=CART | {"mask": {"AGE": {"bands": [15, 30, 45, 60]}, "HOURS": {"top": 45}}},
+    )
+    released = pl.read_parquet(next(Path(outcome["release"]).glob("*.parquet")))
+    assert (released["AGE"].n_unique(), released["HOURS"].max()) == (5, 45)
+    codebook = {
+        one["name"]: one for one in json.loads(Path(outcome["release"], "codebook.json").read_text())["columns"]
+    }
+    assert (codebook["AGE"]["scale"][:2], codebook["HOURS"]["label"]) == (
+        ["under 15", "15 to under 30"],
+        "Top-coded at 45",
     )
     assert (union := checks(outcome)["union_membership_auc"])["verdict"] == "pass"
     members, controls = (int(one.replace(",", "")) for one in re.findall(r"\d[\d,]*", union["note"]))
@@ -60,9 +75,16 @@ def test_columns_that_are_dropped_added_renamed_and_reordered_still_face_the_uni
 
 def test_a_new_unit_is_converted_for_the_union_and_a_column_that_changed_otherwise_is_named(first, submit, town):
     here, table, earlier = first
-    outcome = submit(here, table.with_columns(pl.col("income") * 12, town(1500, seed=7)["height"]), "yearly")
+    changed = table.with_columns(pl.col("income") * 12, town(1500, seed=7)["height"], remark=pl.lit("n/a"))
+    keep = [name for name in table.columns if name not in ("id", "weight")]
+    outcome = submit(here, changed, "yearly", keep=keep, synthesis=CART | {"mask": {"age": {"bands": [15, 45]}}})
+    assert pl.read_parquet(next(Path(outcome["release"]).glob("*.parquet"))).columns == keep
+    marks = (pl.read_parquet(here.home.run_folder(run) / "people.parquet")[:, -1] for run in (earlier, outcome["run"]))
+    assert pl.Series.equals(*marks)
     notes = json.loads((here.home.run_folder(outcome["run"]) / Assessment.file_name).read_text())["notes"]
     assert f"Not judged together with {earlier}, as their values have changed since: height." in notes
+    # The file with exact ages and the one with finer bands are both stacked in these bands.
+    assert [note.rpartition(": ")[2] for note in notes if note.startswith("Not judged")] == ["height."] * 2
 
 
 def test_strangers_with_the_same_ids_face_no_union(first, submit, town):

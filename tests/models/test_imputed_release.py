@@ -10,8 +10,9 @@ from synthgate.core.dataset import Dataset
 from synthgate.core.errors import InputError
 from synthgate.measures.gate.soundness import rule_violations
 from synthgate.measures.risk.key_uniques import singled_out_share
-from synthgate.models.masking.steps import mask_column, suppress
+from synthgate.models.masking.steps import suppress
 from synthgate.models.release.imputed import ImputedRecords
+from synthgate.schemas.recoding.columns import mask_column
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.imputation import ImputedRelease, Masking
 

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from synthgate.core.errors import InputError
-from synthgate.models.masking.steps import mask_column
+from synthgate.schemas.recoding.columns import mask_column
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.imputation import Masking
 

@@ -11,9 +11,9 @@ from synthgate.core.linkage.cells import cell_hashes
 from synthgate.measures.drift.comparison import compare
 from synthgate.measures.drift.profile import EditionProfile
 from synthgate.measures.drift.suite import edition_suite
-from synthgate.models.masking.steps import mask_column
 from synthgate.reports.codebook import codebook
 from synthgate.schemas.frames import as_polars, describe
+from synthgate.schemas.recoding.columns import mask_column
 from synthgate.schemas.spec.columns import Column
 from synthgate.schemas.spec.document import load_spec
 from synthgate.schemas.spec.imputation import Masking

@@ -30,7 +30,7 @@ def synthesized():
 
     def make(cells, columns=None, method="independent", **settings):
         checked = Synthesis.parse({"methods": [method], **settings}, "synthesis")
-        made, notes = synthesize_table(*_described(cells, columns), checked, 1, None)
+        made, notes, _ = synthesize_table(*_described(cells, columns), checked, 1, None)
         return made.tables[0], notes
 
     return make
