@@ -133,6 +133,8 @@ def _pandas(series: pl.Series, original: Any) -> Any:
         text = series.cast(pl.String)
         is_known = text.drop_nulls().is_in(list(by_text)).all()  # an identifier's levels are new
         return text.to_pandas().map(by_text).astype(dtype) if is_known else cells
+    if series.dtype == pl.String and dtype.kind in "iufb":  # a mask has put it into bands or groups
+        return cells
     if isinstance(dtype, np.dtype) and dtype.kind in "iub" and series.has_nulls():  # these types have no empty cell
         return cells.astype("boolean" if dtype.kind == "b" else "Int64")
     return cells.astype(dtype)

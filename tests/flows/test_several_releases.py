@@ -84,7 +84,8 @@ def test_a_new_unit_is_converted_for_the_union_and_a_column_that_changed_otherwi
     notes = json.loads((here.home.run_folder(outcome["run"]) / Assessment.file_name).read_text())["notes"]
     assert f"Not judged together with {earlier}, as their values have changed since: height." in notes
     # The file with exact ages and the one with finer bands are both stacked in these bands.
-    assert [note.rpartition(": ")[2] for note in notes if note.startswith("Not judged")] == ["height."] * 2
+    assert [note.rpartition(": ")[2] for note in notes if note.startswith("Not judged")] == ["height."]
+    assert len(read_ledger(here.home)[-1].judged_with) == 2
 
 
 def test_strangers_with_the_same_ids_face_no_union(first, submit, town):
