@@ -9,7 +9,7 @@ import typer
 import yaml
 
 from synthgate.cli.main import app
-from synthgate.schemas.spec.document import Spec
+from synthgate.schemas.spec.document import Spec, _TextLoader
 from synthgate.storage.vault.home import Home
 from synthgate.storage.vault.ledger import read_ledger
 
@@ -43,7 +43,7 @@ def test_every_command_parses(page):
 def test_every_piece_of_a_spec_is_valid(page):
     least = {"name": "survey", "source": {"path": "survey.csv"}, "columns": {"age": {"type": "integer"}}}
     for block in blocks(page, "yaml"):
-        assert Spec.parse(least | yaml.load(block, yaml.BaseLoader))
+        assert Spec.parse(least | yaml.load(block, _TextLoader))
 
 
 @each_page

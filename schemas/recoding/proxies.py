@@ -23,7 +23,7 @@ def undoing(source: pl.DataFrame, recoded: pl.DataFrame, columns: Columns, mask:
         others = dict.fromkeys([*_proxies(source[name], recoded, columns), *_solving(name, columns, mask)])
         if others:
             yield (
-                f"synthesis.mask.{name}: {', '.join(others)} would give the unmasked values back. "
+                f"synthesis.mask.{name}: {', '.join(others)} would give the unmasked values back, or narrow them down. "
                 "Mask those columns to match, or leave them out of the release."
             )
 
@@ -36,30 +36,34 @@ def _solving(name: str, columns: Columns, mask: Masks) -> Iterator[str]:
 
 
 def _proxies(exact: pl.Series, recoded: pl.DataFrame, columns: Columns) -> Iterator[str]:
-    """Chatterjee's (2021) rank coefficient, within each masked value: do neighbours in a column share the hidden one?
-
-    It is scaled from a random order, at 0, to the order of the hidden values themselves, at 1.
-    """
-    name, is_number = exact.name, columns[exact.name].is_number
-    classes, values = _ranks(recoded[name]), _ranks(exact)
+    """Within each masked value, a proxy determines the hidden one, or is determined by it as finer bands are."""
+    name, classes, values = exact.name, _ranks(recoded[exact.name]), _ranks(exact)
     cells = pl.DataFrame({"class": classes, "value": values})
     is_merged = cells.select(pl.col("value").n_unique().over("class") > 1).to_series().to_numpy()
-    rows = stream("proxies").permutation(np.flatnonzero(is_merged))[:ROWS_JUDGED]
-    classes, values = classes[rows], np.unique(values[rows], return_inverse=True)[1]
-
-    def steps(order: Indices, known: np.ndarray) -> Indices:
-        ordered = np.flatnonzero(known)[np.lexsort((order[known], classes[known]))]
-        sizes = np.abs(np.diff(values[ordered]))[np.diff(classes[ordered]) == 0]
-        return sizes if is_number else np.minimum(sizes, 1)
-
+    merged = stream("proxies").permutation(np.flatnonzero(is_merged))[:ROWS_JUDGED]
     for other in (other for other in modelled(columns) if other != name and other in recoded.columns):
-        series = recoded[other].gather(rows)
-        known = series.is_not_null().to_numpy()
-        at_random, at_best = steps(np.arange(len(rows)), known), steps(values, known)
-        room = at_random.sum() - at_best.sum()
-        is_telling = room >= FEWEST_STEPS * max(1, at_random.sum() / max(np.count_nonzero(at_random), 1))
-        if is_telling and at_random.sum() - steps(_ranks(series), known).sum() >= GIVES_BACK * room:
+        rows = merged[recoded[other].gather(merged).is_not_null().to_numpy()]
+        hidden, shown = _ranks(exact.gather(rows)), _ranks(recoded[other].gather(rows))
+        if _determines(shown, hidden, columns[name].is_category, classes[rows]) or _determines(
+            hidden, shown, columns[other].is_category, classes[rows]
+        ):
             yield other
+
+
+def _determines(x: Indices, y: Indices, is_category: bool, classes: Indices) -> bool:
+    """Chatterjee's (2021) rank coefficient within classes: in the order of x, how far does y step between neighbours?
+
+    It is scaled from the rows' own random order, at 0, to the order of y itself, at 1.
+    """
+
+    def steps(order: Indices) -> Indices:
+        ordered = np.lexsort((order, classes))
+        sizes = np.abs(np.diff(y[ordered]))[np.diff(classes[ordered]) == 0]
+        return np.minimum(sizes, 1) if is_category else sizes
+
+    at_random = steps(np.arange(len(y)))
+    room, usual = at_random.sum() - steps(y).sum(), at_random.sum() / max(np.count_nonzero(at_random), 1)
+    return bool(room >= FEWEST_STEPS * max(usual, 1) and at_random.sum() - steps(x).sum() >= GIVES_BACK * room)
 
 
 def _ranks(series: pl.Series) -> Indices:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import yaml
-from pydantic import Field, PrivateAttr, field_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from ...core.columns import modelled, with_role
 from ...core.errors import InputError
@@ -70,6 +70,11 @@ class Spec(Section):
     """An address that hears of each outcome. $NAME stands for an environment variable, which keeps a token out."""
     _written: dict[str, Column] | None = PrivateAttr(default=None)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_templates(cls, content: Any) -> Any:
+        return {key: content[key] for key in content if key != TEMPLATES} if isinstance(content, dict) else content
+
     @field_validator("name")
     @classmethod
     def _fits_a_folder(cls, name: str) -> str:
@@ -110,7 +115,7 @@ def load_spec(path: Path | str, data: Path | None = None) -> Spec:
     if not isinstance(content, dict) or not content.keys() & Spec.model_fields.keys():
         # Its keys are not listed: a data file given by mistake would put its cells in the message.
         raise InputError(f"{path}: not a spec. It needs name, source and columns; `synthgate init` writes one.")
-    spec = Spec.parse({key: value for key, value in content.items() if key != TEMPLATES})
+    spec = Spec.parse(content)
     if problems := list(keep_problems(spec.keep, spec.columns)):
         raise InputError(*problems)
     spec.columns.update(with_unkept_dropped(spec.columns, spec.keep))

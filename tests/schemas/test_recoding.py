@@ -76,6 +76,7 @@ def test_a_rule_that_is_spelt_again_means_the_same(text):
     ("mask", "proxy"),
     [
         ({"age": {"bands": [15, 40]}}, pl.col("age") ** 2),
+        ({"age": {"bands": [15, 40]}}, pl.col("age") // 10),
         ({"age": {"top": 80}}, 2026 - pl.col("age")),
         ({"age": {"bands": [15, 20, 25]}}, (pl.col("age") * -365 + pl.col("weight")).cast(pl.Int32).cast(pl.Date)),
         ({"income": {"bands": [20_000]}}, pl.col("income").log().round(2)),
@@ -88,6 +89,11 @@ def test_a_column_that_gives_the_masked_value_back_is_refused(town, town_columns
     with pytest.raises(InputError, match=": proxy would give the unmasked values back"):
         recoded(table, town_columns | {"proxy": Column(type=kind)}, **mask)
     assert recoded(table, town_columns | {"proxy": Column(type=kind, drop=True)}, **mask).notes
+
+
+def test_coarser_bands_of_a_masked_column_may_stay(town, town_columns):
+    table = town(600).with_columns(adult=(pl.col("age") >= 15).cast(int))
+    assert recoded(table, town_columns | {"adult": NUMBER}, age={"bands": [15, 40]}).notes
 
 
 def test_unrelated_columns_are_never_taken_for_proxies():
