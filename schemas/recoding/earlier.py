@@ -5,21 +5,20 @@ from collections.abc import Callable
 import polars as pl
 
 from ...core.encoding import as_code
-from ...core.linkage.cells import kappa
-from ...core.linkage.columns import STABLE
+from ...core.linkage.columns import SAME_VALUES
 
 
 def crosswalk(theirs: pl.Series, ours: pl.Series) -> Callable[[pl.Series], pl.Series] | None:
     """From each earlier level to the present value that most of its people have. Both series are of the same people.
 
-    It is exact where the earlier levels nest in ours. None where they tell too little, as bands do of an amount.
+    It is exact where the earlier levels nest in ours. None where it would often be wrong, as from bands to amounts:
+    wrong cells would hide a copied record, which the other columns alone still show.
     """
     pairs = pl.DataFrame({"theirs": as_code(theirs), "ours": ours}).drop_nulls()
     if pairs.is_empty():
         return None
     counts = pairs.group_by("theirs", "ours").len().sort("len", "ours", descending=True)
     usual = counts.unique("theirs", keep="first", maintain_order=True)
-    right, commonest = int(usual["len"].sum()), int(pairs["ours"].unique_counts().to_numpy().max())
-    if right < pairs.height and kappa(right / pairs.height, commonest / pairs.height) <= STABLE:
+    if usual["len"].sum() < SAME_VALUES * pairs.height:
         return None
     return lambda series: as_code(series).replace_strict(usual["theirs"], usual["ours"], default=None)

@@ -146,3 +146,4 @@ def test_earlier_bands_are_translated_only_where_they_tell_our_values():
     assert walk(pl.Series(["0", "4", "5", None])).to_list() == ["0", "0", "1", None]
     assert crosswalk((age + 1) // 10, age // 10)(pl.Series([3])).to_list() == [3]
     assert crosswalk(age // 10, age) is None
+    assert crosswalk(age // 20, age // 15) is None
