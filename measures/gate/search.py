@@ -8,7 +8,6 @@ from ...core.record import Record
 from ...schemas.spec.section import Method
 
 MOST_TRIALS = 3  # with the candidate itself, they cost under three times as much as one
-LONGEST_JUMP = 3  # so that the last step, which gives up the relations, is never taken on a forecast alone
 
 
 class Trial(BaseModel):
@@ -41,7 +40,9 @@ def walk(frontier: Sequence[Method], relative_risks: Sequence[float], attempt: C
         if trial.too_poor and step:
             step, end = step - 1, step
         elif trial.too_risky:
-            risky, wanted, last = step, relative_risks[step] * trial.shrinkage, min(step + LONGEST_JUMP, end - 1)
+            # The last step gives up the relations, so only the one before it leads there.
+            last = min(max(step + 1, len(relative_risks) - 2), end - 1)
+            risky, wanted = step, relative_risks[step] * trial.shrinkage
             step = next((later for later in range(step + 1, last) if relative_risks[later] <= wanted), last)
         else:
             break

@@ -71,7 +71,7 @@ class InnerSplits:
         except InputError:  # its rows cannot meet the edit rules. If that is so of the first step, its own fit says why
             return Trial(method=method, too_poor=["rule_violations"])
         floor = list(gate.checks(file, among=FLOOR))
-        too_poor = [one.name for one in floor if self._policy.requires(one.name) and (one.value or 0) > one.limit]
+        too_poor = [one.name for one in floor if self._policy.requires(one.name) and (one.high or 0) > one.limit]
         if not any(map(self._is_too_risky, checks)):
             checks += gate.checks(file, among=OTHER_ATTACKS)
         risky = list(filter(self._is_too_risky, checks))
