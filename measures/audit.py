@@ -24,6 +24,7 @@ from ..schemas.spec.columns import Column
 from ..schemas.spec.document import Analysis
 from ..schemas.spec.imputation import Imputation
 from ..schemas.spec.policy import Policy
+from .advice.audit import advise_audit
 from .gate.judge import Gate
 from .gate.verdict import Assessment
 
@@ -100,7 +101,8 @@ class Case:
         }
         completed = complete(real, [self.holdout], columns, imputation.methods[0], stream("audit"))
         gate = Gate(self.training, self.training.changed(self.holdout), policy, analysis, completed, is_edited=False)
-        return gate.judge(self.candidate, progress=progress), completed[0]
+        assessment = gate.judge(self.candidate, progress=progress)
+        return advise_audit(assessment, self.training, self.holdout.height, file.height), completed[0]
 
 
 def without_chance_rules(drafted: Columns, holdout: pl.DataFrame) -> dict[str, Column]:

@@ -60,6 +60,8 @@ def show_outcome(outcome: Outcome, home: Path | None) -> None:
         console.print(note)
     for advice in dict.fromkeys(check.advice for check in blocking):
         console.print(f"  {', '.join(check.name for check in blocking if check.advice == advice)}: {advice}")
+    if outcome.advice:
+        console.print("", *outcome.advice, "", sep="\n")
     if is_drift:
         console.print(
             f"Correct the data or, if the change is real: synthgate accept {outcome.run} --reason TEXT{where}"

@@ -72,7 +72,13 @@ def conclude_audit(home: Home, run: str) -> State:
 def _outcome(home: Home, judged: str, status: Status) -> Outcome:
     found, report = read_record(home.run_folder(judged), Assessment), home.run_folder(judged) / REPORT
     return Outcome(
-        status=status, run=judged, report=report, checks=found.checks, loosened=found.loosened, purpose=found.purpose
+        status=status,
+        run=judged,
+        report=report,
+        checks=found.checks,
+        loosened=found.loosened,
+        purpose=found.purpose,
+        advice=found.advice.summary,
     )
 
 

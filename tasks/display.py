@@ -69,6 +69,7 @@ def show_outcome(outcome: Outcome) -> None:
             "value": number(check.value),
             "at most": number(check.high),
             "limit": number(check.limit),
+            "advice": check.advice,
         }
         for check in sorted(outcome.checks, key=lambda check: check.verdict == "pass")
     ]

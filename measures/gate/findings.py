@@ -21,6 +21,10 @@ class Finding(NamedTuple):
     """Where what an office publishes anyway gives the attack more than the policy's limit, this takes its place."""
     detail: str = ""
     """It may quote a level, so only the internal report shows it."""
+    columns: tuple[str, ...] = ()
+    """Those that the attack read, where it read only some."""
+    rows: tuple[int, ...] = ()
+    """The places in the training part of the records that it names."""
 
 
 def missing_findings(required: list[str], given: list[str]) -> list[Finding]:

@@ -17,6 +17,7 @@ from ...schemas.release.kinds import Family
 from ...schemas.spec.checks import CHECKS, Measure, checks_of, required_checks
 from ...schemas.spec.document import Analysis
 from ...schemas.spec.policy import Policy
+from ..advice.attribution import find_carriers
 from ..inference.intervals import UNKNOWN, z_for
 from ..split.folds import Fold
 from ..utility.absent_levels import absent_levels
@@ -83,6 +84,9 @@ class Gate:
         if candidate.kind.is_synthesized:
             assessment.notes = list(self._notes())
             assessment.checks += self._held_to_limits(_failing_closed(["figures"], add_figures))
+        risks = [one.name for one in assessment.blocking if one.definition.group == "risk"]
+        if risks and "copies" in candidate.kind.attacks:  # other kinds keep real cells on purpose
+            self._add_carriers(assessment, candidate, [one for one in findings if one.name in risks])
         return assessment
 
     def checks(self, candidate: Candidate, tries: int = 1, among: Collection[str] = CHECKS) -> Iterator[Check]:
@@ -94,11 +98,20 @@ class Gate:
         """The attacks alone, on several releases stacked: an attacker can hold them all."""
         names = checks_of("keys") if keys_alone else checks_of("copies", "membership", "keys")
         attacks = [name for name in names if CHECKS[name].group == "risk"]
-        remedy = "The earlier releases on these people count too."
+        reason = "The earlier releases on these people count too."
         return [
-            one.model_copy(update={"name": UNION + one.name, "advice": one.advice and f"{one.advice} {remedy}"})
+            one.model_copy(update={"name": UNION + one.name, "advice": one.advice and f"{one.advice} {reason}"})
             for one in self._held_to_limits(self._findings(stack, attacks, tries))
         ]
+
+    def _add_carriers(self, assessment: Assessment, candidate: Candidate, blocking: list[Finding]) -> None:
+        """The verdict stands without them."""
+        try:
+            assessment.carriers = find_carriers(
+                FileUnderTest(candidate, self._real, [], self._policy.limits, 0), blocking
+            )
+        except Exception as error:
+            assessment.notes.append(f"What carries the risk could not be worked out. {describe_safely(error)}")
 
     def _held_to_limits(self, findings: Iterable[Finding]) -> Iterator[Check]:
         return (hold_to(self._policy, finding) for finding in findings if finding.name in CHECKS)

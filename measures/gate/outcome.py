@@ -28,6 +28,8 @@ class Outcome(Record):
     """The highest that the file was shown to be fit for."""
     notes: list[str] = []
     """Further sentences for the terminal, without any cell value."""
+    advice: list[str] = []
+    """After a block: the columns that carry the risk and the recommended change, as lines without any cell value."""
 
     @property
     def blocked_by(self) -> list[str]:

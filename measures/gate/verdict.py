@@ -10,12 +10,12 @@ from ...core.record import Record
 from ...schemas.spec.checks import CHECKS, CheckDefinition
 from ...schemas.spec.policy import Limits, Loosened, Policy
 from ...schemas.spec.purposes import FLOORS, Purpose
+from ..advice.results import Advice, Carriers
 from ..utility.absent_levels import Levels
 from ..utility.regression import Coefficient
 from .findings import Figure, Finding
 
 Verdict = Literal["pass", "fail", "inconclusive"]
-MORE_EVIDENCE = "Give an audit more real records. A release gets the most from its own without a policy.holdout."
 UNION = "union_"
 """Before the name of a check on the file taken together with earlier releases."""
 
@@ -44,7 +44,9 @@ class Check(Measured):
     limit: float
     verdict: Verdict
     advice: str = ""
-    """What to change after a failure, or what would settle an inconclusive result."""
+    """Why it did not pass and, once the file has been advised on, what to change. It holds no cell value."""
+    columns: list[str] = []
+    """Those that carry the risk, where the attack itself can tell."""
     detail: str = Field(default="", exclude=True, repr=False)
     """It may quote a level, so it is stored with the assessment alone."""
 
@@ -55,6 +57,11 @@ class Check(Measured):
     @property
     def question(self) -> str:
         return self.definition.question + (", with the earlier releases" if self.name.startswith(UNION) else "")
+
+    @property
+    def lacks_evidence(self) -> bool:
+        """It blocks by the width of its interval, and not by its value."""
+        return self.verdict == "inconclusive" and self.value is not None and self.value < self.limit
 
     @property
     def share_of_limit(self) -> float | None:
@@ -70,26 +77,25 @@ def hold_to(policy: Policy, finding: Finding) -> Check:
     definition, limit = CHECKS[name], policy.limits.of(name)
     if definition.limit and limit >= definition.limit.default:  # a spec that asks for less risk gets it
         limit = max(limit, finding.least_limit)
-    remedy = definition.remedy.format(note=finding.note)
+    found = definition.finding.format(note=finding.note)
     if not definition.can_fail and not finding.is_error and not high <= limit:
-        verdict, advice = "inconclusive", remedy
+        verdict, advice = "inconclusive", found
     elif not all(map(math.isfinite, finding.estimate)):
-        reason = finding.note if finding.is_error else "It needs more records that differ from each other."
+        reason = finding.note if finding.is_error else "Too few of the records differ from each other."
         verdict, advice = "inconclusive", f"It could not be measured. {reason}"
     elif high <= limit:
         verdict, advice = "pass", ""
     elif low > limit:
-        verdict, advice = "fail", remedy
+        verdict, advice = "fail", found or "It is above the limit."
     elif value < limit:
         times = ((high - value) / (limit - value)) ** 2
         more = f"about {math.ceil(times * 10) / 10:g}" if times < 50 else "over 50"
         advice = f"It is probably within the limit, but it would take {more} times the evidence to show that."
-        # Where the file is clearly worse than chance, a better one would be cleared on the same evidence.
-        way_on = remedy if low > definition.chance else definition.why_imprecise or MORE_EVIDENCE
-        verdict, advice = "inconclusive", f"{advice} {way_on}"
+        verdict, advice = "inconclusive", f"{advice} {definition.why_imprecise * (low <= definition.chance)}"
     else:
-        verdict, advice = "inconclusive", f"It is probably above the limit. {remedy}"
-    return Check.of(finding, limit=limit, verdict=verdict, advice=advice, detail=finding.detail)
+        verdict, advice = "inconclusive", f"It is probably above the limit. {found}"
+    about = {"advice": advice.strip(), "detail": finding.detail, "columns": finding.columns * (verdict != "pass")}
+    return Check.of(finding, limit=limit, verdict=verdict, **about)
 
 
 class Assessment(Record):
@@ -118,6 +124,9 @@ class Assessment(Record):
     loosened: Loosened = {}
     judged_with: list[str] = []
     """The earlier releases that the union checks took in."""
+    carriers: Carriers = Carriers()
+    advice: Advice = Advice()
+    """Both are empty unless the file is blocked."""
 
     @property
     def blocking(self) -> list[Check]:

@@ -21,6 +21,8 @@ class Variable(NamedTuple):
 
     name: str
     of: Callable[[Matrix], Vector]
+    made_from: tuple[str, ...] = ()
+    """The columns of one that is computed."""
 
 
 class Groups(NamedTuple):

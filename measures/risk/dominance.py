@@ -32,4 +32,5 @@ def dominant_values(file: FileUnderTest) -> Iterator[Finding]:
         if dominates and (is_near.any() or 0 < TELLING_LEAD * runner_up < min(sizes[top], shown_sizes.max(initial=0))):
             shown[bool(records.is_training[top])].append(field.name)
     note = f"in {', '.join(shown[True][:5])}" if shown[True] else ""
-    yield Finding("dominant_values", Estimate.exactly(len(shown[True])), len(shown[True]), len(shown[False]), note)
+    seen, unseen = len(shown[True]), len(shown[False])
+    yield Finding("dominant_values", Estimate.exactly(seen), seen, unseen, note, columns=tuple(shown[True]))

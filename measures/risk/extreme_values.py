@@ -30,7 +30,7 @@ def extreme_values(file: FileUnderTest) -> Iterator[Finding]:
         if held.any() and any(any(_is_repeated(way * real, way * made, file, held, rate)) for way in (1, -1)):
             leaking.append(records.fields[j].name)
     note = f"in {', '.join(leaking[:5])}" if leaking else ""
-    yield Finding("extreme_values", Estimate.exactly(len(leaking)), note=note)
+    yield Finding("extreme_values", Estimate.exactly(len(leaking)), note=note, columns=tuple(leaking))
 
 
 def _is_repeated(real: Vector, made: Vector, file: FileUnderTest, held: Mask, rate: float) -> Iterator[bool]:

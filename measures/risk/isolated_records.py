@@ -23,6 +23,7 @@ UNLIKELY = 0.2  # where the controls make even one chance match less likely than
 WIDER = 12  # a tier is too small to show a low rate of chance matches, so one this many times as wide is read too
 FIRST_BATCH, BATCH_GROWTH = 250, 8  # a file of copies is settled by a small batch, and any other in a few
 LARGEST_BATCH = 100_000  # none larger is searched merely to turn an inconclusive count, which blocks, into a failure
+MOST_NAMED = 10
 MOST_CONTROLS = 10_000  # a control only shows a rate, so where chance matches are many a sample will do
 
 
@@ -110,10 +111,11 @@ class IsolatedRecords:
             certain = max(certain, len(rows) - by_chance)
             note = f"{len(rows):,} of the most isolated {100 * tier.share:g}% given away; chance explains {allowed:,}"
             control = len(self._within(by_file, tier.share, tier.near_counts))
-            found.append((len(rows) - allowed, len(rows), control, note))
-        beyond, count, control, note = max(found, key=lambda tier: tier[0])
+            found.append((len(rows) - allowed, rows, control, note))
+        beyond, rows, control, note = max(found, key=lambda tier: tier[0])
         estimate = Estimate(max(0, beyond), certain, max(0, beyond))
-        return Finding("isolated_records", estimate, float(count), float(control), note)
+        named = rows[np.argsort(isolation.ranks[rows], kind="stable")[:MOST_NAMED]].tolist()
+        return Finding("isolated_records", estimate, float(len(rows)), float(control), note, rows=tuple(named))
 
     def _is_crowded(self, tier: Tier, at_risk: float) -> bool:
         """In a coarse table chance matches even isolated records, although a few controls may happen to show none."""

@@ -14,7 +14,8 @@ from ..inference.intervals import Estimate
 
 
 def key_uniques(file: FileUnderTest) -> list[Finding]:
-    return [Finding("key_uniques", Estimate.exactly(singled_out_share(file.candidate.stacked, file.real.columns)))]
+    share = Estimate.exactly(singled_out_share(file.candidate.stacked, file.real.columns))
+    return [Finding("key_uniques", share, columns=tuple(with_role(file.real.columns, "key")))]
 
 
 def singled_out_share(table: pl.DataFrame, columns: Columns, fewest: int = 2) -> float:

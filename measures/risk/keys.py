@@ -57,7 +57,8 @@ def key_disclosure(file: FileUnderTest) -> Iterator[Finding]:
     records, fits = file.records, [_Keys(fit) for fit in file.fits]
     identities = pool(fit.identities() for fit in fits)
     yield pooled_finding(file, "uio", identities["uio"], members_rate)
-    yield pooled_finding(file, "repu", identities["repu"], excess)
+    keys = tuple(records.fields[j].name for j in records.keys)
+    yield pooled_finding(file, "repu", identities["repu"], excess)._replace(columns=keys)
 
     by_figure: dict[str, list[Finding]] = {}
     for j in records.sensitive:  # one at a time, as each has an outcome for every record
@@ -66,7 +67,7 @@ def key_disclosure(file: FileUnderTest) -> Iterator[Finding]:
             if outcomes.is_member.any() and not outcomes.is_member.all():
                 found = pooled_finding(file, name, outcomes, excess, note, among=len(records.sensitive))
                 by_figure.setdefault(name, []).append(found)
-    yield from (worst_of(findings, file.z) for findings in by_figure.values())
+    yield from (worst_of(findings, file.z)._replace(columns=keys) for findings in by_figure.values())
     if not records.sensitive:
         yield from (Finding(name, Estimate.exactly(0), note="no column varies") for name in ("disco", "dcap"))
 

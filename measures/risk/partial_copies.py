@@ -61,8 +61,8 @@ def _invariants(records: Records, columns: list[int]) -> Iterator[Variable]:
             with np.errstate(all="ignore"):
                 return np.round(np.log(np.abs(rows[:, j] / rows[:, k])) / RATIO_STEP)
 
-        yield Variable(f"the ratio of {first} to {second}", ratio)
-        yield Variable(f"{first} less {second}", lambda rows, j=j, k=k: rows[:, j] - rows[:, k])
+        yield Variable(f"the ratio of {first} to {second}", ratio, (first, second))
+        yield Variable(f"{first} less {second}", lambda rows, j=j, k=k: rows[:, j] - rows[:, k], (first, second))
 
 
 def _search(table: Combinations, firsts: list[int], keys: list[int], most_work: int) -> Tried:
@@ -118,7 +118,10 @@ def _worst(tried: list[tuple[frozenset[int], Matches]], variables: list[Variable
         if (shares := shown / np.maximum(side.examined, 1)).max(initial=0) > worst.estimate.value:
             place = np.unravel_index(shares.argmax(), shares.shape)
             seen, unseen = side.at(place), controls.at(place)
-            names = ", ".join(variables[j].name for j in sorted(tried[place[0]][0]))
+            used = [variables[j] for j in sorted(tried[place[0]][0])]
+            names = ", ".join(one.name for one in used)
             note = f"On {names}, the file repeats {seen} members, against {unseen} controls"
-            worst = Finding("partial_copies", Estimate.exactly(float(shares[place])), seen.rate, unseen.rate, note)
+            columns = tuple(dict.fromkeys(name for one in used for name in one.made_from or [one.name]))
+            share = Estimate.exactly(float(shares[place]))
+            worst = Finding("partial_copies", share, seen.rate, unseen.rate, note, columns=columns)
     return worst

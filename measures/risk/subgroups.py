@@ -89,13 +89,13 @@ class _Scan:
         is_crossed = (suspect[0] > 0) & (suspect[1] > 0) & (crossed[suspect[0]] != suspect[1])
         named = int(np.argmax(shown * is_alike * np.where(is_crossed, CROSSED_DISCOUNT, 1) + shares))
         groups = sorted({int(crossed[suspect[0][named]]), int(suspect[1][named])} - {0})
-        columns, conditions = (
-            " and ".join(words) for words in zip(*map(self._groups.describe, groups or [0]), strict=True)
-        )
+        columns, conditions = zip(*map(self._groups.describe, groups or [0]), strict=True)
         seen, unseen = seen.at(named), unseen.at(named)
-        note = f"In a group by {columns}, the file matches {seen} members, against {unseen} controls"
-        share, detail = Estimate.exactly(float(shares[named])), f"The group: {conditions}."
-        return Finding("subgroup_copies", share, seen.rate, unseen.rate, note, detail=detail)
+        note = f"In a group by {' and '.join(columns)}, the file matches {seen} members, against {unseen} controls"
+        share, detail = Estimate.exactly(float(shares[named])), f"The group: {' and '.join(conditions)}."
+        return Finding(
+            "subgroup_copies", share, seen.rate, unseen.rate, note, detail=detail, columns=columns[: len(groups)]
+        )
 
     def _tally(self, matched: Mask, side: Mask, within: Indices) -> Tally:
         """(within, groups)"""

@@ -35,8 +35,8 @@ def regression_error(compared: Mapping[str, Compared]) -> Finding:
         if inestimable:
             note = (
                 f"In {formula}, the file cannot estimate {', '.join(dict.fromkeys(t.factors for t in inestimable))}: "
-                "a group is absent, or a column is constant or follows from others. Merge small groups in the source, "
-                "release more rows, or take the term out of analysis.regressions."
+                "a group is absent, or a column is constant or follows from others. Merge small groups, "
+                "or take the term out of analysis.regressions."
             )
             detail = f"Not estimable in the file: {', '.join(term.name for term in inestimable)}."
             return Finding(NAME, UNKNOWN, note=note, is_error=True, detail=detail)

@@ -59,81 +59,97 @@ class Limit(NamedTuple):
     excludes_lowest: bool = False
 
 
+Remedy = Literal[
+    "smooth", "coarsen", "cap", "shorten", "uncalibrate", "unlink", "replace", "suppress", "refit", "closer", "purpose"
+]
+"""A sort of change. `measures/advice/` works out whether it is open to a user, and what it means for their spec."""
+
+
 class CheckDefinition(NamedTuple):
     measure: Measure
     question: str
-    remedy: str
-    """`{note}` stands for the finding's note."""
+    remedies: tuple[Remedy, ...]
+    """Those that can help, the likeliest first."""
     limit: Limit | None = None
     """A check without one counts faults, and allows none."""
     chance: float = 0.0
     """What a file that leaks nothing and loses nothing scores."""
     group: Literal["risk", "utility", "soundness"] = "risk"
+    finding: str = ""
+    """What a block means, whoever made the file and however. `{note}` stands for the finding's note."""
     why_imprecise: str = ""
     """Why its interval may be wide, other than a lack of rows."""
     can_fail: bool = True
     """False where it judges the evidence and not the file. Beyond its limit it is then inconclusive."""
 
 
-SMOOTHER = "Fit less closely: use boosted with a higher caution (1, then 3), drop columns, or train on more rows."
-COARSER = "Coarsen or drop the key variables, raise synthesis.min_units, or use a synthesizer that fits less closely."
-BETTER = "Use the boosted synthesizer, and check each column's type, special codes and skips in the spec."
-SOUNDER = "{note}. Check these in the spec. A file from another tool must meet them too."
-REMAKE = "Do not release this file. Removing the matching rows leaves telling holes, so make it again. " + SMOOTHER
-FEWER = (
-    "The file's tables have too many cells for so few people. Drop or coarsen the columns with the most distinct "
-    "values, release fewer rows or copies, or use boosted with a higher caution (1, then 3)."
-)
-RELATED = (
-    "The internal report names the relations that changed. Use the boosted synthesizer, with less caution if it has "
-    "any. Give ordered answers `type: ordinal`, and write a column that follows from others as a rule."
-)
+SMOOTHER: tuple[Remedy, ...] = ("smooth", "coarsen")
+COARSER: tuple[Remedy, ...] = ("coarsen", "smooth")
+FEWER: tuple[Remedy, ...] = ("shorten", "smooth", "coarsen")
+BETTER: tuple[Remedy, ...] = ("closer", "purpose")
+COPIED = "Do not release this file, even without the matching rows: they would leave telling holes."
+RELATED = "The internal report names the relations that changed."
+UNSOUND = "{note}. The file must meet what the spec says of these columns."
 ANONYMETER, AUC, TPR = Limit(0.09, 0.5), Limit(0.56, 0.8), Limit(0.045, 0.3)
 
 CHECKS = {
     "exact_copies": CheckDefinition(
-        Measure.COPIES, "Share of distinctive records copied exactly, beyond chance", REMAKE, Limit(0.0075, 0.2)
+        Measure.COPIES,
+        "Share of distinctive records copied exactly, beyond chance",
+        SMOOTHER,
+        Limit(0.0075, 0.2),
+        finding=COPIED,
     ),
     "near_copies": CheckDefinition(
-        Measure.COPIES, "Share of records that are nearly copied, beyond chance", REMAKE, Limit(0.025, 0.3)
+        Measure.COPIES,
+        "Share of records that are nearly copied, beyond chance",
+        SMOOTHER,
+        Limit(0.025, 0.3),
+        finding=COPIED,
     ),
     "isolated_records": CheckDefinition(
-        Measure.ISOLATED, "Isolated records that a synthetic row gives away", REMAKE, Limit(0, 100)
+        Measure.ISOLATED, "Isolated records that a synthetic row gives away", SMOOTHER, Limit(0, 100), finding=COPIED
     ),
     "partial_copies": CheckDefinition(
         Measure.PARTS,
         "Share of people whose own rare combination of some columns is in the file, beyond chance",
-        "{note}. Drop or coarsen the finest of those columns. " + REMAKE,
+        COARSER,
         Limit(0.002, 0.5),
+        finding="{note}.",
     ),
     "subgroup_copies": CheckDefinition(
         Measure.SUBGROUPS,
         "Share of the worst subgroup whom the file matches closely, beyond chance",
-        "{note}. The internal report names it. Coarsen or drop that column. " + REMAKE,
+        COARSER,
         Limit(0.025, 0.5),
+        finding="{note}. The internal report names it.",
     ),
     "row_order": CheckDefinition(
         Measure.ROW_ORDER,
         "Share of people whose value stands in the same row of the file as of the training part, beyond chance",
-        "{note}. Shuffle the rows. If each was made from a real one, audit the file as row-linked.",
+        ("smooth",),
         Limit(0.01, 0.3),
+        finding="{note}.",
     ),
     "extreme_values": CheckDefinition(
         Measure.EXTREMES,
         "Columns whose largest or smallest real values are repeated exactly, beyond chance",
-        "The extreme values are real ones {note}. Top-code or smooth them.",
+        ("cap", "smooth"),
         Limit(0, 100),
+        finding="The extreme values are real ones {note}.",
     ),
     "dominant_values": CheckDefinition(
         Measure.DOMINANCE,
         "Columns in which a dominant unit's value is given away",
-        "Switch calibration off, top-code the column in the source, or drop it.",
+        ("uncalibrate", "cap"),
         Limit(0, 100),
+        finding="The largest unit's value shows {note}.",
     ),
     "real_identifiers": CheckDefinition(
         Measure.IDENTIFIERS,
         "Identifier columns that carry real values",
-        "Drop these columns, or fill them with new numbers.",
+        (),
+        finding="Real values are in {note}.",
     ),
     "closest_record_share": CheckDefinition(
         Measure.CLOSEST_RECORD,
@@ -163,10 +179,10 @@ CHECKS = {
     "exact_counts": CheckDefinition(
         Measure.EXACT_COUNTS,
         "Telling a member from the counts, knowing everyone else (AUC)",
-        "The file's counts follow the training part's more closely than a sample's would. Release fewer rows or "
-        "copies, or use a synthesizer that draws its rows at random.",
+        ("shorten", "uncalibrate", "smooth"),
         Limit(0.6, 0.8),
         chance=0.5,
+        finding="The file's counts follow the training part's more closely than a sample's would.",
     ),
     "singling_out": CheckDefinition(
         Measure.SINGLING_OUT, "Risk that a condition taken from the file singles out one person", SMOOTHER, ANONYMETER
@@ -209,34 +225,36 @@ CHECKS = {
     "direct_linkage": CheckDefinition(
         Measure.LINKAGE,
         "Share of people who can be matched to the row that was made from them",
-        "Release generated rows in place of reconstructed ones.",
+        ("replace", "unlink"),
         Limit(0.09, 0.5),
     ),
     "unchanged_rows": CheckDefinition(
         Measure.UNCHANGED,
         "Share of rows due for replacement whose replaced cells all came back as they were",
-        "The kept columns give the replaced ones away. Replace more columns, among them any that they follow from.",
+        ("replace", "unlink"),
         Limit(0.5, 0.9),
+        finding="The kept columns give the replaced ones away.",
     ),
     "key_uniques": CheckDefinition(
         Measure.KEY_UNIQUES,
         "Share of real records that the key variables single out",
-        "Recode, top-code or suppress the key variables further.",
+        ("suppress", "coarsen"),
         Limit(0.01, 0.3),
     ),
     "joined_rows": CheckDefinition(
         Measure.OCCASIONAL,
         "Files that give real records back when they are joined row by row",
-        "{note}. Joined to that release, this file would give back real cells that one of the two withholds. Release a "
-        "fully synthetic file or, if that one was partial, replace the same columns as it did.",
+        ("unlink",),
+        finding="{note}. Joined to that release, this file would give back real cells that one of the two withholds.",
     ),
     "smallest_leak": CheckDefinition(
         Measure.ISOLATED,
         "Smallest share of people given away by planted copies that the attacks caught",
-        "The table has too few units for this claim. Add rows, or accept a larger limits.smallest_leak.",
+        ("refit",),
         Limit(0.01, 0.5, excludes_lowest=True),
         group="soundness",
         can_fail=False,
+        finding="The real records are too few, or too alike, to rule out so small a leak.",
     ),
     "column_distance": CheckDefinition(
         Measure.UTILITY, "Mean column distance, beyond a real sample's", BETTER, Limit(0.05, 0.3), group="utility"
@@ -247,26 +265,26 @@ CHECKS = {
     "lost_relations": CheckDefinition(
         Measure.UTILITY,
         "Share of the clear correlations and associations that is lost",
-        RELATED,
+        BETTER,
         Limit(0.35, 0.9),
         group="utility",
+        finding=RELATED,
     ),
     "worst_relation": CheckDefinition(
         Measure.UTILITY,
         "Share that is lost of one column's or one pair's relations, beyond chance",
-        RELATED,
+        BETTER,
         Limit(0.5, 0.9),
         group="utility",
+        finding=RELATED,
     ),
     "regression_error": CheckDefinition(
         Measure.ANALYSES,
         "Largest error in a declared regression's coefficients, as a share of what chance allows",
-        "{note}. The internal report gives both estimates. Use the boosted synthesizer, with less caution if it has "
-        "any. Check those columns' types and special codes, take the logarithm of a skewed amount, and try another "
-        "imputer if they have nonresponse. If the file need not support this analysis, take it out of "
-        "analysis.regressions.",
+        BETTER,
         Limit(1.0, 10),
         group="utility",
+        finding="{note}. The internal report gives both estimates.",
     ),
     "detection_auc": CheckDefinition(
         Measure.UTILITY,
@@ -277,20 +295,25 @@ CHECKS = {
         group="utility",
     ),
     "rule_violations": CheckDefinition(
-        Measure.RULES, "Edit rules, codebooks and bounds that the file breaks", SOUNDER, group="soundness"
+        Measure.RULES, "Edit rules, codebooks and bounds that the file breaks", (), group="soundness", finding=UNSOUND
     ),
     "expectations": CheckDefinition(
-        Measure.EXPECTATIONS, "Expectations that the training part meets, but not the file", SOUNDER, group="soundness"
+        Measure.EXPECTATIONS,
+        "Expectations that the training part meets, but not the file",
+        (),
+        group="soundness",
+        finding=UNSOUND,
     ),
     "figures": CheckDefinition(
-        Measure.OCCASIONAL, "Reported figures that could not be computed", "", group="soundness"
+        Measure.OCCASIONAL, "Reported figures that could not be computed", (), group="soundness"
     ),
     "tries": CheckDefinition(
         Measure.TRIES,
         "Distinct candidates judged on this data",
-        "Each try is one more chance to pass by luck. Find out why they fail before you raise limits.tries.",
+        (),
         Limit(10, 100, lowest=1),
         group="soundness",
+        finding="Each try is one more chance to pass by luck.",
     ),
 }
 

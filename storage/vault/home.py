@@ -16,6 +16,8 @@ KEY_BYTES = 32
 
 # In a run's folder. These names are part of the stored format.
 REPORT = "internal-report.html"
+ADVISED_SPEC = "advised.yaml"
+"""After a block: the spec with the recommended change."""
 PACKAGE = "package"
 """Exactly what a release will hold."""
 JUDGED_ROWS = "candidate.parquet"

@@ -1,0 +1,1 @@
+"""After a block: what carries the risk, and what this user can change."""

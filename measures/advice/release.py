@@ -1,0 +1,105 @@
+"""Advice on a blocked release: whole plans for its spec, the recommended one first."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ...schemas.spec.editing import Content, as_yaml, edited
+from ..gate.verdict import UNION, Assessment, Check
+from .columns import carrying, needed_by
+from .remedies import is_beyond_any_file, options
+from .results import Advice, Paste, Plan
+from .situation import Change, Situation
+from .wording import RowNumber, carrying_columns, carrying_people, with_advice, without_a_change
+
+MOST_PLANS = 3
+HOLD_VALUES = {"mask", "stratum_rows", "totals", "release", "regressions", "reason"}
+"""The keys of a section that may quote levels or amounts."""
+NO_TRIES = "The tries on this data are used up, so no other candidate can be cleared. They start again after a release."
+
+Options = Mapping[str, list[list[Change]]]
+
+
+def advise(situation: Situation, row_number: RowNumber) -> tuple[Assessment, Content | None]:
+    """The assessment with its advice, and the spec with the recommended changes, if there are any."""
+    assessment = situation.assessment
+    ways = {check.name: list(_open_to(situation, check)) for check in assessment.blocking}
+    changes = _plans(ways)
+    specs = [edited(situation.written, [edit for change in plan for edit in change.edits]) for plan in changes]
+    pastes = [list(_pastes(situation.written, spec)) for spec in specs]
+    plans = [
+        Plan(steps=[change.words for change in plan], pastes=[paste for paste, _ in own])
+        for plan, own in zip(changes, pastes, strict=True)
+    ]
+    columns = [*carrying_columns(assessment), *_pinned(situation)]
+    summary = [*columns, *([NO_TRIES] if _tries_left(assessment) <= 0 else [])]
+    advice = Advice(
+        carriers=[*summary, *carrying_people(assessment, situation.training, row_number)],
+        plans=plans,
+        summary=summary + (list(_recommended(plans[0], pastes[0])) if plans else []),
+    )
+    by_check = {check.name: _steps(check, ways[check.name]) for check in assessment.blocking}
+    return with_advice(assessment, by_check, advice), specs[0] if specs else None
+
+
+def _tries_left(assessment: Assessment) -> float:
+    tries = assessment.find("tries")
+    return 1 if tries is None or tries.value is None else tries.limit - tries.value
+
+
+def _open_to(situation: Situation, check: Check) -> Iterator[list[Change]]:
+    left = _tries_left(situation.assessment)
+    return (way for way in options(situation, check) if left >= any(change.is_new_try for change in way))
+
+
+def _plans(ways: Options) -> list[list[Change]]:
+    """The nth plan takes each check's nth way, or its last. Of two changes to one thing, the stronger stays."""
+    plans: list[list[Change]] = []
+    for rank in range(MOST_PLANS):
+        changes = [change for own in ways.values() if own for change in own[min(rank, len(own) - 1)]]
+        plan = list({change.subject: change for change in sorted(changes, key=lambda one: one.strength)}.values())
+        if plan and plan not in plans:
+            plans.append(plan)
+    return plans
+
+
+def _steps(check: Check, ways: list[list[Change]]) -> list[str]:
+    if ways:
+        return [change.words for change in ways[0]]
+    if is_beyond_any_file(check):
+        return ["With so few units as controls, even a file that leaks nothing would seldom be cleared."]
+    if check.name.startswith(UNION):
+        return ["No setting that is left would make room beside them."]
+    return [without_a_change(check)]
+
+
+def _pinned(situation: Situation) -> Iterator[str]:
+    """Columns that would have been changed, if the spec did not need them."""
+    checks = [check for check in situation.assessment.blocking if {"coarsen", "cap"} & {*check.definition.remedies}]
+    for name in dict.fromkeys(
+        one for check in checks for one in carrying(check, situation.assessment, situation.training)
+    ):
+        if keys := needed_by(situation.spec, name):
+            yield f"To mask or drop {name}, first take it out of {', '.join(keys[:3])}{' and more' * (len(keys) > 3)}."
+
+
+def _pastes(before: Content, after: Content) -> Iterator[tuple[Paste, bool]]:
+    """Each with whether it may leave the vault. A key cannot be given twice, so each replaces a whole section."""
+    for key in (key for key in before | after if before.get(key) != after.get(key)):
+        if key not in after:
+            yield Paste(where=f"Delete the {key} section.", lines=""), True
+        elif key == "columns":
+            entries = {name: entry for name, entry in after[key].items() if entry != before[key].get(name)}
+            where = f"Under columns, in place of the {'entries' if len(entries) > 1 else 'entry'} of the same name:"
+            yield Paste(where=where, lines=as_yaml({key: entries}).partition("\n")[2]), False
+        else:
+            where = f"In place of the {key} section:" if key in before else "At the end of the spec:"
+            yield Paste(where=where, lines=as_yaml({key: after[key]})), not HOLD_VALUES & {*after[key]}
+
+
+def _recommended(plan: Plan, pastes: Sequence[tuple[Paste, bool]]) -> Iterator[str]:
+    yield "Recommended:"
+    yield from (f"  {step}" for step in plan.steps)
+    if all(is_public for _, is_public in pastes):
+        for paste, _ in pastes:
+            yield from [paste.where, *paste.lines.splitlines()]
+    else:
+        yield "The lines to paste may hold levels or amounts, so they are in the internal report."
