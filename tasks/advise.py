@@ -9,10 +9,10 @@ from ..measures.advice.release import advise
 from ..measures.advice.situation import Situation
 from ..measures.gate.verdict import Assessment
 from ..models.synthesizers.frontier import FRONTIER
-from ..schemas.release.kinds import Kind
+from ..schemas.spec.document import spec_content
 from ..schemas.spec.editing import Edit, as_yaml, edited
-from ..schemas.spec.section import Method
 from ..storage.vault.artifacts import Artifact
+from ..storage.vault.candidates import Origin
 from ..storage.vault.home import ADVISED_SPEC
 from ..storage.vault.ledger import read_ledger
 from ..storage.vault.people import read_pseudonyms
@@ -26,13 +26,14 @@ def advised(
     edition: Edition,
     parts: Artifact,
     training: Dataset,
-    methods: Sequence[Method],
-    kind: Kind,
+    origins: Sequence[Origin],
     assessment: Assessment,
 ) -> Assessment:
     """Not a stage of its own, and never reused: it depends on the ledger and on how the spec is written."""
     judged = (one for one in read_ledger(run.home) if one.event == "judged" and one.data == edition.digest)
     tried = {one.method for one in judged if one.name == run.spec.name}
+    methods = run.spec.synthesis.methods or [step for step in FRONTIER if str(step) == origins[0].method]
+    written, kind = spec_content(run.spec_text), origins[0].kind
     situation = Situation(run.spec, written, assessment, kind, training, edition.units, methods, FRONTIER, tried)
 
     def source_row(place: int) -> int:

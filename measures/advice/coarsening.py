@@ -1,35 +1,39 @@
 """Masks for one column. Cut points are round numbers, so that they tell little about the records that led to them."""
 
+from collections.abc import Sequence
 from itertools import count, pairwise
 
 import numpy as np
 import polars as pl
 
+from ...core.dataset import Dataset
 from ...core.encoding import Indices, Vector, as_code
 from ...core.scales import in_order
+from ...schemas.rules.skips import skipped
 from ...schemas.spec.columns import Column
-from ...schemas.spec.imputation import Masking
+from ...schemas.spec.masking import Masking
 
 GROUPS = 8  # at most, in a coarsened column
 LEAST_SHARE = 0.03  # of the units, in a band or a group
 TAIL_SHARE, TAIL_UNITS = 0.01, 20  # a cap takes in at least so many
 
 
-def coarsened(series: pl.Series, column: Column, units: Indices, min_units: int) -> Masking | None:
+def coarsened(training: Dataset, name: str, min_units: int) -> Masking | None:
     """None where the column is as coarse as a mask would make it, or is a date."""
-    fewest = max(min_units, int(LEAST_SHARE * len(np.unique(units))))
+    series, column, units = training.rows[name], training.columns[name], training.units
+    fewest = max(min_units, int(LEAST_SHARE * training.unit_count))
     if column.is_number:
-        bands = _bands(*_amounts(series, column, units), fewest)
+        bands = _bands(*_amounts(series, column, units), fewest, _skip_edges(training, name))
         return Masking(bands=bands) if bands else None
     groups = _groups(series, column, units, fewest) if column.is_category else {}
     return Masking(groups=groups) if groups else None
 
 
-def capped(series: pl.Series, column: Column, units: Indices, min_units: int) -> Masking | None:
+def capped(training: Dataset, name: str, min_units: int) -> Masking | None:
     """Top and bottom codes, for each end whose values few units share."""
-    if not column.is_number:
+    if not (column := training.columns[name]).is_number:
         return None
-    amounts, holders = _amounts(series, column, units)
+    amounts, holders = _amounts(training.rows[name], column, training.units)
     fewest = max(min_units, TAIL_UNITS, int(TAIL_SHARE * len(np.unique(holders))))
     top, bottom = (_top(way * amounts, holders, fewest) for way in (1, -1))
     if top is None and bottom is None or (top is not None and bottom is not None and -bottom >= top):
@@ -55,19 +59,29 @@ def _amounts(series: pl.Series, column: Column, units: Indices) -> tuple[Vector,
     return values[held], units[held]
 
 
-def _bands(amounts: Vector, units: Indices, fewest: int) -> list[float]:
+def _skip_edges(training: Dataset, name: str) -> list[float]:
+    """Where a band must start, or it would hide which rows a question does not apply to."""
+    columns, values = training.columns, training.rows[name].drop_nulls().unique().sort()
+    values = values.filter(~values.cast(pl.Float64).is_in(columns[name].special_codes))
+    asking = {other: one for other, one in columns.items() if one.skip_rule and one.skip_rule.columns == [name]}
+    table = pl.DataFrame(dict.fromkeys([name, *asking], values))
+    flags = skipped(table, {name: columns[name].model_copy(update={"skip_if": None})} | asking).values()
+    return sorted({float(values[int(place) + 1]) for one in flags for place in np.flatnonzero(np.diff(one.to_numpy()))})
+
+
+def _bands(amounts: Vector, units: Indices, fewest: int, fixed: Sequence[float] = ()) -> list[float]:
     groups = min(GROUPS, len(np.unique(amounts)) // 2)
     if groups < 2:
         return []
-    edges: list[float] = []
+    edges = list(fixed)
     for place in range(1, groups):
         low, high = np.quantile(amounts, (place + np.array([-0.4, 0.4])) / groups, method="lower")
         if low == high and (above := amounts[amounts > low]).size:  # a heap, such as zero, ends its band
             low, high = np.quantile(above, [0, 1 / groups], method="lower")
         edge = roundest(float(low), float(high))
-        below = (amounts < edge) & (amounts >= (edges[-1] if edges else -np.inf))
-        if min(len(np.unique(units[rows])) for rows in (below, amounts >= edge)) >= fewest:
-            edges.append(edge)
+        divided = np.searchsorted(edges, amounts, "right") == np.searchsorted(edges, edge, "right")
+        if min(len(np.unique(units[divided & side])) for side in (amounts < edge, amounts >= edge)) >= fewest:
+            edges = sorted([*edges, edge])
     return edges
 
 

@@ -4,17 +4,21 @@ from collections.abc import Iterator
 
 from ...core.columns import modelled
 from ...core.dataset import Dataset
+from ...core.errors import InputError
+from ...schemas.recoding.table import recode
 from ...schemas.rules.formulas import Formula
 from ...schemas.spec.document import Spec
 from ...schemas.spec.editing import Edit
-from ...schemas.spec.imputation import Masking
+from ...schemas.spec.masking import Masking, Masks
 from ..gate.verdict import UNION, Assessment, Check
 from .coarsening import capped, coarsened
 from .situation import Change, Situation
 
-_MASK = "synthesis", "mask"
+MASK, RELEASE_MASK = ("synthesis", "mask"), ("imputation", "release", "mask")
 MOST_CHANGED = 3
 FINE_SHARE = 0.25  # a column with fewer distinct values than this share of the finest's adds little to a rare set
+FEWEST_LEFT = 2  # columns. Of a plan's several checks, each may drop some
+CAPPING, COARSENING, DROPPING = range(3)
 
 
 def carrying(check: Check, assessment: Assessment, training: Dataset) -> list[str]:
@@ -33,53 +37,60 @@ def needed_by(spec: Spec, name: str) -> list[str]:
     synthesis = spec.synthesis
     uses = {
         "analysis.regressions": [one for text in spec.analysis.regressions for one in Formula.parse(text).columns],
-        "analysis.target": [spec.analysis.target],
         "synthesis.strata": synthesis.strata,
         "synthesis.totals": synthesis.totals,
-        "synthesis.partial": synthesis.partial.columns if synthesis.partial else [],
-        "role: weight": [name] if spec.columns[name].role == "weight" else [],
+        "its role as weight": [name] if spec.columns[name].role == "weight" else [],
     }
-    for other, column in spec.columns.items():
-        if rule := column.skip_rule:
-            uses[f"columns.{other}.skip_if"] = rule.columns
     return [key for key, names in uses.items() if name in names]
 
 
 def coarsen(situation: Situation, check: Check) -> list[Change]:
-    return list(_changes(situation, check, is_cap=False))
+    return list(_changes(situation, check, COARSENING))
 
 
 def cap(situation: Situation, check: Check) -> list[Change]:
-    return list(_changes(situation, check, is_cap=True))
+    return list(_changes(situation, check, CAPPING))
 
 
-def _changes(situation: Situation, check: Check, is_cap: bool) -> Iterator[Change]:
-    spec, training, release = situation.spec, situation.training, situation.spec.imputation.release
-    masks, place = (release.mask, ("imputation", "release", "mask")) if release else (spec.synthesis.mask, _MASK)
-    for name in carrying(check, situation.assessment, training):
-        if needed_by(spec, name):
-            continue
-        before, masking = masks.get(name), None
-        if not before or not (is_cap or before.bands or before.groups):  # bands can still take the place of a cap
-            find = capped if is_cap else coarsened
-            masking = find(training.rows[name], spec.columns[name], training.units, spec.synthesis.min_units)
-        if masking:
-            words, edits = _in_words(name, masking, ".".join(place)), [Edit((*place, name), _written(masking))]
-        elif len(modelled(spec.columns)) > MOST_CHANGED and not release:
-            words, edits = f"Leave {name} out, with `drop: true`", list(_dropping(situation, name))
-        else:
-            continue
-        if rules := list(_rules_on(spec, name, with_own=bool(masking))):
-            owners = ", ".join(dict.fromkeys(edit.path[1] for edit in rules))
-            words += f", and remove the rules that use it from {owners}"
-        yield Change(f"columns.{name}", f"{words}.", (*edits, *rules), strength=2 if not masking else int(not is_cap))
+def _changes(situation: Situation, check: Check, strength: int) -> Iterator[Change]:
+    spec, place = situation.spec, RELEASE_MASK if situation.spec.imputation.release else MASK
+    names = [name for name in carrying(check, situation.assessment, situation.training) if not needed_by(spec, name)]
+    masks = {name: masking for name in names if (masking := _masking(situation, name, strength))}
+    if not _can_mask(situation, masks):
+        masks = {name: masking for name, masking in masks.items() if _can_mask(situation, {name: masking})}
+    can_drop = len(modelled(spec.columns)) - len(names) >= FEWEST_LEFT and not spec.imputation.release
+    for name in names:
+        if masking := masks.get(name):
+            edit = Edit((*place, name), _written(masking))
+            yield Change(f"columns.{name}", _in_words(name, masking, ".".join(place)), (edit,), strength=strength)
+        elif can_drop and not _must_stay(spec.as_written, name):
+            yield _dropping(spec.as_written, name)
+
+
+def _masking(situation: Situation, name: str, strength: int) -> Masking | None:
+    """None where the column has been masked as far. Bands can still take the place of a cap."""
+    spec = situation.spec
+    before = (spec.imputation.release or spec.synthesis).mask.get(name)
+    if before and (strength == CAPPING or before.makes_levels):
+        return None
+    return (capped if strength == CAPPING else coarsened)(situation.training, name, spec.synthesis.min_units)
+
+
+def _can_mask(situation: Situation, masks: Masks) -> bool:
+    """A run refuses a mask that another column undoes, or that hides a skip."""
+    if not situation.spec.imputation.release:
+        try:
+            recode(situation.training.rows, situation.training.columns, masks)
+        except InputError:
+            return False
+    return True
 
 
 def _in_words(name: str, masking: Masking, key: str) -> str:
-    if masking.groups or masking.bands:
-        return f"{'Merge levels of' if masking.groups else 'Band'} {name} under {key}"
+    if masking.makes_levels:
+        return f"{'Merge levels of' if masking.groups else 'Band'} {name} under {key}."
     ends = [end for end, code in (("top", masking.top), ("bottom", masking.bottom)) if code is not None]
-    return f"{'- and '.join(ends).capitalize()}-code {name} under {key}"
+    return f"{'- and '.join(ends).capitalize()}-code {name} under {key}."
 
 
 def _written(masking: Masking) -> dict[str, object]:
@@ -91,16 +102,26 @@ def _written(masking: Masking) -> dict[str, object]:
     return {key: plain(value) for key, value in masking.model_dump(exclude_defaults=True).items()}
 
 
-def _dropping(situation: Situation, name: str) -> Iterator[Edit]:
-    yield Edit(("columns", name, "drop"), True)
-    yield Edit((*_MASK, name))
-    for path in (("editions", "may_change"), *(("imputation", "trial", key) for key in ("columns", "drivers"))):
-        yield Edit(path, without=name)
+def _must_stay(spec: Spec, name: str) -> bool:
+    """Without its skip, another column's blanks would be imputed. A partial file's columns are what it is about."""
+    skips = [one for column in spec.columns.values() if column.skip_rule for one in column.skip_rule.columns]
+    return name in (spec.analysis.target, *skips) or bool(spec.synthesis.partial)
 
 
-def _rules_on(spec: Spec, name: str, with_own: bool) -> Iterator[Edit]:
-    """A dropped column's own rules go with it."""
-    for owner, column in spec.columns.items():
-        for text, rule in zip(column.rules, column.edit_rules, strict=True):
-            if name in rule.columns and (with_own or owner != name):
-                yield Edit(("columns", owner, "rules"), without=text)
+def _dropping(spec: Spec, name: str) -> Change:
+    """Its own rules go with it."""
+    rules = [
+        Edit(("columns", owner, "rules"), without=text)
+        for owner, column in spec.columns.items()
+        for text, rule in zip(column.rules, column.edit_rules, strict=True)
+        if name in rule.columns and owner != name
+    ]
+    lists = ("editions", "may_change"), ("imputation", "trial", "columns"), ("imputation", "trial", "drivers")
+    edits = [Edit((*MASK, name)), *(Edit(path, without=name) for path in lists), *rules]
+    if spec.keep:
+        words, edit = f"Take {name} out of keep", Edit(("keep",), without=name)
+    else:
+        words, edit = f"Give {name} `drop: true`", Edit(("columns", name, "drop"), True)
+    if rules:
+        words += f", and remove the rules that use it from {', '.join(dict.fromkeys(one.path[1] for one in rules))}"
+    return Change(f"columns.{name}", f"{words}.", (edit, *edits), strength=DROPPING)

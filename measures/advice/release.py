@@ -78,7 +78,7 @@ def _pinned(situation: Situation) -> Iterator[str]:
         one for check in checks for one in carrying(check, situation.assessment, situation.training)
     ):
         if keys := needed_by(situation.spec, name):
-            yield f"To mask or drop {name}, first take it out of {', '.join(keys[:3])}{' and more' * (len(keys) > 3)}."
+            yield f"To mask or drop {name}, first take it out of {' and '.join(keys)}."
 
 
 def _pastes(before: Content, after: Content) -> Iterator[tuple[Paste, bool]]:

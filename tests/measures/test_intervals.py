@@ -60,7 +60,7 @@ def test_upper_bounds_hold_as_often_as_they_claim():
         (Estimate(0.05, 0.01, 0.09), "pass", ""),
         (Estimate(0.05, 0.0, 0.13), "inconclusive", "times the evidence"),
         (Estimate(0.1, 0.05, 0.15), "inconclusive", "probably above"),
-        (Estimate(0.2, 0.1, 0.3), "fail", "Fit less closely"),
+        (Estimate(0.2, 0.1, 0.3), "fail", "It is above the limit"),
         (UNKNOWN, "inconclusive", "could not be measured"),
     ],
 )
