@@ -1,4 +1,5 @@
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -90,6 +91,30 @@ def plant(town_columns):
         return found["LEAKS"][name](found["Planter"](training, fresh, columns, np.random.default_rng(0)))
 
     return make
+
+
+@pytest.fixture(scope="session")
+def paste():
+    """Does to a spec's text what a plan of the advice tells a person to do."""
+
+    def follow(text, plan):
+        for one in plan.pastes:
+            if one.where.startswith("At the end"):
+                text += one.lines
+            elif not one.lines:
+                text = replaced(text, one.where.split()[2], "", "")
+            else:
+                indent = "  " * one.where.startswith("Under columns")
+                for entry in re.split(rf"(?m)^(?={indent}[^\s-])", one.lines)[1:]:
+                    text = replaced(text, entry.split(":")[0].strip(), entry, indent)
+        return text
+
+    def replaced(text, key, lines, indent):
+        text, count = re.subn(rf"(?m)^{indent}{key}:.*\n(?:{indent}[ -].*\n)*", lambda _: lines, text, count=1)
+        assert count
+        return text
+
+    return follow
 
 
 @pytest.fixture(scope="session")
