@@ -65,7 +65,7 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
                 for one, others in zip(candidates, refits, strict=True)
             )
             record_tries(run, edition, parts, candidates, evaluations)
-            decision = gate(run, edition, comparison, completed, profiled, trial, candidates, evaluations)
+            decision = gate(run, edition, comparison, parts, completed, profiled, trial, candidates, evaluations)
             if not decision.passed:
                 return conclude(run, "blocked")
             return _signed_off(run, publish(run, edition, parts, decision, refits[decision.chosen]))

@@ -29,6 +29,7 @@ def gate(
     run: Run,
     edition: Edition,
     comparison: EditionChanges,
+    parts: Artifact,
     completed: Artifact,
     profiled: Artifact,
     trial: Artifact,
@@ -36,11 +37,14 @@ def gate(
     evaluations: list[Artifact],
 ) -> Decision:
     from ..reports.internal import Dossier, internal_report
+    from .advise import advised
 
     assessments = [evaluation.record(Assessment) for evaluation in evaluations]
     origins, chosen = [candidate.record(Origin) for candidate in candidates], choose(assessments)
     changes = [f"Since the last accepted edition: {'; '.join(comparison.changes)}."] if comparison.changes else []
     training = completed.compact_table("training")
+    if not assessments[chosen].passed:
+        assessments[chosen] = advised(run, edition, parts, run.dataset(training), origins, assessments[chosen])
     dossier = Dossier(
         title=run.spec.title or run.spec.name,
         run=run.name,

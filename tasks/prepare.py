@@ -59,7 +59,7 @@ def open_run(spec: Path, home: Path, data: Path | None) -> Iterator[Run | None]:
     with turn:
         queue.release()
         written = source_digest(load_spec(spec))
-        run = Run(name, vault, checked_spec(spec, data), spec.absolute(), written)
+        run = Run(name, vault, checked_spec(spec, data), spec.absolute(), written, spec_text=spec.read_bytes())
         if deployment.id:
             await_complete(run.spec.source, run.spec.new_data.settle_seconds, UNATTENDED_PATIENCE)
         else:  # whoever starts a run by hand has just saved the file, and should not be kept waiting

@@ -50,6 +50,8 @@ class Run:
     spec_file: Path
     source: str
     """The digest of the spec's source section, as its file has it."""
+    spec_text: bytes = b""
+    """The file may be edited while the run goes on."""
     unit: Unit | None = None
     """Declared once the source has been validated."""
     whole: Ingested | None = None

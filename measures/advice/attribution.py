@@ -35,9 +35,9 @@ def find_carriers(file: FileUnderTest, blocking: Sequence[Finding] = ()) -> Carr
     # Copied values show in cells of one value each, and a smooth model's overfit in coarse ones.
     for groups in (len(file.records.rows), KEY_GROUPS):
         own = np.zeros(len(fields))
-        for columns, added in signal.by_table(groups):
+        for columns, whole, added in signal.by_table(groups):
             own[list(columns)] += signal.beyond_chance(added) / len(columns)
-            by_person += added
+            by_person += whole
         by_column = np.maximum(by_column, own)
     shares = by_column / max(by_column.sum(), 1)
     least = max(LEAST_SHARE, min(LEAD / len(fields), 0.3))
@@ -63,16 +63,17 @@ class _Signal:
         self._crossed = int(min(width, np.clip(np.sqrt(2 * WORK / sum(map(len, self._tables))), 2, MOST_CROSSED)))
         self._z = z_for(CONFIDENCE, 2 * (width + comb(self._crossed, 2)))
 
-    def by_table(self, groups: int) -> Iterator[tuple[tuple[int, ...], Vector]]:
-        """What each target adds to each one-way table, and to each two-way one beyond its margins."""
+    def by_table(self, groups: int) -> Iterator[tuple[tuple[int, ...], Vector, Vector]]:
+        """Each table's columns, what each target adds to it, and how much of that its margins do not show."""
         records = self._records
         margins = [self._of(records.cells(self._tables, j, groups)) for j in range(len(records.fields))]
-        yield from (((j,), one) for j, one in enumerate(margins))
+        yield from (((j,), one, one) for j, one in enumerate(margins))
         suspects = sorted(range(len(margins)), key=lambda j: (-self.beyond_chance(margins[j]), -records.distinct[j]))
         crossed = suspects[: self._crossed]
         cells = {j: records.cells(self._tables, j, groups) for j in crossed}
         for j, k in combinations(crossed, 2):
-            yield (j, k), self._of(combine(cells[j], cells[k])) - margins[j] - margins[k]
+            whole = self._of(combine(cells[j], cells[k]))
+            yield (j, k), whole, whole - margins[j] - margins[k]
 
     def beyond_chance(self, added: Vector) -> float:
         error = np.sqrt((np.bincount(self._units, added) ** 2).sum())
@@ -91,7 +92,7 @@ class _Signal:
 def _worst_group(records: Records, by_person: Vector) -> str:
     """In words, if one clearly bears far more than its share."""
     groups, units = Groups(records), records.units[records.targets]
-    inside, excess = groups.of(records.rows[records.targets]).T, by_person - np.median(by_person)
+    inside, excess = groups.of(records.rows[records.targets]).T, by_person - by_person.mean()
     # The rows of a unit are one piece of evidence, which at worst multiplies the variance by their number.
     z = inside @ excess / np.sqrt(np.maximum(inside @ (excess**2 * np.bincount(units)[units]), 1))
     people, borne = inside.sum(axis=1) / len(by_person), inside @ by_person

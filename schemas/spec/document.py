@@ -94,11 +94,16 @@ class Spec(Section):
         return self.policy.loosened | ({"min_units": {"value": value, "default": default}} if value < default else {})
 
 
+def spec_content(text: bytes | str) -> Any:
+    """Its YAML, with every scalar as text."""
+    return yaml.load(text, _TextLoader)
+
+
 def load_spec(path: Path | str, data: Path | None = None) -> Spec:
     """Reads and checks a spec. `data` takes the place of its source file."""
     path = Path(path)
     try:
-        content = yaml.load(path.read_bytes(), _TextLoader)
+        content = spec_content(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Give the path of a spec; `synthgate init` writes one.") from None
     except yaml.YAMLError as error:

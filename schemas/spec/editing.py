@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-
 from typing import Any, NamedTuple
 
 import yaml
@@ -42,7 +41,7 @@ def _with(section: Content, edit: Edit) -> Content:
 
 
 class _TextDumper(yaml.SafeDumper):
-    """The spec's loader types no scalar, so only text that it would take for an unset key needs quotes."""
+    """The spec's loader types no scalar, so only text that it would take for an unset key or a merge needs quotes."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options | {"default_flow_style": None})
@@ -55,7 +54,7 @@ class _TextDumper(yaml.SafeDumper):
             return super().represent_data(data)
         text = str(data).lower() if isinstance(data, bool) else str(data)
         return self.represent_scalar(
-            "tag:yaml.org,2002:str", text, '"' if re.search(r"^(|~|null)$|[^\S ]", text) else None
+            "tag:yaml.org,2002:str", text, '"' if re.search(r"^(|~|null|<<)$|[^\S ]", text) else None
         )
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:

@@ -39,7 +39,7 @@ def test_real_columns_in_a_fresh_sample_are_named_and_no_other(parts, town_colum
 
 
 @pytest.mark.parametrize(
-    ("inside", "words"), [(pl.col("region") == "03", "region is 03"), (pl.col("age") > 80, "age is from 81 to 89")]
+    ("inside", "words"), [(pl.col("region") == "03", "region is 03"), (pl.col("age") > 81, "age is from 82 to 89")]
 )
 def test_a_copied_level_or_tail_is_named(parts, town_columns, inside, words):
     training, holdout, fresh = parts

@@ -28,8 +28,8 @@ def test_bands_and_caps_hold_enough_units_and_leave_special_codes_alone(seed, ze
     table = alone(np.r_[amounts, [-8] * 5], type="number", special_codes=[-8])
     bands, cap = coarsened(table, "x", 5).bands, capped(table, "x", 5)
     assert np.bincount(np.searchsorted(bands, amounts, "right")).min() >= 30
-    assert 20 <= (amounts >= cap.top).sum()
-    assert cap.bottom is None or (cap.bottom >= 0 and 20 <= (amounts <= cap.bottom).sum())
+    assert (amounts >= cap.top).sum() >= 20
+    assert cap.bottom is None or (cap.bottom >= 0 and (amounts <= cap.bottom).sum() >= 20)
 
 
 def test_a_band_starts_where_a_skip_ends(town, town_columns):
@@ -37,7 +37,9 @@ def test_a_band_starts_where_a_skip_ends(town, town_columns):
 
 
 def test_rare_levels_are_pooled_under_a_new_name_and_no_answer_stays_apart():
-    table = alone(np.repeat(["other", "b", "c", "d", "9"], [500, 440, 25, 25, 10]), type="category", missing_codes=["9"])
+    table = alone(
+        np.repeat(["other", "b", "c", "d", "9"], [500, 440, 25, 25, 10]), type="category", missing_codes=["9"]
+    )
     assert coarsened(table, "x", 5).groups == {"other 2": ["c", "d"]}
     assert coarsened(alone(["a", "b"] * 500, type="category"), "x", 5) is None
 

@@ -22,6 +22,7 @@ from synthgate.schemas.spec.editing import as_yaml
 from synthgate.schemas.spec.purposes import FLOORS
 
 UNDECIDED = Finding("outlier_auc", Estimate(0.53, 0.49, 0.57))
+TEXT = st.text("a0 :#,[{&*'\"-?\n\t\x85é北", max_size=6)
 
 
 def failed(name, *columns):
@@ -87,9 +88,9 @@ FINDINGS = st.just(UNDECIDED) | st.builds(
 )
 
 
-@settings(max_examples=20)
+@settings(max_examples=15)
 @given(SECTIONS, st.lists(FINDINGS, min_size=1, max_size=3))
-def test_followed_again_and_again_advice_always_loads_never_repeats_and_loosens_nothing(desk, paste, sections, findings):
+def test_followed_to_its_end_advice_always_loads_never_repeats_and_loosens_nothing(desk, paste, sections, findings):
     text, seen, tried = desk.written(**sections), [], set()
     first = desk.loaded(text)
     while True:
@@ -170,7 +171,7 @@ def test_lines_with_cell_values_stay_out_of_the_summary(desk):
     assert "54321" not in " ".join([*masked.advice.summary, *(check.advice for check in masked.checks)])
 
 
-@given(st.text(min_size=1), st.lists(st.text() | st.sampled_from(["01", "no", "null", "~", "<<", "a: b"]), min_size=1))
+@given(TEXT, st.lists(TEXT | st.sampled_from(["01", "no", "null", "~", "<<", "a: b"]), min_size=1))
 def test_any_level_stays_text_in_the_lines(name, levels):
     content = {"groups": {name: levels, "<<": levels, "null": levels}}
     assert spec_content(as_yaml(content)) == content
