@@ -58,8 +58,8 @@ def show_outcome(outcome: Outcome, home: Path | None) -> None:
         console.print(f"The file is fit for {FIT_FOR[outcome.purpose]}.")
     for note in outcome.notes:
         console.print(note)
-    for advice in dict.fromkeys(check.advice for check in blocking):
-        console.print(f"  {', '.join(check.name for check in blocking if check.advice == advice)}: {advice}")
+    for reason in dict.fromkeys(check.reason for check in blocking):
+        console.print(f"  {', '.join(check.name for check in blocking if check.reason == reason)}: {reason}")
     if outcome.advice:
         console.print("", *outcome.advice, "", sep="\n")
     if is_drift:

@@ -8,7 +8,7 @@ from ..core.dataset import Dataset
 from ..measures.advice.release import advise
 from ..measures.advice.situation import Situation
 from ..measures.gate.verdict import Assessment
-from ..models.synthesizers.frontier import FRONTIER
+from ..models.synthesizers.frontier import FRONTIER, RELATIVE_RISKS
 from ..schemas.spec.document import spec_content
 from ..schemas.spec.editing import Edit, as_yaml, edited
 from ..storage.vault.artifacts import Artifact
@@ -34,7 +34,9 @@ def advised(
     tried = {one.method for one in judged if one.name == run.spec.name}
     methods = run.spec.synthesis.methods or [step for step in FRONTIER if str(step) == origins[0].method]
     written, kind = spec_content(run.spec_text), origins[0].kind
-    situation = Situation(run.spec, written, assessment, kind, training, edition.units, methods, FRONTIER, tried)
+    situation = Situation(
+        run.spec, written, assessment, kind, training, edition.units, methods, FRONTIER, RELATIVE_RISKS, tried
+    )
 
     def source_row(place: int) -> int:
         return 1 + int(np.argmax(read_pseudonyms(run.folder).to_numpy() == pseudonyms_of(parts).to_numpy()[place]))

@@ -104,7 +104,7 @@ def _worst_group(records: Records, by_person: Vector) -> str:
         return ""
     condition, share = groups.describe(worst)[1], shares[worst]
     return (
-        f"The records where {condition} are {people[worst]:.1%} of all, and bear {share:.0%} of what the tables show."
+        f"The records where {condition} are {people[worst]:.1%} of all, and bear {share:.0%} of what the counts tell."
     )
 
 

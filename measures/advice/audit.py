@@ -6,9 +6,9 @@ from ...core.dataset import Dataset
 from ...schemas.spec.purposes import FIT_FOR
 from ..gate.verdict import Assessment, Check
 from .columns import carrying
-from .remedies import is_beyond_any_file, lower_purpose
+from .remedies import lower_purpose
 from .results import Advice, Plan
-from .wording import carrying_columns, carrying_people, with_advice
+from .wording import carrying_columns, carrying_people, recommended, with_advice
 
 LONGER, UNEVEN = 1.5, 2  # a file of so many times the real rows, and a training part of so many times the holdout
 BY_NAME = {
@@ -29,7 +29,7 @@ def advise_audit(assessment: Assessment, training: Dataset, holdout_rows: int, f
         if check.name in BY_NAME:
             yield BY_NAME[check.name]
         is_near_chance = check.lacks_evidence and (check.low or 0) <= check.definition.chance
-        if is_near_chance or is_beyond_any_file(check) or "refit" in remedies:
+        if is_near_chance or check.is_beyond_any_file or "refit" in remedies:
             if training.rows.height > UNEVEN * holdout_rows:
                 yield "Split the real records evenly, and have the file made again from one half."
             yield "An audit has one split. For more evidence from the same records, make the file with `synthgate run`."
@@ -47,11 +47,9 @@ def advise_audit(assessment: Assessment, training: Dataset, holdout_rows: int, f
     if assessment.passed:
         return assessment
     by_check = {check.name: list(ways(check)) for check in assessment.blocking}
-    steps = list(dict.fromkeys(own[0] for own in by_check.values() if own))
-    columns = list(carrying_columns(assessment))
-    advice = Advice(
-        carriers=[*columns, *carrying_people(assessment, training, lambda place: place + 1)],
-        plans=[Plan(steps=steps, pastes=[])] if steps else [],
-        summary=columns,
-    )
+    firsts = list(dict.fromkeys(own[0] for own in by_check.values() if own))
+    others = list(dict.fromkeys(step for own in by_check.values() for step in own if step not in firsts))
+    plans = [Plan(steps=steps, pastes=[]) for steps in (firsts, others) if steps]
+    columns, people = list(carrying_columns(assessment)), carrying_people(assessment, training, lambda place: place + 1)
+    advice = Advice(carriers=[*columns, *people], plans=plans, summary=columns + recommended(plans))
     return with_advice(assessment, {name: own[:1] for name, own in by_check.items()}, advice)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...schemas.spec.editing import Content, as_yaml, edited
-from ..gate.verdict import UNION, Assessment, Check
+from ..gate.verdict import Assessment, Check
 from .columns import carrying, needed_by
-from .remedies import is_beyond_any_file, options
+from .remedies import options
 from .results import Advice, Paste, Plan
 from .situation import Change, Situation
-from .wording import RowNumber, carrying_columns, carrying_people, with_advice, without_a_change
+from .wording import RowNumber, carrying_columns, carrying_people, recommended, with_advice
 
 MOST_PLANS = 3
 HOLD_VALUES = {"mask", "stratum_rows", "totals", "release", "regressions", "reason"}
@@ -34,9 +34,9 @@ def advise(situation: Situation, row_number: RowNumber) -> tuple[Assessment, Con
     advice = Advice(
         carriers=[*summary, *carrying_people(assessment, situation.training, row_number)],
         plans=plans,
-        summary=summary + (list(_recommended(plans[0], pastes[0])) if plans else []),
+        summary=[*summary, *recommended(plans), *_public(pastes[0] if pastes else [])],
     )
-    by_check = {check.name: _steps(check, ways[check.name]) for check in assessment.blocking}
+    by_check = {name: [change.words for way in own[:1] for change in way] for name, own in ways.items()}
     return with_advice(assessment, by_check, advice), specs[0] if specs else None
 
 
@@ -59,16 +59,6 @@ def _plans(ways: Options) -> list[list[Change]]:
         if plan and plan not in plans:
             plans.append(plan)
     return plans
-
-
-def _steps(check: Check, ways: list[list[Change]]) -> list[str]:
-    if ways:
-        return [change.words for change in ways[0]]
-    if is_beyond_any_file(check):
-        return ["With so few units as controls, even a file that leaks nothing would seldom be cleared."]
-    if check.name.startswith(UNION):
-        return ["No setting that is left would make room beside them."]
-    return [without_a_change(check)]
 
 
 def _pinned(situation: Situation) -> Iterator[str]:
@@ -95,9 +85,7 @@ def _pastes(before: Content, after: Content) -> Iterator[tuple[Paste, bool]]:
             yield Paste(where=where, lines=as_yaml({key: after[key]})), not HOLD_VALUES & {*after[key]}
 
 
-def _recommended(plan: Plan, pastes: Sequence[tuple[Paste, bool]]) -> Iterator[str]:
-    yield "Recommended:"
-    yield from (f"  {step}" for step in plan.steps)
+def _public(pastes: Sequence[tuple[Paste, bool]]) -> Iterator[str]:
     if all(is_public for _, is_public in pastes):
         for paste, _ in pastes:
             yield from [paste.where, *paste.lines.splitlines()]

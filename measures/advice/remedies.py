@@ -7,13 +7,12 @@ from ...schemas.release.kinds import Keeps
 from ...schemas.spec.checks import Remedy
 from ...schemas.spec.editing import Edit
 from ...schemas.spec.purposes import FIT_FOR, FLOORS, Purpose
-from ...schemas.spec.section import Method
 from ..gate.verdict import UNION, Assessment, Check
 from ..split.folds import FOLDS, count_fits
 from .columns import cap, coarsen
+from .methods import METHODS, closer, smooth, steps_taken
 from .situation import Change, Situation
 
-METHODS = "synthesis", "methods"
 HELD_OUT = 1 / FOLDS
 SUPPRESS_BELOW = 3  # the usual k of k-anonymity in a file for researchers
 
@@ -23,20 +22,13 @@ def options(situation: Situation, check: Check) -> Iterator[list[Change]]:
     remedies = check.definition.remedies
     if check.value is None:
         remedies = ("purpose",) if "purpose" in remedies else ()
-    elif "smooth" in remedies and _steps_taken(situation) is None:  # then the method is the likeliest cause
+    elif "smooth" in remedies and not steps_taken(situation):  # then the method is the likeliest cause
         remedies = ("smooth", *remedies)
     if check.lacks_evidence:
-        remedies = ("refit",) if is_beyond_any_file(check) else ("refit", *remedies)
+        remedies = ("refit",) if check.is_beyond_any_file else ("refit", *remedies)
     for remedy in dict.fromkeys(remedies):
         if changes := REMEDIES[remedy](situation, check):
             yield changes
-
-
-def is_beyond_any_file(check: Check) -> bool:
-    """An AUC's interval is as wide for one file as for another, so one that scored chance would be blocked too."""
-    if not check.lacks_evidence or check.definition.chance != 0.5 or check.value is None or check.high is None:
-        return False
-    return check.high - check.value > check.limit - check.definition.chance
 
 
 def lower_purpose(assessment: Assessment) -> Purpose | None:
@@ -44,59 +36,6 @@ def lower_purpose(assessment: Assessment) -> Purpose | None:
     blocking, purposes = {one.name for one in assessment.blocking}, list(FLOORS)
     met = purposes[: purposes.index(assessment.purpose) + 1] if assessment.purpose else []
     return next((purpose for purpose in reversed(met) if not blocking & {*FLOORS[purpose]}), None)
-
-
-def _steps_taken(situation: Situation) -> list[int] | None:
-    """The places on the frontier of this run's methods. None if it has none of them."""
-    used = {_settled(method) for method in situation.methods}
-    return [place for place, step in enumerate(situation.frontier) if _settled(step) in used] or None
-
-
-def _settled(method: Method) -> frozenset[tuple[str, object]]:
-    """A spec's settings are text, in which 1 and 1.0 differ."""
-
-    def number(value: object) -> object:
-        try:
-            return float(str(value))
-        except ValueError:
-            return str(value)
-
-    return frozenset((key, number(value)) for key, value in method.model_dump().items())
-
-
-def _untried(situation: Situation, steps: slice) -> Method | None:
-    return next((step for step in situation.frontier[steps] if str(step) not in situation.tried), None)
-
-
-def _take(step: Method, way: str, *more: Edit) -> list[Change]:
-    words = f"Fit {way} closely: name {step} under synthesis.methods."
-    return [Change("methods", words, (Edit(METHODS, [step.model_dump()]), *more))]
-
-
-def _search(situation: Situation) -> list[Change]:
-    """For a method that is off the frontier. Once a step has been blocked, a search may only choose it again."""
-    blocked = [place for place, step in enumerate(situation.frontier) if str(step) in situation.tried]
-    if blocked:
-        return _take(step, "less") if (step := _untried(situation, slice(blocked[-1] + 1, None))) else []
-    words = "Remove synthesis.methods, so that the flow searches for the closest fit that is safe."
-    return [Change("methods", words, (Edit(METHODS), Edit(("synthesis", "hybrid"))))]
-
-
-def _smooth(situation: Situation, check: Check) -> list[Change]:
-    if (taken := _steps_taken(situation)) is None:
-        return _search(situation)
-    return _take(step, "less") if (step := _untried(situation, slice(taken[-1] + 1, None))) else []
-
-
-def _closer(situation: Situation, check: Check) -> list[Change]:
-    """A search has found the closer steps too risky, and so has a gate that blocks on risk."""
-    if (taken := _steps_taken(situation)) is None:
-        return [] if any(str(step) in situation.tried for step in situation.frontier) else _search(situation)
-    is_risky = any(one.definition.group == "risk" for one in situation.assessment.blocking)
-    if is_risky or not situation.spec.synthesis.methods or not taken[0]:
-        return []
-    step = situation.frontier[taken[0] - 1]
-    return [] if str(step) in situation.tried else _take(step, "more")
 
 
 def _purpose(situation: Situation, check: Check) -> list[Change]:
@@ -165,7 +104,7 @@ def _suppress(situation: Situation, check: Check) -> list[Change]:
 
 
 REMEDIES: dict[Remedy, Callable[[Situation, Check], list[Change]]] = {
-    "smooth": _smooth,
+    "smooth": smooth,
     "coarsen": coarsen,
     "cap": cap,
     "shorten": _shorten,
@@ -174,6 +113,6 @@ REMEDIES: dict[Remedy, Callable[[Situation, Check], list[Change]]] = {
     "replace": _replace,
     "suppress": _suppress,
     "refit": _refit,
-    "closer": _closer,
+    "closer": closer,
     "purpose": _purpose,
 }

@@ -26,6 +26,8 @@ class Situation:
     """Those of this run: the spec's, or the one that the search chose."""
     frontier: Sequence[Method]
     """From the closest fit to the smoothest."""
+    relative_risks: Sequence[float]
+    """Each step's usual excess AUC, as a share of the first's."""
     tried: Collection[str] = ()
     """The methods that earlier runs had judged on this data, as the ledger names them."""
 

@@ -4,19 +4,27 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from ...core.dataset import Dataset
 from ..gate.verdict import Assessment, Check
-from .results import Advice
+from .results import Advice, Plan
 
 RowNumber = Callable[[int], int]
 """From a place in the training part to the row that the user can look up. The first is 1."""
 
 
-def with_advice(assessment: Assessment, by_check: Mapping[str, Sequence[str]], advice: Advice) -> Assessment:
+def with_advice(assessment: Assessment, first_steps: Mapping[str, Sequence[str]], advice: Advice) -> Assessment:
     """Each blocking check's own steps follow its finding."""
 
     def advised(check: Check) -> Check:
-        return check.model_copy(update={"advice": " ".join([check.advice, *by_check.get(check.name, [])]).strip()})
+        if check.verdict == "pass":
+            return check
+        remedy = " ".join(first_steps[check.name])
+        words = f"{check.advice} {remedy or _without_a_change(check)}"
+        return check.model_copy(update={"advice": words.strip(), "remedy": remedy})
 
     return assessment.model_copy(update={"checks": list(map(advised, assessment.checks)), "advice": advice})
+
+
+def recommended(plans: Sequence[Plan]) -> list[str]:
+    return ["Recommended:", *(f"  {step}" for step in plans[0].steps)] if plans else []
 
 
 def carrying_columns(assessment: Assessment) -> Iterator[str]:
@@ -28,7 +36,7 @@ def carrying_columns(assessment: Assessment) -> Iterator[str]:
     yield from (f"The risk in {', '.join(names)} lies in {columns}." for columns, names in by_columns.items())
     if shares := assessment.carriers.columns:
         named = ", ".join(f"{name} ({share:.0%})" for name, share in shares.items())
-        yield f"Of what the file's tables show about who was in the training part, most comes from {named}."
+        yield f"The columns whose counts tell most about who was in the training part: {named}."
     elif assessment.carriers.are_measured and not by_columns:
         yield "No column stands out as carrying the risk."
 
@@ -51,10 +59,12 @@ def carrying_people(assessment: Assessment, training: Dataset, row_number: RowNu
         yield f"Units with far more training rows than most, on which a model leans heavily: {named}."
 
 
-def without_a_change(check: Check) -> str:
+def _without_a_change(check: Check) -> str:
     """For a check that no setting answers."""
     if check.value is None or not check.definition.remedies:
         return ""
     if check.definition.group == "utility":
         return "Check the columns' types, special codes and skips, and give ordered answers `type: ordinal`."
-    return "No setting that is left would answer it."
+    if check.is_beyond_any_file:
+        return "With so few units as controls, even a file that leaks nothing would seldom be cleared."
+    return "No change that is left is likely to answer it."

@@ -44,7 +44,9 @@ class Check(Measured):
     limit: float
     verdict: Verdict
     advice: str = ""
-    """Why it did not pass and, once the file has been advised on, what to change. It holds no cell value."""
+    """Why it did not pass, and what to change. It holds no cell value."""
+    remedy: str = ""
+    """The end of that advice which is a change. Many checks may share one."""
     columns: list[str] = []
     """Those that carry the risk, where the attack itself can tell."""
     detail: str = Field(default="", exclude=True, repr=False)
@@ -59,9 +61,20 @@ class Check(Measured):
         return self.definition.question + (", with the earlier releases" if self.name.startswith(UNION) else "")
 
     @property
+    def reason(self) -> str:
+        return self.advice.removesuffix(self.remedy).strip()
+
+    @property
     def lacks_evidence(self) -> bool:
         """It blocks by the width of its interval, and not by its value."""
         return self.verdict == "inconclusive" and self.value is not None and self.value < self.limit
+
+    @property
+    def is_beyond_any_file(self) -> bool:
+        """An AUC's interval is as wide for one file as for another, so one that scored chance would be blocked too."""
+        if not self.lacks_evidence or self.definition.chance != 0.5 or self.value is None or self.high is None:
+            return False
+        return self.high - self.value > self.limit - self.definition.chance
 
     @property
     def share_of_limit(self) -> float | None:
@@ -91,10 +104,14 @@ def hold_to(policy: Policy, finding: Finding) -> Check:
         times = ((high - value) / (limit - value)) ** 2
         more = f"about {math.ceil(times * 10) / 10:g}" if times < 50 else "over 50"
         advice = f"It is probably within the limit, but it would take {more} times the evidence to show that."
-        verdict, advice = "inconclusive", f"{advice} {definition.why_imprecise * (low <= definition.chance)}"
+        verdict, advice = "inconclusive", f"{advice} {definition.why_imprecise if low <= definition.chance else ''}"
     else:
         verdict, advice = "inconclusive", f"It is probably above the limit. {found}"
-    about = {"advice": advice.strip(), "detail": finding.detail, "columns": finding.columns * (verdict != "pass")}
+    about = {
+        "advice": advice.strip(),
+        "detail": finding.detail,
+        "columns": () if verdict == "pass" else finding.columns,
+    }
     return Check.of(finding, limit=limit, verdict=verdict, **about)
 
 

@@ -13,7 +13,7 @@ from synthgate.measures.advice.situation import Situation
 from synthgate.measures.gate.findings import Finding
 from synthgate.measures.gate.verdict import Assessment, hold_to
 from synthgate.measures.inference.intervals import Estimate
-from synthgate.models.synthesizers.frontier import FRONTIER
+from synthgate.models.synthesizers.frontier import FRONTIER, RELATIVE_RISKS
 from synthgate.schemas.recoding.table import recode
 from synthgate.schemas.release import kinds
 from synthgate.schemas.spec.checks import CHECKS, checks_of
@@ -52,7 +52,7 @@ def desk(town, town_columns, tmp_path_factory):
         given |= {one.name: one for one in (*findings, Finding("tries", Estimate.exactly(tries)))}
         checks = [hold_to(spec.policy, one) for one in given.values() if spec.policy.requires(one.name)]
         methods, training = spec.synthesis.methods or FRONTIER[:1], Dataset.flat(rows, columns)
-        about = Assessment(kind=kind.name, checks=checks), kind, training, 1000, methods, FRONTIER
+        about = Assessment(kind=kind.name, checks=checks), kind, training, 1000, methods, FRONTIER, RELATIVE_RISKS
         situation = Situation(spec.describing(columns), spec_content(text), *about, {*tried, *map(str, methods)})
         found, content = advise(situation, lambda place: place + 1)
         steps = [step for plan in found.advice.plans for step in plan.steps]
@@ -113,7 +113,9 @@ def test_followed_to_its_end_advice_always_loads_never_repeats_and_loosens_nothi
     ("sections", "finding", "said", "unsaid"),
     [
         ({"synthesis": {"methods": ["cart"]}}, failed("partial_copies", "income"), "Remove synthesis.methods", "Band"),
-        ({}, failed("membership_auc"), f"name {FRONTIER[1]}", "Remove"),
+        ({}, Finding("outlier_auc", Estimate(0.556, 0.549, 0.563)), f"name {FRONTIER[1]}", "purpose"),
+        ({}, Finding("outlier_auc", Estimate(0.58, 0.573, 0.587)), f"name {FRONTIER[2]}", "purpose"),
+        ({}, Finding("outlier_auc", Estimate(0.8, 0.79, 0.81)), "purpose to code", "Remove"),
         ({"policy": {"holdout": 0.2}}, UNDECIDED, "Remove policy.holdout", "Fit less"),
         ({}, UNDECIDED, "Fit less closely", "holdout"),
         ({"synthesis": {"copies": 5}}, failed("counts_auc"), "copies to 2", "rows"),
@@ -164,7 +166,7 @@ def test_other_kinds_of_release_get_their_own_lines(desk, sections, kind, name, 
 
 
 def test_lines_with_cell_values_stay_out_of_the_summary(desk):
-    plain = desk.advised(desk.written(), failed("membership_auc")).found.advice
+    plain = desk.advised(desk.written(), failed("near_copies")).found.advice
     assert plain.plans[0].pastes[0].lines.strip() in "\n".join(plain.summary)
     masked = desk.advised(desk.written(synthesis={"mask": {"income": {"top": 54321}}}), failed("membership_auc")).found
     assert "54321" in masked.advice.plans[0].pastes[0].lines
