@@ -55,9 +55,7 @@ def cap(situation: Situation, check: Check) -> list[Change]:
 def _changes(situation: Situation, check: Check, strength: int) -> Iterator[Change]:
     spec, place = situation.spec, RELEASE_MASK if situation.spec.imputation.release else MASK
     names = [name for name in carrying(check, situation.assessment, situation.training) if not needed_by(spec, name)]
-    masks = {name: masking for name in names if (masking := _masking(situation, name, strength))}
-    if not _can_mask(situation, masks):
-        masks = {name: masking for name, masking in masks.items() if _can_mask(situation, {name: masking})}
+    masks = _accepted(situation, {name: masking for name in names if (masking := _masking(situation, name, strength))})
     can_drop = len(modelled(spec.columns)) - len(names) >= FEWEST_LEFT and not spec.imputation.release
     for name in names:
         if masking := masks.get(name):
@@ -74,6 +72,15 @@ def _masking(situation: Situation, name: str, strength: int) -> Masking | None:
     if before and (strength == CAPPING or before.makes_levels):
         return None
     return (capped if strength == CAPPING else coarsened)(situation.training, name, spec.synthesis.min_units)
+
+
+def _accepted(situation: Situation, masks: Masks) -> Masks:
+    """Two terms of a sum can be masked together, although the sum would give either back alone."""
+    all_but_one = (
+        {name: one for name, one in masks.items() if name != left} for left in list(masks)[::-1][:MOST_CHANGED]
+    )
+    together = next((some for some in (masks, *all_but_one) if _can_mask(situation, some)), None)
+    return together or {name: one for name, one in masks.items() if _can_mask(situation, {name: one})}
 
 
 def _can_mask(situation: Situation, masks: Masks) -> bool:

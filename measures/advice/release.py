@@ -13,7 +13,7 @@ from .wording import RowNumber, carrying_columns, carrying_people, recommended, 
 MOST_PLANS = 3
 HOLD_VALUES = {"mask", "stratum_rows", "totals", "release", "regressions", "reason"}
 """The keys of a section that may quote levels or amounts."""
-NO_TRIES = "The tries on this data are used up, so no other candidate can be cleared. They start again after a release."
+NO_TRIES = "The tries on this data are used up, so no other candidate can be cleared on it."
 
 Options = Mapping[str, list[list[Change]]]
 
@@ -30,7 +30,7 @@ def advise(situation: Situation, row_number: RowNumber) -> tuple[Assessment, Con
         for plan, own in zip(changes, pastes, strict=True)
     ]
     columns = [*carrying_columns(assessment), *_pinned(situation)]
-    summary = [*columns, *([NO_TRIES] if _tries_left(assessment) <= 0 else [])]
+    summary = [*columns, *_warnings(assessment, ways)]
     advice = Advice(
         carriers=[*summary, *carrying_people(assessment, situation.training, row_number)],
         plans=plans,
@@ -38,6 +38,13 @@ def advise(situation: Situation, row_number: RowNumber) -> tuple[Assessment, Con
     )
     by_check = {name: [change.words for way in own[:1] for change in way] for name, own in ways.items()}
     return with_advice(assessment, by_check, advice), specs[0] if specs else None
+
+
+def _warnings(assessment: Assessment, ways: Options) -> Iterator[str]:
+    if _tries_left(assessment) <= 0:
+        yield NO_TRIES
+    elif any(ways.values()) and (unanswered := [name for name, own in ways.items() if not own]):
+        yield f"The recommended change does not answer {', '.join(unanswered)}, so it may not be enough."
 
 
 def _tries_left(assessment: Assessment) -> float:

@@ -143,8 +143,15 @@ def test_a_column_that_a_regression_needs_is_left_alone_and_the_advice_says_why(
 def test_a_mask_that_a_run_would_refuse_gives_way_to_dropping_with_the_rules_that_must_go(desk):
     advice = desk.advised(desk.written(), failed("partial_copies", "weight"))
     assert advice.plans[0].steps == ["Give weight `drop: true`, and remove the rules that use it from bmi."]
+    both = desk.advised(desk.written(), failed("partial_copies", "weight", "height")).plans[0].steps
+    assert sorted(both) == ["Band height under synthesis.mask.", "Band weight under synthesis.mask."]
     with_twin = desk.written(columns={"months": {"type": "integer"}}, keep=[*NAMES, "months"])
     assert desk.advised(with_twin, failed("partial_copies", "months")).plans[0].steps == ["Take months out of keep."]
+
+
+def test_a_plan_says_which_check_it_leaves_unanswered(desk):
+    summary = desk.advised(desk.written(), failed("near_copies"), failed("rule_violations")).found.advice.summary
+    assert "does not answer rule_violations" in summary[0]
 
 
 def test_on_the_last_try_only_the_purpose_is_left(desk):
