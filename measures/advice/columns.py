@@ -94,8 +94,10 @@ def _can_mask(situation: Situation, masks: Masks) -> bool:
 
 
 def _in_words(name: str, masking: Masking, key: str) -> str:
-    if masking.makes_levels:
-        return f"{'Merge levels of' if masking.groups else 'Band'} {name} under {key}."
+    if masking.groups:
+        return f"Merge levels of {name} under {key}: as proposed or, better, by a coarser public classification."
+    if masking.bands:
+        return f"Band {name} under {key}."
     ends = [end for end, code in (("top", masking.top), ("bottom", masking.bottom)) if code is not None]
     return f"{'- and '.join(ends).capitalize()}-code {name} under {key}."
 

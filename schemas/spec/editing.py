@@ -25,7 +25,7 @@ def edited(content: Content, edits: Iterable[Edit]) -> Content:
 
 
 def as_yaml(content: Content) -> str:
-    return yaml.dump(content, Dumper=_TextDumper, sort_keys=False, allow_unicode=True, width=116)
+    return yaml.dump(content, Dumper=_TextDumper, sort_keys=False, allow_unicode=True, width=96)
 
 
 def _with(section: Content, edit: Edit) -> Content:
