@@ -11,6 +11,7 @@ from .results import Advice, Plan
 from .wording import carrying_columns, carrying_people, recommended, with_advice
 
 LONGER, UNEVEN = 1.5, 2  # a file of so many times the real rows, and a training part of so many times the holdout
+SMOOTHER = "Have it made again by a model that fits less closely."
 BY_NAME = {
     "row_order": "Shuffle its rows. If each was made from a real one, audit it with --row-linked.",
     "real_identifiers": "Remove those columns from the file, or fill them with new numbers.",
@@ -37,7 +38,7 @@ def advise_audit(assessment: Assessment, training: Dataset, holdout_rows: int, f
             if remedy == "shorten" and file_rows > LONGER * (training.rows.height + holdout_rows):
                 yield "Cut the file to the length of the real table."
             elif remedy == "smooth":
-                yield "Have it made again by a model that fits less closely."
+                yield SMOOTHER
             elif remedy in ("coarsen", "cap") and columns:
                 verb = "Coarsen" if remedy == "coarsen" else "Top- and bottom-code"
                 yield f"{verb} {columns} in the real records, and have the file made again from those."
@@ -47,6 +48,9 @@ def advise_audit(assessment: Assessment, training: Dataset, holdout_rows: int, f
     if assessment.passed:
         return assessment
     by_check = {check.name: list(ways(check)) for check in assessment.blocking}
+    if any(own[:1] == [SMOOTHER] for own in by_check.values()):  # one new file may then answer the others too
+        by_check = {name: sorted(own, key=lambda step: step != SMOOTHER) for name, own in by_check.items()}
+        by_check |= {name: [step] for name, step in BY_NAME.items() if name in by_check}
     firsts = list(dict.fromkeys(own[0] for own in by_check.values() if own))
     others = list(dict.fromkeys(step for own in by_check.values() for step in own if step not in firsts))
     plans = [Plan(steps=steps, pastes=[]) for steps in (firsts, others) if steps]

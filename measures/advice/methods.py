@@ -6,7 +6,8 @@ from ..gate.verdict import Check
 from .situation import Change, Situation
 
 METHODS = "synthesis", "methods"
-WIDENING = 1.2  # of an interval, from the first try to the second. Later tries add less
+WIDENING = 1.8
+"""Of an interval: 1.2 from the first try to the second, and one standard error more for the luck of a new draw."""
 
 
 def steps_taken(situation: Situation) -> list[int]:

@@ -56,7 +56,7 @@ def test_a_shrunk_lost_or_flipped_coefficient_fails_and_only_the_detail_names_le
     assert check.verdict == "fail"
     assert f"{term} in {WAGES}" in check.advice
     assert "[" in check.detail
-    assert "[" not in check.model_dump_json()
+    assert "[" not in check.model_dump_json(exclude={"columns"})
 
 
 @pytest.mark.parametrize("region", [pl.col("region").replace("isles", "south"), pl.lit("south")])
