@@ -23,5 +23,15 @@ columns:
   TOTREVENUE: {type: integer, rules: [TOTREVENUE = RESREVENUE + COMREVENUE + INDREVENUE + OTHREVENUE]}
   TOTSALES: {type: integer, rules: [TOTSALES = RESSALES + COMSALES + INDSALES + OTHRSALES]}
 
+synthesis:
+  mask:  # most states have about five utilities, so a state's rows would show which of them are in the data
+    STATE:
+      groups:
+        Northeast: [CT, MA, ME, NH, NJ, NY, PA, RI, VT]
+        Midwest: [IA, IL, IN, KS, MI, MN, MO, ND, NE, OH, SD, WI]
+        South: [AL, AR, DC, DE, FL, GA, KY, LA, MD, MS, NC, OK, SC, TN, TX, VA, WV]
+        West: [AK, AZ, CA, CO, HI, ID, MT, NM, NV, OR, UT, WA, WY]
+
 policy:
+  purpose: code
   most_set_aside: 0.15  # the published totals were rounded apart from their parts

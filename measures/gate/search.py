@@ -8,6 +8,7 @@ from ...core.record import Record
 from ...schemas.spec.section import Method
 
 MOST_TRIALS = 3  # with the candidate itself, they cost under three times as much as one
+FARTHEST_JUMP = 2  # the steps beyond this one cost too much utility to be reached on a forecast alone
 
 
 class Trial(BaseModel):
@@ -40,8 +41,7 @@ def walk(frontier: Sequence[Method], relative_risks: Sequence[float], attempt: C
         if trial.too_poor and step:
             step, end = step - 1, step
         elif trial.too_risky:
-            # The last step gives up the relations, so only the one before it leads there.
-            last = min(max(step + 1, len(relative_risks) - 2), end - 1)
+            last = min(max(step + 1, FARTHEST_JUMP), end - 1)
             risky, wanted = step, relative_risks[step] * trial.shrinkage
             step = next((later for later in range(step + 1, last) if relative_risks[later] <= wanted), last)
         else:
