@@ -27,7 +27,7 @@ class Limits(create_model("LimitFields", __base__=Section, **_FIELDS)):
 
 class Policy(Section):
     purpose: Purpose | None = None
-    """The least that the file must be good for. By default teaching or, if regressions are declared, analysis."""
+    """The utility floor: code, teaching or analysis. By default teaching or, with declared regressions, analysis."""
     sign_off: bool = True
     """A candidate that passed waits for `synthgate approve`."""
     confidence: float = Field(default=0.95, ge=0.9, lt=1)

@@ -24,7 +24,7 @@ class Partial(Section):
 
 class Synthesis(Section):
     methods: list[Method] = []
-    """Each is trained and judged, and the most useful one that passes is taken. With none, the flow searches."""
+    """With none, the flow searches for the closest safe fit. Otherwise the most useful one that passes is taken."""
     rows: int | None = Field(default=None, ge=1)
     """By default, as many as the source has."""
     copies: int = Field(default=1, ge=1, le=20)

@@ -122,7 +122,10 @@ def masking_digest(spec: Spec) -> str:
 
 def stated(spec: Spec) -> dict[str, Any]:
     """The spec as plain data, with only what its author chose."""
-    return _without(spec.as_written.model_dump(mode="json", exclude=NOT_SHAPING, exclude_unset=True), UNSTATED)
+    written = spec.as_written.model_dump(mode="json", exclude=NOT_SHAPING, exclude_unset=True)
+    if not spec.synthesis.methods:  # the search has taken the place of this format's default method
+        written.get("synthesis", {}).pop("methods", None)
+    return _without(written, UNSTATED)
 
 
 def _without(section: dict[str, Any], unstated: dict[str, Any]) -> dict[str, Any]:
