@@ -14,6 +14,6 @@ FRONTIER = [
     DEFAULT_METHOD,
     _boosted(detail="smooth"),
     _boosted(detail="linear"),
-    _boosted(detail="linear", sample=0.5),
+    _boosted(detail="sparse", sample=0.5),
     _boosted(detail="margins"),
 ]

@@ -10,11 +10,13 @@ from ....core.encoding import Field, Indices, Mask, Vector
 class Detail(IntEnum):
     MARGINS = 0
     """No column has predictors."""
-    LINEAR = 1
-    """Generalised linear models: no hidden layer, and no trees."""
-    SMOOTH = 2
+    SPARSE = 1
+    """A column has only its few best predictors."""
+    LINEAR = 2
+    """Generalised linear models, with no hidden layer and no trees. Only what they clearly miss is calibrated."""
+    SMOOTH = 3
     """A number has a smooth quantile function and few bins, and only moments of pairs are matched."""
-    FULL = 3
+    FULL = 4
 
 
 def sampled(units: Indices, share: float, rng: np.random.Generator) -> Mask:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....core.encoding import Indices, Mask, Vector
+from .detail import Detail
 
 CLEAR_PAIR, CLEAR_TRIPLE = 2.5, 3.0  # in standard errors. There are far more triples, to seem clear by chance
 CLEAR_PARTIAL, LEAST_CORRELATION = 3.3, 0.2  # two more chances for a triple, so they are taken only where they differ
@@ -37,7 +38,7 @@ class Evidence(NamedTuple):
     """Of all real rows that those are."""
     caution: float
     """The user's, and what a small table adds to it."""
-    has_triples: bool = True
+    detail: Detail = Detail.FULL
 
 
 class Moments(NamedTuple):
@@ -55,10 +56,11 @@ def choose_moments(real: Scored, drawn: Scored, has_square: bool, evidence: Evid
     noise = np.sqrt(1 / units + 0.5 / drawn.own.shape[1])
     pairs, clarity = _pairs(real, drawn, plain, units, noise)
     crossed = 1 + np.argsort(-clarity[:plain, 1:].max(axis=0), kind="stable")[:MOST_CROSSED]
-    triples = _triples(real, drawn, plain, crossed, units, noise) if evidence.has_triples else []
+    triples = _triples(real, drawn, plain, crossed, units, noise) if evidence.detail == Detail.FULL else []
     factors, gaps, errors = (np.hstack(parts) for parts in zip(pairs, *triples, strict=True))
     misses, excess = np.abs(gaps) / (noise * errors), max(0, 1 - 2 * evidence.share / units / noise**2)
-    kept = 1 - SHRINKAGE * excess / np.maximum(misses, 1e-6) ** 2  # James and Stein's factor
+    by_chance = MISSED_PAIR**2 if evidence.detail <= Detail.LINEAR else SHRINKAGE * excess
+    kept = 1 - by_chance / np.maximum(misses, 1e-6) ** 2  # James and Stein's factor
     order = np.argsort(-misses - (factors[2] == 0), kind="stable")  # there is most use for the pairs
     worst = order[kept[order] > 0][: min(MOST_MOMENTS, units // UNITS_PER_MOMENT)]
     return factors[:, worst], (kept * gaps)[worst], np.where(misses[worst] < MISSED_PAIR, evidence.caution, 0.0)

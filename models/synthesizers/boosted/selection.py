@@ -7,6 +7,7 @@ import numpy as np
 from .predictors import EncodedColumn
 
 MOST_PREDICTORS = 24  # so that the time grows with a table's width, not with its square
+SPARSE_PREDICTORS = 3
 MOST_FEATURES = 4_000  # of all columns together, which bounds the correlation matrix
 RIDGE = 1e-3  # keeps collinear features from dividing by zero
 

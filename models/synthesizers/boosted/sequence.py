@@ -31,7 +31,7 @@ from .moments import Evidence, Scored
 from .ordering import leading_determinants, rank_columns, visit_sequence
 from .predictors import ColumnEncoder, Predictors
 from .scores import Scores
-from .selection import choose_predictors
+from .selection import SPARSE_PREDICTORS, choose_predictors
 from .validation import Validation, gap_penalty
 
 MOST_ROWS = 100_000  # bounds the time: each column is fitted on a sample of its own
@@ -52,7 +52,7 @@ class Boosted(Synthesizer):
     class Settings(Section):
         caution: float = Field(default=0.03, ge=0, le=5)
         """Higher values stop the learning sooner: less risk, and less fidelity."""
-        detail: Literal["full", "smooth", "linear", "margins"] = "full"
+        detail: Literal["full", "smooth", "linear", "sparse", "margins"] = "full"
         """Each has fewer parameters than the one before."""
         sample: float = Field(default=1, ge=0.1, le=1)
         """The share of the units that a column learns from. Each column draws its own, so the risk is shared out."""
@@ -91,7 +91,7 @@ class Boosted(Synthesizer):
                 count = min(DRAWS_PER_ROW * len(rows), MOST_ROWS if analyses else SURVEYED_ROWS, room)
                 caution = gap_penalty(self.settings.caution, len(np.unique(units)))
                 compared = round(self.settings.sample * len(np.unique(units[surveyed])))
-                evidence = Evidence(max(compared, 1), len(surveyed) / len(rows), caution, self._detail == Detail.FULL)
+                evidence = Evidence(max(compared, 1), len(surveyed) / len(rows), caution, self._detail)
                 self._calibrate(rows[surveyed], units[surveyed], evidence, count, rng)
 
     def sample(self, count: int, rng: np.random.Generator, given: Matrix | None = None) -> Matrix:
@@ -138,7 +138,8 @@ class Boosted(Synthesizer):
         if self._detail == Detail.MARGINS:
             return {j: [] for j in drawn}, {}
         places = choose_predictors((encoders[j].encode(*columns[j]) for j in order), len(order))
-        return {j: [order[place] for place in places[order.index(j)]] for j in drawn}, areas
+        most = SPARSE_PREDICTORS if self._detail == Detail.SPARSE else None
+        return {j: [order[place] for place in places[order.index(j)][:most]] for j in drawn}, areas
 
     def _fit_model(
         self,
