@@ -8,7 +8,7 @@ def _boosted(**settings: object) -> Method:
     return Method.model_validate({"name": "boosted", **settings})
 
 
-RELATIVE_RISKS = [1.0, 0.8, 0.5, 0.44, 0.3]
+RELATIVE_RISKS = [1.0, 0.8, 0.6, 0.42, 0.3]
 """Each step's excess membership AUC as a share of the first's, on small tables. They only guide the search's jumps."""
 FRONTIER = [
     DEFAULT_METHOD,
