@@ -55,7 +55,7 @@ class Linkage:
     """Those of the `names` that say the same of the linked people in both tables."""
     recodes: Recodes
     rescalings: dict[str, Line]
-    """For those of the other `names` that only changed their unit."""
+    """For those of the `names` that only changed their unit, or moved along one line."""
 
     @property
     def is_found(self) -> Mask:
@@ -74,12 +74,19 @@ def link(table: pl.DataFrame, earlier: pl.DataFrame, columns: Columns) -> Linkag
     rows = np.flatnonzero(places != NOT_FOUND)
     stable = stable_columns(table, earlier, names, rows, places[rows]) if len(rows) else {}
     changed = {ours: theirs for ours, theirs in named.items() if theirs not in stable.values()}
+    names = changed | stable
+    # An amount that rose by a few per cent for everyone still agrees by its ranks, but no copy of it would be found.
+    linked = ((table[ours][rows], as_it_was[theirs][places[rows]]) for ours, theirs in names.items())
     rescalings = {
-        ours: line
-        for ours, theirs in changed.items()
-        if ours not in stable and (line := find_rescaling(table[ours][rows], as_it_was[theirs][places[rows]], columns))
+        ours.name: line
+        for ours, theirs in linked
+        if (ours.name not in stable or _mostly_differ(ours, theirs)) and (line := find_rescaling(ours, theirs, columns))
     }
-    return Linkage(places, changed | stable, list(stable), recodes, rescalings)
+    return Linkage(places, names, list(stable), recodes, rescalings)
+
+
+def _mostly_differ(ours: pl.Series, theirs: pl.Series) -> bool:
+    return ours.dtype.is_numeric() and theirs.dtype.is_numeric() and (ours != theirs).sum() > ours.count() / 2
 
 
 class _Passes:
@@ -98,9 +105,10 @@ class _Passes:
             return self._places
         keys = list(self._keys())
         by_id, control = (self._by_id(shift) for shift in (0, CONTROL_SHIFT))
-        equal, by_chance = (keys[0][0][rows] == keys[0][1][places] for rows, places in (by_id, control))
-        if pdtrc(equal.sum(), 2 * by_chance.sum() + 1) < SIGNIFICANCE:  # doubled, as the control is itself a count
-            self._accept(by_id[0][equal], by_id[1][equal])
+        for ours, theirs in keys:  # with the id first: a key that lacks a revised column would pair up look-alikes
+            equal, by_chance = (ours[rows] == theirs[places] for rows, places in (by_id, control))
+            if pdtrc(equal.sum(), 2 * by_chance.sum() + 1) < SIGNIFICANCE:  # doubled, as the control is itself a count
+                self._accept(by_id[0][equal], by_id[1][equal])
         for ours, theirs in keys:
             left = self._open(ours, theirs)
             is_the_last_few = self._is_taken.any() and min(map(len, left)) < FEWEST_DOUBLETONS
