@@ -8,7 +8,7 @@ from prefect import State
 from ..core.errors import safe_errors
 from ..schemas.spec.section import Method
 from ..schemas.spec.synthesis import DEFAULT_METHOD
-from ..tasks.conclude import conclude, look_for_release, skip, stop_at_drift
+from ..tasks.conclude import conclude, keep, look_for_release, skip, stop_at_drift
 from ..tasks.editions import compare_editions, profile
 from ..tasks.evaluate import evaluate
 from ..tasks.gate import gate
@@ -23,6 +23,7 @@ from ..tasks.refit import refit_each
 from ..tasks.sign_off import waive_sign_off
 from ..tasks.split import split
 from ..tasks.stage import Artifact, Run
+from ..tasks.standing import Update, find_standing, plan_update
 from ..tasks.synthesize import synthesize, train
 from ..tasks.validate import Edition, validate
 
@@ -43,20 +44,23 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
         valid = validate(run, version)
         edition = valid.record(Edition)
         run = replace(run, unit=edition.unit)
-        if standing := look_for_release(run, edition):
-            return _signed_off(run, standing) if standing.event == "cleared" else conclude(run, "unchanged", standing)
+        if result := look_for_release(run, edition):
+            return _signed_off(run, result) if result.event == "cleared" else conclude(run, "unchanged", result)
 
         profiled = profile(run, version, valid)
         comparison = compare_editions(run, version, edition, profiled)
         if comparison.drifts:
             return stop_at_drift(run, edition, comparison)
+        if standing := find_standing(run, version):
+            return keep(run, edition, standing)
 
         parts = split(run, version, valid)
         trial = inject(run, parts)
         completed = impute(run, parts, trial)
         methods = run.spec.synthesis.methods or [DEFAULT_METHOD]
-        candidates = _candidates(run, version, parts, trial, completed, methods)
-        refits = refit_each(run, version, edition, parts, trial, methods)
+        update = plan_update(run, version, edition)
+        candidates = _candidates(run, version, parts, trial, completed, methods, update)
+        refits = refit_each(run, version, edition, parts, trial, methods, update)
 
         # One run at a time is judged, so that each counts the tries and the releases of all before it.
         with run.home.lock("gate"):
@@ -73,7 +77,13 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
 
 
 def _candidates(
-    run: Run, version: Path, parts: Artifact, trial: Artifact, completed: Artifact, methods: list[Method]
+    run: Run,
+    version: Path,
+    parts: Artifact,
+    trial: Artifact,
+    completed: Artifact,
+    methods: list[Method],
+    update: Update | None,
 ) -> list[Artifact]:
     if masking := run.spec.imputation.release:
         return [mask(run, parts, completed, masking)]
@@ -81,7 +91,7 @@ def _candidates(
     training = impute_copies(run, parts, trial) if copies > 1 else completed
     models = train.each((run, training, method, copy) for method in methods for copy in range(copies))
     return synthesize.each(
-        (run, version, training, method, models[place * copies : (place + 1) * copies])
+        (run, version, training, method, models[place * copies : (place + 1) * copies], update)
         for place, method in enumerate(methods)
     )
 

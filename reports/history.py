@@ -26,7 +26,10 @@ def show_history(entries: list[dict[str, Any]]) -> None:
 def _detail(entry: dict[str, Any]) -> str:
     if entry["by"]:
         return ": ".join(filter(None, [entry["by"], entry["reason"]]))
+    if entry["event"] == "kept":
+        return f"the file of {entry['standing']} stands: {entry['reason']}"
     if entry["event"] == "cleared":
-        return ", ".join(f"{part} {entry[part][:8]}" for part in ("candidate", "data", "spec", "code"))
+        digests = ", ".join(f"{part} {entry[part][:8]}" for part in ("candidate", "data", "spec", "code"))
+        return digests + f", updating {entry['standing']}" * bool(entry["standing"])
     verdict = f"blocked by {', '.join(entry['blocked_by'])}" if entry["blocked_by"] else "passed"
     return f"{entry['method']} {verdict}".strip()

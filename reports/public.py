@@ -63,6 +63,8 @@ class Notice(BaseModel):
     design: SurveyDesign
     absent_levels: dict[str, int]
     """How many levels each column lacks. Which they are stays in the vault."""
+    is_update: bool = False
+    """Some of its rows were carried over from the release before it."""
 
 
 def public_report(notice: Notice, kind: Kind, assessment: Assessment, table: pl.DataFrame, columns: Columns) -> str:

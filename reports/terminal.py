@@ -43,6 +43,9 @@ def show_outcome(outcome: Outcome, home: Path | None) -> None:
         "passed": "Passed.",
         "blocked": f"Blocked by {cause}. Nothing was released.",
     }
+    if outcome.is_kept:
+        waiting = f"run {outcome.run} still awaits sign-off: {approve}"
+        endings["unchanged"] = f"No new file is needed, so {standing if outcome.release else waiting}"
     if outcome.loosened:
         endings["passed"] = "Passed only under looser limits."
         endings["released"] = f"Released, as restricted, to {outcome.release}"

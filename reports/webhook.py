@@ -19,11 +19,13 @@ PAUSES = (0, 1, 4)
 TIMEOUT_SECONDS = 5
 
 
-def notify(spec_file: Path, run: str, status: str, blocked_by: Sequence[str] = ()) -> None:
+def notify(spec_file: Path, run: str, status: str, blocked_by: Sequence[str] = (), why: str = "") -> None:
     """No failure here changes an outcome. Only an error's type is shown: its text may hold the address and a token."""
     try:
         name, address = _name_and_webhook(spec_file)
-        text = f"synthgate run {run}: {status.replace('_', ' ')}"  # the key that chat services show
+        text = f"synthgate run {run}: {status.replace('_', ' ')}" + f", as {why}" * bool(
+            why
+        )  # the key that chat services show
         word = {"name": name, "run": run, "status": status, "blocked_by": list(blocked_by), "text": text}
         problem = address and _post(os.path.expandvars(address).strip(), word)
     except Exception as error:  # httpx lets through whatever ssl, socket and idna raise

@@ -6,6 +6,7 @@ from prefect.states import Completed, Failed
 from ..measures.drift.comparison import EditionChanges
 from ..measures.drift.profile import EditionProfile
 from ..measures.gate.outcome import DRIFT, Outcome, Status, drift_check
+from ..measures.gate.room import room_left
 from ..measures.gate.verdict import Assessment
 from ..reports.webhook import notify
 from ..schemas.spec.policy import loosened_notice
@@ -19,8 +20,10 @@ from .display import show_outcome
 from .lifecycle import BLOCKED
 from .records import ledger_entry
 from .stage import Run, stage
+from .standing import why_not_kept
 from .validate import Edition
 
+KEPT = "the data have changed by no more than a new draw's own error"
 STATE_NAMES = {
     "released": "Released",
     "awaiting_sign_off": "Awaiting sign-off",
@@ -51,13 +54,30 @@ def stop_at_drift(run: Run, edition: Edition, comparison: EditionChanges) -> Sta
 
 def conclude(run: Run, status: Status, entry: Entry | None = None) -> State:
     """`entry` is the candidate that passed, which may be an earlier run's."""
+    return _announce(run, _concluded(run, status, entry))
+
+
+def keep(run: Run, edition: Edition, standing: Entry) -> State:
+    """Ends the run of an edition that the `standing` file still describes. Nothing was drawn, so it is no try."""
+    entry = ledger_entry(run, edition).model_copy(update={"event": "kept", "standing": standing.run, "reason": KEPT})
+    last = last_accepted(run.home, run.spec.name)
+    if not last or (last.event, last.data, last.standing) != (entry.event, entry.data, entry.standing):
+        append(run.home, entry)
+    outcome = _concluded(run, "unchanged", standing)
+    notes = [f"Since its file was made, {KEPT}. For a new one all the same, set editions.keep_release to false."]
+    return _announce(run, outcome.model_copy(update={"is_kept": True, "notes": notes + outcome.notes}))
+
+
+def _concluded(run: Run, status: Status, entry: Entry | None) -> Outcome:
     outcome = _outcome(run.home, entry.run if entry else run.name, status)
+    found = read_record(run.home.run_folder(outcome.run), Assessment)
+    outcome.notes += [*why_not_kept(run), *room_left(found)]
     if entry and (release := put_in_place(run.home, entry)):
         outcome = outcome.model_copy(update={"release": release})
         if not (run.home.run_folder(entry.run) / Outcome.file_name).exists():  # its run died before it told anyone
             outcome = outcome.model_copy(update={"status": "released"})
             write_record(run.home.run_folder(entry.run), outcome)
-    return _announce(run, outcome)
+    return outcome
 
 
 def skip() -> State:
@@ -78,7 +98,7 @@ def _outcome(home: Home, judged: str, status: Status) -> Outcome:
 
 def _announce(run: Run, outcome: Outcome) -> State:
     state = _final_state(run.home, run.name, outcome)
-    notify(run.spec_file, outcome.run, outcome.status, outcome.blocked_by)
+    notify(run.spec_file, outcome.run, outcome.status, outcome.blocked_by, KEPT * outcome.is_kept)
     return state
 
 
@@ -93,7 +113,7 @@ def _final_state(home: Home, run: str, outcome: Outcome) -> State:
     messages = {
         "awaiting_sign_off": f"Read {outcome.report}, then: synthgate approve {outcome.run} --by NAME",
         "released": f"In {outcome.release}",
-        "unchanged": f"The result of run {outcome.run} stands.",
+        "unchanged": f"The result of run {outcome.run} stands." + f" Since then, {KEPT}." * outcome.is_kept,
     }
     message = f"{loosened_notice(outcome.loosened)} {messages.get(outcome.status, '')}".strip()
     return Completed(name=STATE_NAMES[outcome.status], message=message or None)

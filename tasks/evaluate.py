@@ -37,7 +37,13 @@ def evaluate(
         earlier = history.earlier_releases(origin.digest, parts.folder)
         seed = run.home.secret("attacks")  # the vault's alone, so that no spec can shop for luckier attacks
         evidence = Evidence(
-            load_split, baseline.record(ExpectationResults), earlier, history.tries, masking_digest(spec), seed
+            load_split,
+            baseline.record(ExpectationResults),
+            earlier,
+            history.tries,
+            masking_digest(spec),
+            seed,
+            origin.updates,
         )
         with progress_bar("Attacking and measuring") as progress:
             file = read_candidate(candidate.folder, compact=True, refits=[one.folder for one in refits])

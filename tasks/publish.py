@@ -25,6 +25,7 @@ def publish(run: Run, edition: Edition, parts: Artifact, decision: Decision, ref
     file = read_candidate(decision.candidate.folder, refits=[one.folder for one in refits])
     members = [parts.table("training-pseudonyms").to_series()]
     notice = notice_of(run.spec, file, assessment, origin.digest, origin.method, len(members[0]))
+    notice.is_update = bool(origin.updates)
     written = documents(notice, file, origin.columns, assessment)
     package = pack(run.folder, decision.candidate.folder, written, notice.model_dump())
     everyone = pseudonyms_of(parts)

@@ -58,6 +58,7 @@ def judged_entry(run: Run, edition: Edition, candidate: Artifact, evaluation: Ar
         "method": origin.method,
         "is_partial": origin.kind.keeps == Keeps.CELLS,
         "masking": masking_digest(run.spec),
+        "standing": origin.updates,
         "loosened": run.spec.loosened,
         "blocked_by": [check.name for check in evaluation.record(Assessment).blocking],
     }

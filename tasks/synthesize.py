@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..models.release import synthesis_method
+from ..models.release import FullySynthetic, synthesis_method
 from ..models.survey.strata import Population
 from ..reports.progress import progress_bar
 from ..schemas.release.candidate import Candidate
@@ -15,6 +15,7 @@ from ..storage.vault.versions import read_version
 from .display import shown_progress
 from .impute import training_of
 from .stage import Run, stage
+from .standing import Update
 
 AFTER_TRAINING = {"methods", "rows", "stratum_rows", "totals", "calibrate", "hybrid"}
 """The settings that can change while a trained model is reused."""
@@ -35,7 +36,9 @@ def train(run: Run, completed: Artifact, method: Method, copy: int) -> Artifact:
 
 
 @stage
-def synthesize(run: Run, version: Path, completed: Artifact, method: Method, trained: list[Artifact]) -> Artifact:
+def synthesize(
+    run: Run, version: Path, completed: Artifact, method: Method, trained: list[Artifact], update: Update | None = None
+) -> Artifact:
     spec = run.spec
 
     def build(folder: Path, rng: np.random.Generator) -> None:
@@ -45,11 +48,16 @@ def synthesize(run: Run, version: Path, completed: Artifact, method: Method, tra
             model = synthesis_method(method, spec.synthesis, spec.analysis.regressions)
             model.restore(run.dataset(training_of(completed, copy)), stored.folder)
             with progress_bar("Synthesizing") as progress:
-                copies.append(model.generate(own, population, progress))
+                if update and isinstance(model, FullySynthetic):
+                    copies.append(model.generate(own, population, progress, update.read(run.home)))
+                else:
+                    copies.append(model.generate(own, population, progress))
             notes += [note for note in model.notes if note not in notes]
             del model  # a long table's encoded rows must make room for the next copy's, or for writing
-        write_candidate(folder, Candidate.of_copies(copies), spec.columns, spec, str(method), notes)
+        file = Candidate.of_copies(copies)
+        updates = update.run if update and file.carried is not None else ""
+        write_candidate(folder, file, spec.columns, spec, str(method), notes, updates)
 
     settings = spec.synthesis.model_dump(exclude={"methods"}, exclude_defaults=True)
     beside = [version.name, spec.output, bool(spec.loosened)]
-    return run.drawn("synthesize", [completed, *trained], [settings], build, beside)
+    return run.drawn("synthesize", [completed, *trained], [settings, *([update.key] if update else [])], build, beside)

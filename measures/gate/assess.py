@@ -18,7 +18,8 @@ from ..inference.intervals import Estimate
 from ..split.folds import Fold, is_held_out
 from .findings import Finding, missing_findings
 from .judge import Gate
-from .union import Union
+from .room import carried_over, room_left
+from .union import Union, line_of
 from .verdict import Assessment, hold_to
 
 
@@ -41,6 +42,8 @@ class Evidence:
     tries: int
     masking: str
     seed: object
+    updates: str = ""
+    """The run from whose release the candidate carried rows over."""
 
 
 def assess(candidate: Candidate, columns: Columns, spec: Spec, evidence: Evidence, progress: Progress) -> Assessment:
@@ -48,14 +51,16 @@ def assess(candidate: Candidate, columns: Columns, spec: Spec, evidence: Evidenc
     policy, required = spec.policy, required_checks(candidate.kind, spec.columns)
     # Real records are masked: their keys are recoded, and suppression empties cells on purpose.
     is_masked = not candidate.kind.is_synthesized
-    gate = _gate(spec, evidence, columns if is_masked else None, len(candidate.refits))
+    earlier = list(evidence.earlier) if evidence.updates else []  # otherwise they are read once the gate has gone
+    updated = [one for one in earlier if one.run in line_of(evidence.updates, earlier)]
+    gate = _gate(spec, evidence, columns if is_masked else None, len(candidate.refits), updated)
     assessment = gate.judge(candidate, evidence.tries, progress)
     del gate  # its encoded records must make room for the union's
     checks = assessment.checks
     if "tries" in required:
         checks.append(hold_to(policy, Finding("tries", Estimate.exactly(evidence.tries))))
 
-    union = Union(list(evidence.earlier), spec.columns, Treatment.of(spec), policy)
+    union = Union(earlier or list(evidence.earlier), spec.columns, Treatment.of(spec), policy, evidence.updates)
     if union.earlier and is_masked:
         checks += union.remasked(evidence.masking, pl.concat(evidence.load_split().completed))
     elif union.earlier:
@@ -71,10 +76,23 @@ def assess(candidate: Candidate, columns: Columns, spec: Spec, evidence: Evidenc
     checks.append(hold_to(policy, Finding("expectations", Estimate.exactly(len(unmet)), note="; ".join(unmet[:3]))))
     given = [one.name for one in checks + assessment.optional_checks]
     checks += [hold_to(policy, finding) for finding in missing_findings(required, given)]
+    assessment.notes += [*carried_over(candidate, evidence.updates), *room_left(assessment)]
     return assessment
 
 
-def _gate(spec: Spec, evidence: Evidence, columns: Columns | None, refits: int) -> Gate:
+def _gate(spec: Spec, evidence: Evidence, columns: Columns | None, refits: int, updated: list[EarlierRelease]) -> Gate:
     training, holdout, completed, pseudonyms = evidence.load_split()
+    if updated:
+        # The holdout's edge moves a little with each edition, and whoever is behind a carried row is no control.
+        is_control = ~pseudonyms.tail(holdout.rows.height).is_in(
+            pl.concat([one.fits[0].members for one in updated]).implode()
+        )
+        pseudonyms = pl.concat(
+            [pseudonyms.head(training.rows.height), pseudonyms.tail(len(is_control)).filter(is_control)]
+        )
+        holdout, completed = (
+            holdout.changed(holdout.rows.filter(is_control)),
+            [completed[0], completed[1].filter(is_control)],
+        )
     folds = [Fold.of(is_held_out(pseudonyms.to_numpy(), fold=fold)) for fold in range(1, 1 + refits)]
     return Gate(training.changed(columns=columns), holdout, spec.policy, spec.analysis, completed, evidence.seed, folds)

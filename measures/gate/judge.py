@@ -90,10 +90,12 @@ class Gate:
         required = [name for name in required_checks(candidate.kind, self._real.columns) if name in among]
         return self._held_to_limits(self._findings(candidate, required, tries))
 
-    def judge_union(self, stack: Candidate, tries: int = 1, keys_alone: bool = False) -> list[Check]:
+    def judge_union(
+        self, stack: Candidate, tries: int = 1, keys_alone: bool = False, among: Collection[str] = CHECKS
+    ) -> list[Check]:
         """The attacks alone, on several releases stacked: an attacker can hold them all."""
         names = checks_of("keys") if keys_alone else checks_of("copies", "membership", "keys")
-        attacks = [name for name in names if CHECKS[name].group == "risk"]
+        attacks = [name for name in names if CHECKS[name].group == "risk" and name in among]
         remedy = "The earlier releases on these people count too."
         return [
             one.model_copy(update={"name": UNION + one.name, "advice": one.advice and f"{one.advice} {remedy}"})

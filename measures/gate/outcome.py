@@ -26,6 +26,8 @@ class Outcome(Record):
     loosened: Loosened = {}
     purpose: Purpose | None = None
     """The highest that the file was shown to be fit for."""
+    is_kept: bool = False
+    """The data have changed, but an earlier run's file still describes them."""
     notes: list[str] = []
     """Further sentences for the terminal, without any cell value."""
 

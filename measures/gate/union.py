@@ -2,10 +2,14 @@
 
 The attacker holds every release on the same people. Synthetic files are stacked, and attacked as one. Files whose
 rows stand for real ones can also be joined, row by row.
+
+A row that an update carried over is stacked once. But the choice of rows makes each update's tables a new reading of
+the real ones, so the attacks on counts are also given every file whole.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -28,6 +32,7 @@ from .verdict import UNION, Check, hold_to
 FEWEST_CONTROLS = 30  # the bounds rest on normal approximations
 FEWEST_UNIQUES = 0.2
 """Where a smaller share of records is unique on the columns that two files have, those cannot hold a record."""
+ON_COUNTS = ("counts_auc", "counts_tpr", "exact_counts")
 NO_CONTROLS = "Nearly everyone was in an earlier release's training part, so too few are left as controls."
 
 
@@ -37,6 +42,8 @@ class Union:
     columns: Columns
     treatment: Treatment
     policy: Policy
+    updates: str = ""
+    """The run from whose release the candidate carried rows over."""
 
     def joined(self, candidate: Candidate) -> Iterator[Check]:
         """Joined on the columns that they share, one file would give back the real cells that the other replaced."""
@@ -79,8 +86,22 @@ class Union:
             {(shared_by[run], is_partial[run] or candidate.kind.keeps == Keeps.CELLS) for run in shared_by}
         ):
             runs = [run for run in shared_by if {*shared} <= {*shared_by[run]} and is_partial[run] <= keeps_cells]
-            stacks = [[ours[fit].stacked_as_drawn, *(files[run, fit] for run in runs)] for fit in controls]
-            own, *refits = (Candidate([part.select(shared) for part in stack]) for stack in stacks)
+            taken = [one for one in earlier if one.run in runs]
+            layers = [
+                [
+                    _Layer(ours[fit].stacked_as_drawn.select(shared), ours[fit].carried, line_of(self.updates, taken)),
+                    *(
+                        _Layer(
+                            files[one.run, fit].select(shared),
+                            one.fit(fit).carried,
+                            line_of(one.updates, taken),
+                            one.run,
+                        )
+                        for one in taken
+                    ),
+                ]
+                for fit in controls
+            ]
             columns = {
                 name: column if name in shared or name not in released else column.model_copy(update={"drop": True})
                 for name, column in self.columns.items()
@@ -88,7 +109,11 @@ class Union:
             uniques = pl.Series(row_hashes(training.rows, list(shared))).is_unique().sum() / training.rows.height
             is_coarse = len(shared) < len(released) and uniques < FEWEST_UNIQUES
             gate = Gate(training.changed(seen, columns), holdout.changed(unseen), self.policy, seed=seed, folds=folds)
+            own, *refits = map(_each_row_once, layers)
             checks += gate.judge_union(replace(own, refits=refits), tries, keeps_cells or is_coarse)
+            if any(layer.line for layer in layers[0]):
+                own, *refits = (Candidate([layer.rows for layer in stack]) for stack in layers)
+                checks += gate.judge_union(replace(own, refits=refits), tries, keeps_cells or is_coarse, ON_COUNTS)
         worst_last = sorted(
             checks, key=lambda one: (one.verdict != "pass", one.verdict == "fail", one.share_of_limit or 0)
         )
@@ -147,6 +172,34 @@ class Union:
 
     def _held(self, name: str, estimate: Estimate, note: str, is_error: bool = False) -> Check:
         return hold_to(self.policy, Finding(UNION + name, estimate, note=note, is_error=is_error))
+
+
+def line_of(run: str, releases: list[EarlierRelease]) -> list[str]:
+    """The run, the one that it updated, and so on, for as long as they are among these releases."""
+    updated, line = {one.run: one.updates for one in releases}, []
+    while run in updated:
+        line.append(run)
+        run = updated[run]
+    return line
+
+
+class _Layer(NamedTuple):
+    """One file of a stack."""
+
+    rows: pl.DataFrame
+    carried: Mask | None
+    line: list[str]
+    """The files of the stack that it descends from, the latest first."""
+    run: str = ""
+
+
+def _each_row_once(stack: list[_Layer]) -> Candidate:
+    """A file and its updates make one part: the rows that an update added were never a file on their own."""
+    parts: dict[str, list[pl.DataFrame]] = {}
+    for rows, carried, line, run in stack:
+        added = rows.filter(~carried) if line and carried is not None else rows
+        parts.setdefault(line[-1] if line else run, []).append(added)
+    return Candidate([pl.concat(tables, how="vertical_relaxed") for tables in parts.values()])
 
 
 def _controls(earlier: list[EarlierRelease], pseudonyms: pl.Series, held_out: int, refits: int) -> dict[int, Mask]:

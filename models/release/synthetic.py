@@ -8,8 +8,10 @@ from ...core.encoding import Indices, Matrix
 from ...core.parallel import Progress, quietly
 from ...schemas.release import kinds
 from ...schemas.release.candidate import Candidate
+from ...schemas.release.standing import StandingFile
 from ..survey.strata import Population
 from ..survey.weights import WeightTargets
+from ..synthesis.carry_over import carry_over
 from ..synthesis.flat import Flat
 from ..synthesis.households import Households
 from ..synthesis.moment_matching import match_moments
@@ -29,13 +31,21 @@ class FullySynthetic(Synthesized):
     kind = kinds.SYNTHETIC
 
     def generate(
-        self, rng: np.random.Generator, population: Population | None = None, progress: Progress = quietly
+        self,
+        rng: np.random.Generator,
+        population: Population | None = None,
+        progress: Progress = quietly,
+        standing: StandingFile | None = None,
     ) -> Candidate:
+        """With a `standing` file, those of its rows that fit the new draw take the place of drawn ones."""
         population = self._drawable(population or Population.of_size(self._row_count))
         table, units, strata = self._draw(population, rng, progress)
+        carried = None
+        if standing:
+            table, carried = carry_over(table, units, standing, self.columns, self._settings.strata, rng)
         targets = WeightTargets(units, strata, population.weights, self._settings.totals)
         tables, unscaled = self._postprocessing.finish(table, targets, rng)
-        return Candidate(tables, self.kind, unscaled=unscaled)
+        return Candidate(tables, self.kind, unscaled=unscaled, carried=carried)
 
     def _structured(self, dataset: Dataset, treatment: PreTreatment, declared: Declared) -> Flat | Households:
         fields, self._row_count = self._working.fields, dataset.rows.height

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from ...core.encoding import Indices
+from ...core.encoding import Indices, Mask
 from .kinds import SYNTHETIC, Kind
 
 
@@ -23,6 +23,8 @@ class Candidate:
     """For partial synthesis: which stacked cells were due for replacement. The others are real on purpose."""
     refits: list["Candidate"] = field(default_factory=list)
     """What the same method made from other splits of the same table. They are evidence, and are never released."""
+    carried: Mask | None = None
+    """For an update: which rows were carried over from the standing release. It has one copy."""
 
     @property
     def as_drawn(self) -> list[pl.DataFrame]:
@@ -35,7 +37,7 @@ class Candidate:
         tables, unscaled = [t for copy in copies for t in copy.tables], [t for copy in copies for t in copy.unscaled]
         masks = [copy.replaced for copy in copies if copy.replaced is not None]
         link, replaced = np.concatenate(links) if links else None, pl.concat(masks) if masks else None
-        return cls(tables, copies[0].kind, link, unscaled, replaced)
+        return cls(tables, copies[0].kind, link, unscaled, replaced, carried=copies[0].carried)
 
     @property
     def stacked(self) -> pl.DataFrame:

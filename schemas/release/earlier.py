@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Self
 import polars as pl
 
 from ...core.columns import modelled, with_role
+from ...core.encoding import Mask
 from ...core.linkage.columns import Names
 from ...core.record import Record
 from ..spec.document import Spec
@@ -43,6 +44,8 @@ class EarlierFit(NamedTuple):
     """Its columns that still say the same of these people, in our codes and units."""
     members: pl.Series
     """The pseudonyms of our units that it was made from."""
+    carried: Mask | None = None
+    """The rows that it took from the release that it updated."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class EarlierRelease:
     """Our columns that it released."""
     fits: list[EarlierFit]
     """The one that was released, and then its refits."""
+    updates: str = ""
+    """The run from whose release it carried rows over."""
 
     @property
     def file(self) -> pl.DataFrame:

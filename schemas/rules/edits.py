@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ...core.columns import Columns
+from ...core.columns import Columns, modelled
 from .expressions import Node, Reader, Token, Types
 
 
@@ -39,3 +39,11 @@ def find_edits(columns: Columns, types: Types, answered: Collection[str] = ()) -
                 asked = Node("if", (Node("not", (skip.tree,)), Node("not", (is_empty,))))
                 edits.append(Edit(name, "a blank outside its skip", asked, Reader(types, codes)))
     return [edit for edit in edits if {edit.column, *edit.tree.columns} <= set(types)]
+
+
+def nested_columns(columns: Columns) -> list[tuple[str, str]]:
+    """The fine and the coarse column of each `within` rule on released columns."""
+    trees = [rule.tree for column in columns.values() for rule in column.edit_rules if rule.tree.verb == "within"]
+    return [
+        (fine, coarse) for fine, coarse in (tree.columns for tree in trees) if {fine, coarse} <= {*modelled(columns)}
+    ]

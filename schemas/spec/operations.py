@@ -1,4 +1,4 @@
-"""The parts of a spec that say when it runs and who hears of it. None of them changes the file that is made."""
+"""The parts of a spec that say when it runs and who hears of it. No change to them calls for a new release."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -64,3 +64,7 @@ class Editions(Section):
     """The relative change in a quartile that is not drift, as far as it stays under the interquartile range."""
     may_change: list[str] = []
     """Columns that differ in every edition, such as the wave."""
+    keep_release: bool = True
+    """The standing release is kept for as long as it describes a new edition as well as a new draw would."""
+    carry_over: bool = True
+    """A new release takes from the standing one the rows that still fit the data. Otherwise all are drawn anew."""

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from ...core.columns import Columns
+from ...core.encoding import Mask
 from ...core.record import Record
 from ...schemas.release.candidate import Candidate
 from ...schemas.release.description import as_released
@@ -16,6 +17,7 @@ from ...schemas.spec.columns import Column
 from ...schemas.spec.document import Spec
 from ..writers.formats import ROWS_AT_ONCE, write_table
 from .artifacts import read_compactly, read_record, write_record
+from .home import CARRIED
 
 FILES = "files"
 
@@ -32,10 +34,12 @@ class Origin(Record):
     digest: str
     """Of the rows alone, so that the same draw under another label or format is the same try."""
     columns: dict[str, Column]
+    updates: str = ""
+    """The run from whose release rows were carried over."""
 
 
 def write_candidate(
-    folder: Path, candidate: Candidate, columns: Columns, spec: Spec, method: str, notes: list[str]
+    folder: Path, candidate: Candidate, columns: Columns, spec: Spec, method: str, notes: list[str], updates: str = ""
 ) -> None:
     """Parquet is always among the formats: it is the copy that the gate reads back and judges."""
     (folder / FILES).mkdir()
@@ -54,9 +58,13 @@ def write_candidate(
         candidate.replaced.write_parquet(folder / "replaced.parquet")
     if candidate.link is not None:
         pl.DataFrame({"source_row": candidate.link}).write_parquet(folder / "link.parquet")
+    write_carried(folder, candidate)
     tables, digest = [f"{stem}.parquet" for stem in stems], content.hexdigest()
     write_record(
-        folder, Origin(kind=kind, method=method, notes=notes, tables=tables, digest=digest, columns={**columns})
+        folder,
+        Origin(
+            kind=kind, method=method, notes=notes, tables=tables, digest=digest, columns={**columns}, updates=updates
+        ),
     )
 
 
@@ -77,4 +85,13 @@ def read_candidate(folder: Path, compact: bool = False, refits: Sequence[Path] =
     if unscaled:  # the attacks take the copies one by one too
         ends = np.cumsum([table.height for table in tables])
         unscaled = [unscaled[0][end - table.height : end] for table, end in zip(tables, ends.tolist(), strict=True)]
-    return Candidate(tables, origin.kind, link, unscaled, replaced, others)
+    return Candidate(tables, origin.kind, link, unscaled, replaced, others, read_carried(folder))
+
+
+def write_carried(folder: Path, candidate: Candidate) -> None:
+    if candidate.carried is not None:
+        pl.DataFrame({"carried": candidate.carried}).write_parquet(folder / CARRIED)
+
+
+def read_carried(folder: Path) -> Mask | None:
+    return pl.read_parquet(file, glob=False).to_series().to_numpy() if (file := folder / CARRIED).exists() else None

@@ -5,7 +5,7 @@ from .arrival import mark_seen
 from .home import Home
 from .ledger import Entry, append, entries_of, read_ledger
 
-ACCEPTING = ("judged", "cleared", "accepted")
+ACCEPTING = ("judged", "cleared", "accepted", "kept")
 """An edition is accepted once it has got past the comparison, whatever the gate then made of its candidate."""
 
 

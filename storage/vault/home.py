@@ -23,6 +23,8 @@ PEOPLE = "people.parquet"
 """The source, with each row's pseudonym as its last column. By it, a later run knows the same people."""
 MEMBERS = "members.parquet"
 """The pseudonyms of the units that the file was made from."""
+CARRIED = "carried.parquet"
+"""For an update: which of the judged rows came from the release before it."""
 REFITS = "refits"
 """A numbered folder for each refit, if there were any, with its own judged rows and members."""
 

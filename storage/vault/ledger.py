@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Collection
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,8 +20,12 @@ HEAD = "ledger.head"
 """Holds the last hash: of the whole ledger in the vault, and of a run's entries in its folder. A chain alone does not
 show that its end was cut off."""
 
-Event = Literal["stopped", "accepted", "judged", "audited", "cleared", "released", "withdrawn"]
-"""An edition that has drifted is stopped, until it is accepted. The other events are a file's."""
+Event = Literal["stopped", "accepted", "kept", "judged", "audited", "cleared", "released", "withdrawn"]
+"""An edition that has drifted is stopped, until it is accepted. One that the standing release still describes has that
+release kept for it. The other events are a file's."""
+
+TRIES_LAPSE = timedelta(days=180)
+"""On other data. A monthly schedule then stays under the cap, and no editing of the data gets a try sooner."""
 
 
 class Entry(BaseModel):
@@ -50,6 +54,8 @@ class Entry(BaseModel):
     """The digest of the folder that may be released."""
     judged_with: list[str] = []
     """The earlier releases whose union with this file passed."""
+    standing: str = ""
+    """The run whose file was kept, or from whose release rows were carried over."""
     loosened: Loosened = {}
     by: str = ""
     reason: str = ""
@@ -117,9 +123,21 @@ def open_tries(entries: list[Entry], name: str) -> list[Entry]:
 
 
 def tried(entries: list[Entry], name: str, data: str, same_people: Collection[str] = ()) -> set[str]:
-    """All candidates judged on this data, and the open ones under this name or on data with the `same_people`."""
-    related = [one for one in open_tries(entries, name) if one.name == name or one.data in same_people]
-    return {one.candidate for one in related + [one for one in entries if _is_try(one) and one.data == data]}
+    """All candidates judged on this data, and the recent open ones under this name or on data with the `same_people`.
+
+    Recent is reckoned from the first try on this data, so waiting frees no candidate whose checks have been seen. One
+    that was over the cap had no chance of release, so it does not count against an edition that came later.
+    """
+    own = [one for one in entries if _is_try(one) and one.data == data]
+    since = (datetime.fromisoformat(own[0].time) if own else datetime.now(UTC)) - TRIES_LAPSE
+    was_capped = any("tries" in one.blocked_by for one in own)
+    related = [
+        one
+        for one in open_tries(entries, name)
+        if (one.name == name or one.data in same_people) and datetime.fromisoformat(one.time) > since
+        if was_capped or "tries" not in one.blocked_by
+    ]
+    return {one.candidate for one in related + own}
 
 
 def _is_try(entry: Entry) -> bool:

@@ -12,7 +12,7 @@ import polars as pl
 from ...schemas.release.candidate import Candidate
 from ...schemas.release.earlier import Treatment
 from .artifacts import write_record
-from .candidates import FILES
+from .candidates import FILES, write_carried
 from .hashes import digest, folder_digests
 from .home import JUDGED_ROWS, MEMBERS, PACKAGE, REFITS
 
@@ -33,5 +33,6 @@ def keep_for_unions(run_folder: Path, candidate: Candidate, members: list[pl.Ser
     for fit, (file, own) in enumerate(zip([candidate, *candidate.refits], members, strict=True)):
         (folder := run_folder / REFITS / str(fit) if fit else run_folder).mkdir(parents=True, exist_ok=True)
         file.stacked_as_drawn.write_parquet(folder / JUDGED_ROWS)
+        write_carried(folder, file)
         own.to_frame().write_parquet(folder / MEMBERS)
     write_record(run_folder, treatment)

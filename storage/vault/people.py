@@ -17,6 +17,7 @@ from ...schemas.release.earlier import EarlierFit, EarlierRelease, Treatment
 from ...schemas.release.kinds import stored_kind
 from ...schemas.spec.document import Spec, load_spec
 from .artifacts import read_compactly, read_record
+from .candidates import read_carried
 from .digests import spec_digest
 from .home import JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE, REFITS, Home
 from .ledger import Entry
@@ -62,7 +63,8 @@ def earlier_release(home: Home, release: Entry, linkage: Linkage, split: Path, c
             amounts = read_compactly(own / JUDGED_ROWS, [names[name]]).to_series().alias(name)
             if amounts.dtype.is_numeric():  # masking may have put it into bands
                 file[name] = rescaled(amounts, linkage.rescalings[name], columns)
-        return EarlierFit(pl.DataFrame(file), read_pseudonyms(split).filter(was_in(home, release, linkage, own)))
+        members = read_pseudonyms(split).filter(was_in(home, release, linkage, own))
+        return EarlierFit(pl.DataFrame(file), members, read_carried(own))
 
     treatment = _treatment(folder, release)
     return EarlierRelease(
@@ -71,8 +73,14 @@ def earlier_release(home: Home, release: Entry, linkage: Linkage, split: Path, c
         masking=release.masking,
         treatment=treatment and treatment.renamed(linkage.names),
         columns=set(names),
-        fits=[read_fit(own) for own in (folder, *sorted(folder.glob(f"{REFITS}/*")))],
+        fits=[read_fit(own) for own in fit_folders(folder)],
+        updates=release.standing,
     )
+
+
+def fit_folders(folder: Path) -> list[Path]:
+    """In a run's folder: that of the released fit, and then each refit's."""
+    return [folder, *sorted(folder.glob(f"{REFITS}/*"))]
 
 
 def judged_spec(entry: Entry) -> Spec | None:

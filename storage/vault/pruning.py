@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...core.errors import InputError
 from .artifacts import used_by
-from .home import JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE, REFITS, Home
+from .home import CARRIED, JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE, REFITS, Home
 from .ledger import open_tries, read_ledger
 from .presence import anyone_is_running
 from .releases import successor
@@ -46,5 +46,5 @@ def _needless(home: Home, everything: bool) -> Iterator[Path]:
     tries = {(one.name, one.data): one.run for one in open_tries(entries, "")}.values()
     for folder in home.vault.glob("runs/*"):
         if folder.name not in released | waiting:
-            names = [PACKAGE, JUDGED_ROWS, MEMBERS, REFITS, "leaving"] + [PEOPLE] * (folder.name not in tries)
+            names = [PACKAGE, JUDGED_ROWS, CARRIED, MEMBERS, REFITS, "leaving"] + [PEOPLE] * (folder.name not in tries)
             yield from (folder / name for name in names if (folder / name).exists())

@@ -32,6 +32,26 @@ def standing_result(home: Home, name: str, data: str, spec: str) -> Entry | None
     return next(chain(released, waiting, reversed(withdrawals)), None)
 
 
+def latest_file(home: Home, name: str, spec: str, may_wait: bool) -> Entry | None:
+    """The newest release in force under this name, or a candidate that awaits sign-off, if this spec made it."""
+    entries = read_ledger(home)
+    withdrawn = {one.run for one in entries if one.event == "withdrawn"}
+    for one in (one for one in reversed(entries) if one.name == name and one.run not in withdrawn):
+        is_waiting = may_wait and one.event == "cleared" and not (successor(entries, one) or obstacle(home, one))
+        if one.event == "released" or is_waiting:
+            return one if one.spec == spec else None
+    return None
+
+
+def first_drawn(home: Home, release: Entry) -> str:
+    """The run that began this release's line of updates. Rows of its file may still be in this one."""
+    updated = {one.run: one.standing for one in read_ledger(home) if one.event == "released"}
+    run = release.run
+    while updated[run]:
+        run = updated[run]
+    return run
+
+
 def successor(entries: list[Entry], cleared: Entry) -> str | None:
     """The later run of the same spec whose candidate has taken this one's place."""
     later = [one for one in entries[entries.index(cleared) + 1 :] if one.name == cleared.name]

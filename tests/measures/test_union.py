@@ -76,3 +76,26 @@ def test_files_that_share_only_coarse_columns_can_be_cleared(town, town_columns)
 
 def test_with_no_controls_left_the_union_blocks(town, town_columns):
     assert blocked_by(town, town_columns, released(town(ROWS, 3), members=PSEUDONYMS))
+
+
+def test_a_carried_row_is_stacked_once_and_a_leak_that_updates_spread_thinly_adds_up(town, town_columns):
+    """Each file drops the copies of the one before it and has its own, too few to block it."""
+    real, fresh, size = Dataset.flat(town(ROWS), town_columns), iter(town(2 * ROWS, 2).iter_slices(300)), 12
+    usual = real.rows.filter(pl.col("income").is_between(12_000, 24_000)).iter_slices(size)
+    is_carried, files = np.arange(ROWS) >= 300, [town(ROWS, 3)]
+    for _ in range(5):
+        files.append(pl.concat([next(usual), next(fresh)[size:], files[0][300:]]))
+    earlier = [
+        EarlierRelease(str(n), SYNTHETIC, "", None, ALL, [EarlierFit(file, PSEUDONYMS[:ROWS], is_carried)], str(n - 1))
+        for n, file in enumerate(files[:-1])
+    ]
+
+    def judged(releases):
+        union = Union(releases, town_columns, replacing(), Policy(), updates=releases[-1].run)
+        candidate = Candidate([files[-1]], carried=is_carried)
+        checks = union.stacked(candidate, real, real.changed(town(ROWS, 1)), PSEUDONYMS, 1, 0)
+        return {check.name: check for check in checks}
+
+    few, every = judged(earlier[:1]), judged(earlier)
+    assert (few["union_exact_copies"].verdict, every["union_exact_copies"].verdict) == ("pass", "fail")
+    assert every["union_closest_record_share"].note == f"{ROWS + 5 * 300:,} rows"

@@ -1,4 +1,5 @@
 import stat
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -69,6 +70,24 @@ def test_tries_survive_a_new_name_and_a_touched_up_file(home):
     assert (tried(entries, "renamed", "touched up", ["d"]), tried(entries, "other", "strangers")) == ({"first"}, set())
     append(home, entry("released"))
     assert tried(read_ledger(home), "town", "next edition", ["d"]) == set()
+
+
+def judged(data, days_ago, *blocked_by):
+    when = (datetime.now(UTC) - timedelta(days_ago)).isoformat()
+    return entry(candidate=f"{data} {days_ago}").model_copy(
+        update={"data": data, "time": when, "blocked_by": blocked_by}
+    )
+
+
+def test_tries_on_other_editions_lapse_so_that_blocked_months_lock_no_schedule_out():
+    assert len(tried([judged(f"month {n}", 31 * n) for n in range(24, 0, -1)], "town", "this month")) == 5
+    weeks = [judged(f"week {n}", 7 * n, *["tries"] * (n <= 17)) for n in range(27, 0, -1)]
+    assert len(tried(weeks, "town", "this week")) == 8
+
+
+def test_waiting_frees_no_candidate_that_was_seen_over_the_cap():
+    shopping = [judged(f"edit {n}", 400, *["tries"] * (n >= 10)) for n in range(30)]
+    assert [len(tried(shopping, "town", data)) for data in ("edit 25", "edit 3", "unseen")] == [30, 10, 0]
 
 
 def test_a_ledger_that_is_older_than_a_blocked_run_is_noticed(home):
