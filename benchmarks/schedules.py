@@ -1,6 +1,6 @@
 """Do schedules last? Editions of a real table go through the release flow, with a drafted spec and default limits.
 
-    python benchmarks/schedules.py DATA_FOLDER [--trials monthly quarterly trending forced leak] [--rows 3000]
+    python benchmarks/schedules.py DATA_FOLDER [--trials monthly quarterly trending forced leak] [--rows 5000]
         [--method boosted] [--key 0] [--no-carry-over]
 
 DATA_FOLDER has tables/cps1988.parquet. The first edition is a sample of it, and newcomers come from the rest.
@@ -40,7 +40,7 @@ from synthgate.storage.vault.home import Home
 REVISED, REPLACED = 0.01, 0.2
 GROWTH = 1.03
 """Of everyone's wage, in each quarter of a trend."""
-TILT = 0.3
+TILT = 0.15
 """In each quarter of a trend, this is added to the log odds that a newcomer is from the west."""
 LEAKED = 0.002
 """Of each file's rows. One file with so few passes the gate."""
@@ -174,7 +174,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--trials", nargs="+", choices=list(trials), default=list(trials))
-    parser.add_argument("--rows", type=int, default=3000)
+    parser.add_argument("--rows", type=int, default=5000)
     parser.add_argument("--method", default="boosted")
     parser.add_argument("--key", type=int, default=0)
     parser.add_argument("--carry-over", action=argparse.BooleanOptionalAction, default=True)

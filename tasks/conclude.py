@@ -6,11 +6,12 @@ from prefect.states import Completed, Failed
 from ..measures.drift.comparison import EditionChanges
 from ..measures.drift.profile import EditionProfile
 from ..measures.gate.outcome import DRIFT, Outcome, Status, drift_check
-from ..measures.gate.room import room_left
+from ..measures.gate.room import carried_over, room_left
 from ..measures.gate.verdict import Assessment
 from ..reports.webhook import notify
 from ..schemas.spec.policy import loosened_notice
 from ..storage.vault.artifacts import read_record, write_record
+from ..storage.vault.candidates import read_carried
 from ..storage.vault.digests import spec_digest
 from ..storage.vault.editions import last_accepted
 from ..storage.vault.home import REPORT, Home
@@ -71,7 +72,8 @@ def keep(run: Run, edition: Edition, standing: Entry) -> State:
 def _concluded(run: Run, status: Status, entry: Entry | None) -> Outcome:
     outcome = _outcome(run.home, entry.run if entry else run.name, status)
     found = read_record(run.home.run_folder(outcome.run), Assessment)
-    outcome.notes += [*why_not_kept(run), *room_left(found)]
+    carried = carried_over(read_carried(run.folder), entry.standing if entry else "")
+    outcome.notes += [*why_not_kept(run), *carried, *room_left(found)]
     if entry and (release := put_in_place(run.home, entry)):
         outcome = outcome.model_copy(update={"release": release})
         if not (run.home.run_folder(entry.run) / Outcome.file_name).exists():  # its run died before it told anyone

@@ -62,13 +62,14 @@ def _moved_totals(old: Sample, new: Sample, encoding: Encoding, columns: Columns
 def _share_changes(old: Sample, new: Sample, j: int, field: Field) -> Vector:
     """In standard errors: of the blanks, each level or special code, and the amounts up to each old quantile."""
     (then, now), groups = _cells(old.rows[:, j], new.rows[:, j], field)
-    before, after = (np.bincount(cells, minlength=groups.shape[0]) @ groups / len(cells) for cells in (then, now))
+    width, _ = np.shape(groups)
+    before, after = (np.bincount(cells, minlength=width) @ groups / len(cells) for cells in (then, now))
     pooled = (before + after) / 2  # which gives a level that is new, or gone, a variance too
     variances = pooled * (1 - pooled) / len(now)
     if (units := int(new.units.max()) + 1) < len(now):
-        counts = sparse.csr_array((np.ones(len(now)), (new.units, now)), (units, groups.shape[0])) @ groups
+        counts = sparse.csr_array((np.ones(len(now)), (new.units, now)), (units, width)) @ groups
         sizes = np.bincount(new.units).astype(float)
-        squares = counts.power(2).sum(axis=0) - 2 * after * (sizes @ counts) + after**2 * (sizes @ sizes)
+        squares = (counts * counts).sum(axis=0) - 2 * after * (sizes @ counts) + after**2 * (sizes @ sizes)
         variances = np.maximum(variances, squares / len(now) ** 2)
     varies = (pooled > 0) & (pooled < 1)
     return np.abs(after - before)[varies] / np.sqrt(variances[varies])

@@ -19,7 +19,8 @@ from ..split.folds import Fold, is_held_out
 from .findings import Finding, missing_findings
 from .judge import Gate
 from .room import carried_over, room_left
-from .union import Union, line_of
+from .stacks import line_of
+from .union import Union
 from .verdict import Assessment, hold_to
 
 
@@ -31,6 +32,14 @@ class Split(NamedTuple):
     """The two with their nonresponse imputed."""
     pseudonyms: pl.Series
     """Each row's, in the one and then in the other."""
+
+    def without_controls(self, units: pl.Series) -> "Split":
+        """Those of the holdout who have these pseudonyms are left out."""
+        members, controls = self.pseudonyms[: self.training.rows.height], self.pseudonyms[self.training.rows.height :]
+        stays = ~controls.is_in(units.implode())
+        completed = [self.completed[0], self.completed[1].filter(stays)]
+        holdout = self.holdout.changed(self.holdout.rows.filter(stays))
+        return Split(self.training, holdout, completed, pl.concat([members, controls.filter(stays)]))
 
 
 @dataclass(frozen=True)
@@ -76,23 +85,16 @@ def assess(candidate: Candidate, columns: Columns, spec: Spec, evidence: Evidenc
     checks.append(hold_to(policy, Finding("expectations", Estimate.exactly(len(unmet)), note="; ".join(unmet[:3]))))
     given = [one.name for one in checks + assessment.optional_checks]
     checks += [hold_to(policy, finding) for finding in missing_findings(required, given)]
-    assessment.notes += [*carried_over(candidate, evidence.updates), *room_left(assessment)]
+    assessment.notes += [*carried_over(candidate.carried, evidence.updates), *room_left(assessment)]
     return assessment
 
 
 def _gate(spec: Spec, evidence: Evidence, columns: Columns | None, refits: int, updated: list[EarlierRelease]) -> Gate:
-    training, holdout, completed, pseudonyms = evidence.load_split()
-    if updated:
-        # The holdout's edge moves a little with each edition, and whoever is behind a carried row is no control.
-        is_control = ~pseudonyms.tail(holdout.rows.height).is_in(
-            pl.concat([one.fits[0].members for one in updated]).implode()
-        )
-        pseudonyms = pl.concat(
-            [pseudonyms.head(training.rows.height), pseudonyms.tail(len(is_control)).filter(is_control)]
-        )
-        holdout, completed = (
-            holdout.changed(holdout.rows.filter(is_control)),
-            [completed[0], completed[1].filter(is_control)],
-        )
+    split = evidence.load_split()
+    if (
+        updated
+    ):  # the holdout's edge moves a little with each edition, and whoever is behind a carried row is no control
+        split = split.without_controls(pl.concat([one.fits[0].members for one in updated]))
+    training, holdout, completed, pseudonyms = split
     folds = [Fold.of(is_held_out(pseudonyms.to_numpy(), fold=fold)) for fold in range(1, 1 + refits)]
     return Gate(training.changed(columns=columns), holdout, spec.policy, spec.analysis, completed, evidence.seed, folds)

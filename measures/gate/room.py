@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...schemas.release.candidate import Candidate
+from ...core.encoding import Mask
 from .verdict import UNION, Assessment
 
 
@@ -22,6 +22,6 @@ def room_left(assessment: Assessment) -> Iterator[str]:
         yield f"Tries used: {tries.value:.0f} of {tries.limit:.0f}."
 
 
-def carried_over(candidate: Candidate, updates: str) -> Iterator[str]:
-    if candidate.carried is not None:
-        yield f"{candidate.carried.mean():.0%} of the rows were carried over from the release of {updates}."
+def carried_over(carried: Mask | None, updates: str) -> Iterator[str]:
+    if carried is not None:
+        yield f"{carried.mean():.0%} of the rows were carried over from the release of {updates}."

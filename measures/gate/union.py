@@ -9,7 +9,6 @@ the real ones, so the attacks on counts are also given every file whole.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -27,6 +26,7 @@ from ..risk.key_uniques import singled_out_share
 from ..split.folds import Fold, is_held_out
 from .findings import Finding
 from .judge import Gate
+from .stacks import Layer, each_row_once, line_of
 from .verdict import UNION, Check, hold_to
 
 FEWEST_CONTROLS = 30  # the bounds rest on normal approximations
@@ -34,6 +34,9 @@ FEWEST_UNIQUES = 0.2
 """Where a smaller share of records is unique on the columns that two files have, those cannot hold a record."""
 ON_COUNTS = ("counts_auc", "counts_tpr", "exact_counts")
 NO_CONTROLS = "Nearly everyone was in an earlier release's training part, so too few are left as controls."
+
+Files = dict[tuple[str, int], pl.DataFrame]
+"""By run and fit."""
 
 
 @dataclass(frozen=True)
@@ -85,23 +88,10 @@ class Union:
         for shared, keeps_cells in sorted(
             {(shared_by[run], is_partial[run] or candidate.kind.keeps == Keeps.CELLS) for run in shared_by}
         ):
-            runs = [run for run in shared_by if {*shared} <= {*shared_by[run]} and is_partial[run] <= keeps_cells]
-            taken = [one for one in earlier if one.run in runs]
-            layers = [
-                [
-                    _Layer(ours[fit].stacked_as_drawn.select(shared), ours[fit].carried, line_of(self.updates, taken)),
-                    *(
-                        _Layer(
-                            files[one.run, fit].select(shared),
-                            one.fit(fit).carried,
-                            line_of(one.updates, taken),
-                            one.run,
-                        )
-                        for one in taken
-                    ),
-                ]
-                for fit in controls
+            taken = [
+                one for one in earlier if {*shared} <= {*shared_by[one.run]} and is_partial[one.run] <= keeps_cells
             ]
+            layers = [list(self._layers(ours[fit], taken, files, fit, shared)) for fit in controls]
             columns = {
                 name: column if name in shared or name not in released else column.model_copy(update={"drop": True})
                 for name, column in self.columns.items()
@@ -109,7 +99,7 @@ class Union:
             uniques = pl.Series(row_hashes(training.rows, list(shared))).is_unique().sum() / training.rows.height
             is_coarse = len(shared) < len(released) and uniques < FEWEST_UNIQUES
             gate = Gate(training.changed(seen, columns), holdout.changed(unseen), self.policy, seed=seed, folds=folds)
-            own, *refits = map(_each_row_once, layers)
+            own, *refits = map(each_row_once, layers)
             checks += gate.judge_union(replace(own, refits=refits), tries, keeps_cells or is_coarse)
             if any(layer.line for layer in layers[0]):
                 own, *refits = (Candidate([layer.rows for layer in stack]) for stack in layers)
@@ -129,6 +119,15 @@ class Union:
         """The releases that a check was made with."""
         others = self._stackable() if candidate.kind.is_synthesized else self._masked_otherwise(masking)
         return list(dict.fromkeys(one.run for one in others + self._joinable(candidate)))
+
+    def _layers(
+        self, ours: Candidate, earlier: list[EarlierRelease], files: Files, fit: int, shared: tuple[str, ...]
+    ) -> Iterator[Layer]:
+        yield Layer(ours.stacked_as_drawn.select(shared), ours.carried, line_of(self.updates, earlier))
+        for one in earlier:
+            yield Layer(
+                files[one.run, fit].select(shared), one.fit(fit).carried, line_of(one.updates, earlier), one.run
+            )
 
     def _masked_otherwise(self, masking: str) -> list[EarlierRelease]:
         return [one for one in self.earlier if one.masking not in ("", masking)]
@@ -172,34 +171,6 @@ class Union:
 
     def _held(self, name: str, estimate: Estimate, note: str, is_error: bool = False) -> Check:
         return hold_to(self.policy, Finding(UNION + name, estimate, note=note, is_error=is_error))
-
-
-def line_of(run: str, releases: list[EarlierRelease]) -> list[str]:
-    """The run, the one that it updated, and so on, for as long as they are among these releases."""
-    updated, line = {one.run: one.updates for one in releases}, []
-    while run in updated:
-        line.append(run)
-        run = updated[run]
-    return line
-
-
-class _Layer(NamedTuple):
-    """One file of a stack."""
-
-    rows: pl.DataFrame
-    carried: Mask | None
-    line: list[str]
-    """The files of the stack that it descends from, the latest first."""
-    run: str = ""
-
-
-def _each_row_once(stack: list[_Layer]) -> Candidate:
-    """A file and its updates make one part: the rows that an update added were never a file on their own."""
-    parts: dict[str, list[pl.DataFrame]] = {}
-    for rows, carried, line, run in stack:
-        added = rows.filter(~carried) if line and carried is not None else rows
-        parts.setdefault(line[-1] if line else run, []).append(added)
-    return Candidate([pl.concat(tables, how="vertical_relaxed") for tables in parts.values()])
 
 
 def _controls(earlier: list[EarlierRelease], pseudonyms: pl.Series, held_out: int, refits: int) -> dict[int, Mask]:

@@ -126,6 +126,8 @@ def obstacle(home: Home, cleared: Entry) -> str | None:
     if (spec := judged_spec(cleared)) is None or cleared.source not in ("", source_digest(spec)):
         return f"{cleared.spec_file} was changed or moved after the gate judged the candidate"
     entries = read_ledger(home)
+    if any(one.event == "withdrawn" and one.run == cleared.standing for one in entries):
+        return f"it carries rows over from {cleared.standing}, which was withdrawn since"
     since = (one for one in entries[entries.index(cleared) :] if one.event == "released")
     if any(shares_people(home, cleared.run, spec.columns, one) for one in since):
         return "another file on the same people was released since, and the two have not been judged together"

@@ -90,3 +90,14 @@ def test_new_codes_and_units_in_many_columns_hide_nobody(town):
 def test_two_names_that_were_swapped_are_set_right(town):
     found = linked(town(ROWS).rename({"height": "weight", "weight": "height"}), town(ROWS))
     assert (found.names["height"], found.names["weight"]) == ("weight", "height")
+
+
+def test_ids_tell_look_alikes_apart_when_an_amount_has_risen_for_everyone(town):
+    earlier = numbered(town(ROWS).select("weight", *COARSE))
+    now = earlier.reverse().with_columns((pl.col("weight") * 1.02).round(2))
+    columns = {name: Column(type="category") for name in COARSE}
+    found = link(
+        now, earlier, columns | {"weight": Column(type="number"), "id": Column(type="integer", role="identifier")}
+    )
+    assert (found.places == np.arange(ROWS)[::-1]).all()
+    assert found.rescalings == {"weight": pytest.approx([1.02, 0], abs=0.01)}

@@ -126,6 +126,20 @@ def test_the_same_records_saved_again_make_no_second_release(week, release):
     assert list(release.parent.iterdir()) == [release]
 
 
+def test_a_few_revised_cells_keep_the_release_and_use_no_try(week, release, server):
+    revised = pl.when(pl.int_range(pl.len()) < 100).then(pl.col("height").reverse()).otherwise("height")
+    pl.read_csv(week.folder / "town.csv", infer_schema=False).with_columns(revised).write_csv(week.folder / "next.csv")
+    before, kept = read_ledger(week.home), week.run("--data", "next.csv", **SPEC)
+    assert (kept.returncode, "train" in kept.stderr) == (0, False)
+    assert f"No new file is needed, so the release stands: {release}" in kept.stdout
+    assert "Tries used: 1 of 10." in kept.stdout
+    [entry] = read_ledger(week.home)[len(before) :]
+    assert (entry.event, entry.standing) == ("kept", release.name)
+    assert f"the file of {release.name} stands: the data have changed by no more" in week.call("history").stdout
+    [run] = server.api.post("/flow_runs/filter", json={"flow_runs": {"name": {"any_": [entry.run]}}}).json()
+    assert (run["state_name"], "a new draw's own error" in run["state"]["message"]) == ("Unchanged", True)
+
+
 def test_several_methods_are_compared_counted_and_judged_with_the_earlier_release(week, release):
     methods = ["independent", {"name": "cart", "min_leaf": 1}, "boosted"]
     compared = week.run(

@@ -9,7 +9,9 @@ import pytest
 import yaml
 
 from synthgate.measures.gate.verdict import Assessment
+from synthgate.storage.vault.candidates import read_carried
 from synthgate.storage.vault.ledger import read_ledger
+from synthgate.storage.vault.people import fit_folders
 
 CART = {"methods": [{"name": "cart", "min_leaf": 30}]}
 
@@ -63,6 +65,20 @@ def test_a_new_unit_is_converted_for_the_union_and_a_column_that_changed_otherwi
     outcome = submit(here, table.with_columns(pl.col("income") * 12, town(1500, seed=7)["height"]), "yearly")
     notes = json.loads((here.home.run_folder(outcome["run"]) / Assessment.file_name).read_text())["notes"]
     assert f"Not judged together with {earlier}, as their values have changed since: height." in notes
+
+
+def test_an_edition_that_has_moved_updates_the_release_and_each_of_its_refits(first, submit, town):
+    here, table, earlier = first
+    newcomers = town(300, seed=9).with_columns(region=pl.lit("01"), id=pl.int_range(2001, 2301))
+    outcome = submit(here, pl.concat([table[300:], newcomers]), editions={"may_change": ["region"]})
+    assert (outcome["status"], read_ledger(here.home)[-1].standing) == ("released", earlier)
+    assert "beyond a new draw's own error: the distribution of region" in outcome["notes"][0]
+    for fits in zip(*(fit_folders(here.home.run_folder(run)) for run in (earlier, outcome["run"])), strict=True):
+        old, new = (pl.read_parquet(fit / "candidate.parquet").drop("id") for fit in fits)
+        assert 0.6 < (carried := read_carried(fits[1])).mean() < 0.82
+        assert set(new.filter(carried).rows()) <= set(old.rows())
+    for page in (outcome["report"], Path(outcome["release"]) / "report.html"):
+        assert ("Tries used" in (text := Path(page).read_text())) != ("not a panel" in text)
 
 
 def test_strangers_with_the_same_ids_face_no_union(first, submit, town):

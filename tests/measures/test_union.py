@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from synthgate.core.dataset import Dataset
+from synthgate.measures.gate.assess import Split
 from synthgate.measures.gate.union import Union
 from synthgate.schemas.release.candidate import Candidate
 from synthgate.schemas.release.earlier import EarlierFit, EarlierRelease, Treatment
@@ -99,3 +100,10 @@ def test_a_carried_row_is_stacked_once_and_a_leak_that_updates_spread_thinly_add
     few, every = judged(earlier[:1]), judged(earlier)
     assert (few["union_exact_copies"].verdict, every["union_exact_copies"].verdict) == ("pass", "fail")
     assert every["union_closest_record_share"].note == f"{ROWS + 5 * 300:,} rows"
+
+
+def test_whoever_is_behind_a_carried_row_leaves_the_holdout_but_not_the_training_part(town, town_columns):
+    seen, unseen = (Dataset.flat(town(3, seed), town_columns) for seed in (0, 1))
+    split = Split(seen, unseen, [seen.rows, unseen.rows], PSEUDONYMS[:6]).without_controls(pl.Series([1, 4]))
+    assert split.pseudonyms.to_list() == [0, 1, 2, 3, 5]
+    assert split.holdout.rows.rows() == split.completed[1].rows() == unseen.rows[[0, 2]].rows()

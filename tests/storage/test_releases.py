@@ -15,7 +15,7 @@ from synthgate.storage.vault.hashes import digest, folder_digests
 from synthgate.storage.vault.home import Home
 from synthgate.storage.vault.ledger import Entry, append, read_ledger
 from synthgate.storage.vault.pruning import prune
-from synthgate.storage.vault.releases import put_in_place, release, standing_result, withdraw
+from synthgate.storage.vault.releases import latest_file, put_in_place, release, standing_result, withdraw
 from synthgate.storage.vault.verifying import verify
 
 SPEC = "{name: town, source: {path: town.csv}, columns: {age: {type: integer}}%s}"
@@ -27,7 +27,7 @@ def home(tmp_path):
     return Home.open(tmp_path / "home")
 
 
-def clear(home, run, people=None):
+def clear(home, run, people=None, **more):
     """A candidate that passed, on people of its own."""
     folder, spec = home.run_folder(run), home.root.parent / "town.yaml"
     (folder / "package").mkdir(parents=True)
@@ -39,7 +39,7 @@ def clear(home, run, people=None):
     described = load_spec(spec)
     about = {"spec": spec_digest(described), "source": source_digest(described), "loosened": described.loosened}
     about |= {"spec_file": str(spec), "package": digest(folder_digests(folder / "package"))}
-    return append(home, Entry(event="cleared", run=run, name=name_of(run), data=run, **about))
+    return append(home, Entry(event="cleared", run=run, name=name_of(run), data=run, **about, **more))
 
 
 def name_of(run):
@@ -55,6 +55,34 @@ def test_an_older_candidate_is_never_released_after_a_newer(home):
     withdraw(home, "third", "turned down", "me")
     assert last_accepted(home, "town").run == "second"
     assert release(home, "second", "me").event == "released"
+
+
+def test_the_file_that_may_stand_is_the_newest_that_is_not_withdrawn_and_only_under_its_own_spec(home):
+    def standing(may_wait=True):
+        return (entry := latest_file(home, "town", spec, may_wait)) and entry.run
+
+    spec = clear(home, "first").spec
+    release(home, "first", "me")
+    clear(home, "second")
+    assert (standing(), standing(may_wait=False), latest_file(home, "town", "edited", True)) == (
+        "second",
+        "first",
+        None,
+    )
+    release(home, "second", "me")
+    withdraw(home, "second", "wrong codes", "me")
+    assert standing() == "first"
+    withdraw(home, "first", "wrong codes", "me")
+    assert standing() is None
+
+
+def test_an_update_is_not_released_once_the_release_whose_rows_it_carries_is_withdrawn(home):
+    clear(home, "first")
+    release(home, "first", "me")
+    clear(home, "second", standing="first")
+    withdraw(home, "first", "wrong codes", "me")
+    with pytest.raises(InputError, match="carries rows over from first"):
+        release(home, "second", "me")
 
 
 def test_a_withdrawal_that_is_cut_short_is_finished_and_never_undone(home, monkeypatch):
