@@ -62,7 +62,7 @@ def _moved_totals(old: Sample, new: Sample, encoding: Encoding, columns: Columns
 def _share_changes(old: Sample, new: Sample, j: int, field: Field) -> Vector:
     """In standard errors: of the blanks, each level or special code, and the amounts up to each old quantile."""
     (then, now), groups = _cells(old.rows[:, j], new.rows[:, j], field)
-    width, _ = np.shape(groups)
+    width = len(groups.indptr) - 1
     before, after = (np.bincount(cells, minlength=width) @ groups / len(cells) for cells in (then, now))
     pooled = (before + after) / 2  # which gives a level that is new, or gone, a variance too
     variances = pooled * (1 - pooled) / len(now)

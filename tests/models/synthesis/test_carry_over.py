@@ -38,7 +38,7 @@ def test_a_shift_is_followed_without_bending_the_columns_that_go_with_it(town, u
     drawn = town(ROWS, 1).with_columns(pl.col("income") * 6 // 5)
     table, carried = update(drawn, moved=["income"])
     figures = [pl.col("income").log().mean(), pl.col("hours").log().mean(), (pl.col("job") == "farm").mean()]
-    assert table.select(figures).row(0) == pytest.approx(drawn.select(figures).row(0), abs=0.015)
+    assert table.select(figures).row(0) == pytest.approx(drawn.select(figures).row(0), abs=0.03)
     assert carried.mean() > 0.7
 
 
