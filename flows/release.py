@@ -1,13 +1,11 @@
 """The release flow: from a confidential file to a release, or to the reasons why there is none."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from prefect import State
 
 from ..core.errors import safe_errors
 from ..schemas.spec.section import Method
-from ..schemas.spec.synthesis import DEFAULT_METHOD
 from ..tasks.conclude import conclude, keep, look_for_release, skip, stop_at_drift
 from ..tasks.editions import compare_editions, profile
 from ..tasks.evaluate import evaluate
@@ -20,12 +18,13 @@ from ..tasks.prepare import open_run
 from ..tasks.publish import publish
 from ..tasks.records import Entry, consult_ledger, record_tries
 from ..tasks.refit import refit_each
+from ..tasks.search import choose_methods
 from ..tasks.sign_off import waive_sign_off
 from ..tasks.split import split
 from ..tasks.stage import Artifact, Run
 from ..tasks.standing import Update, find_standing, plan_update
 from ..tasks.synthesize import synthesize, train
-from ..tasks.validate import Edition, validate
+from ..tasks.validate import Edition, as_validated, validate
 
 
 @vault_flow("release")
@@ -43,7 +42,7 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
         version = ingest(run)
         valid = validate(run, version)
         edition = valid.record(Edition)
-        run = replace(run, unit=edition.unit)
+        run, version = as_validated(run, version, valid)
         if result := look_for_release(run, edition):
             return _signed_off(run, result) if result.event == "cleared" else conclude(run, "unchanged", result)
 
@@ -57,7 +56,7 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
         parts = split(run, version, valid)
         trial = inject(run, parts)
         completed = impute(run, parts, trial)
-        methods = run.spec.synthesis.methods or [DEFAULT_METHOD]
+        methods, path = choose_methods(run, version, parts, completed)
         update = plan_update(run, version, edition)
         candidates = _candidates(run, version, parts, trial, completed, methods, update)
         refits = refit_each(run, version, edition, parts, trial, methods, update)
@@ -70,7 +69,7 @@ def release(spec: Path, home: Path, data: Path | None = None) -> State:
                 for one, others in zip(candidates, refits, strict=True)
             )
             record_tries(run, edition, parts, candidates, evaluations)
-            decision = gate(run, edition, comparison, completed, profiled, trial, candidates, evaluations)
+            decision = gate(run, edition, comparison, completed, profiled, trial, path, candidates, evaluations)
             if not decision.passed:
                 return conclude(run, "blocked")
             return _signed_off(run, publish(run, edition, parts, decision, refits[decision.chosen]))

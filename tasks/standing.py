@@ -9,6 +9,7 @@ import polars as pl
 from ..core.record import Record
 from ..measures.gate.verdict import Assessment
 from ..measures.split.folds import count_fits
+from ..schemas.recoding.columns import mask_cells
 from ..schemas.release.kinds import SYNTHETIC
 from ..schemas.release.standing import Movement, StandingFile
 from ..schemas.rules.formulas import Formula
@@ -102,7 +103,10 @@ def _movement(run: Run, version: Path, since: str) -> Movement:
     def build(folder: Path) -> None:
         from ..measures.drift.movement import movement  # a first release should not wait for its libraries
 
-        before, now = run.dataset(read_people(run.home.run_folder(since))), run.dataset(read_version(version))
+        # A run keeps its source unmasked, and a change that the mask hides calls for no new file.
+        people, columns = read_people(run.home.run_folder(since)), run.ingested(version).columns
+        masked = [mask_cells(people[name], columns[name], one) for name, one in run.spec.synthesis.mask.items()]
+        before, now = run.dataset(people.with_columns(masked)), run.dataset(read_version(version))
         write_record(folder, Moved(since=since, movement=movement(before, now, run.spec.analysis.regressions)))
 
     return run.stored("movement", [version.name, since, run.spec.analysis], build).record(Moved).movement
