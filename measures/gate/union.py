@@ -2,6 +2,9 @@
 
 The attacker holds every release on the same people. Synthetic files are stacked, and attacked as one. Files whose
 rows stand for real ones can also be joined, row by row.
+
+A row that an update carried over is stacked once. But the choice of rows makes each update's tables a new reading of
+the real ones, so the attacks on counts are also given every file whole.
 """
 
 from collections.abc import Iterator
@@ -23,12 +26,17 @@ from ..risk.key_uniques import singled_out_share
 from ..split.folds import Fold, is_held_out
 from .findings import Finding
 from .judge import Gate
+from .stacks import Layer, each_row_once, line_of
 from .verdict import UNION, Check, hold_to
 
 FEWEST_CONTROLS = 30  # the bounds rest on normal approximations
 FEWEST_UNIQUES = 0.2
 """Where a smaller share of records is unique on the columns that two files have, those cannot hold a record."""
+ON_COUNTS = ("counts_auc", "counts_tpr", "exact_counts")
 NO_CONTROLS = "Nearly everyone was in an earlier release's training part, so too few are left as controls."
+
+Files = dict[tuple[str, int], pl.DataFrame]
+"""By run and fit."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,8 @@ class Union:
     columns: Columns
     treatment: Treatment
     policy: Policy
+    updates: str = ""
+    """The run from whose release the candidate carried rows over."""
 
     def joined(self, candidate: Candidate) -> Iterator[Check]:
         """Joined on the columns that they share, one file would give back the real cells that the other replaced."""
@@ -78,9 +88,10 @@ class Union:
         for shared, keeps_cells in sorted(
             {(shared_by[run], is_partial[run] or candidate.kind.keeps == Keeps.CELLS) for run in shared_by}
         ):
-            runs = [run for run in shared_by if {*shared} <= {*shared_by[run]} and is_partial[run] <= keeps_cells]
-            stacks = [[ours[fit].stacked_as_drawn, *(files[run, fit] for run in runs)] for fit in controls]
-            own, *refits = (Candidate([part.select(shared) for part in stack]) for stack in stacks)
+            taken = [
+                one for one in earlier if {*shared} <= {*shared_by[one.run]} and is_partial[one.run] <= keeps_cells
+            ]
+            layers = [list(self._layers(ours[fit], taken, files, fit, shared)) for fit in controls]
             columns = {
                 name: column if name in shared or name not in released else column.model_copy(update={"drop": True})
                 for name, column in self.columns.items()
@@ -88,7 +99,11 @@ class Union:
             uniques = pl.Series(row_hashes(training.rows, list(shared))).is_unique().sum() / training.rows.height
             is_coarse = len(shared) < len(released) and uniques < FEWEST_UNIQUES
             gate = Gate(training.changed(seen, columns), holdout.changed(unseen), self.policy, seed=seed, folds=folds)
+            own, *refits = map(each_row_once, layers)
             checks += gate.judge_union(replace(own, refits=refits), tries, keeps_cells or is_coarse)
+            if any(layer.line for layer in layers[0]):
+                own, *refits = (Candidate([layer.rows for layer in stack]) for stack in layers)
+                checks += gate.judge_union(replace(own, refits=refits), tries, keeps_cells or is_coarse, ON_COUNTS)
         worst_last = sorted(
             checks, key=lambda one: (one.verdict != "pass", one.verdict == "fail", one.share_of_limit or 0)
         )
@@ -104,6 +119,15 @@ class Union:
         """The releases that a check was made with."""
         others = self._stackable() if candidate.kind.is_synthesized else self._masked_otherwise(masking)
         return list(dict.fromkeys(one.run for one in others + self._joinable(candidate)))
+
+    def _layers(
+        self, ours: Candidate, earlier: list[EarlierRelease], files: Files, fit: int, shared: tuple[str, ...]
+    ) -> Iterator[Layer]:
+        yield Layer(ours.stacked_as_drawn.select(shared), ours.carried, line_of(self.updates, earlier))
+        for one in earlier:
+            yield Layer(
+                files[one.run, fit].select(shared), one.fit(fit).carried, line_of(one.updates, earlier), one.run
+            )
 
     def _masked_otherwise(self, masking: str) -> list[EarlierRelease]:
         return [one for one in self.earlier if one.masking not in ("", masking)]

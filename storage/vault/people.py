@@ -22,6 +22,7 @@ from ...schemas.release.kinds import stored_kind
 from ...schemas.spec.document import Spec, load_spec
 from ...schemas.spec.masking import Masks
 from .artifacts import read_compactly, read_record
+from .candidates import read_carried
 from .digests import spec_digest
 from .home import JUDGED_ROWS, MEMBERS, PACKAGE, PEOPLE, REFITS, Home
 from .ledger import Entry
@@ -82,7 +83,8 @@ def earlier_release(
         }
         for name, walk in walks.items():
             file[name] = walk(read_compactly(own / JUDGED_ROWS, [names[name]]).to_series()).alias(name)
-        return EarlierFit(pl.DataFrame(file), read_pseudonyms(split).filter(was_in(home, release, linkage, own)))
+        members = read_pseudonyms(split).filter(was_in(home, release, linkage, own))
+        return EarlierFit(pl.DataFrame(file), members, read_carried(own))
 
     return EarlierRelease(
         run=release.run,
@@ -90,8 +92,14 @@ def earlier_release(
         masking=release.masking,
         treatment=treatment and treatment.renamed(linkage.names),
         columns=set(names),
-        fits=[read_fit(own) for own in (folder, *sorted(folder.glob(f"{REFITS}/*")))],
+        fits=[read_fit(own) for own in fit_folders(folder)],
+        updates=release.standing,
     )
+
+
+def fit_folders(folder: Path) -> list[Path]:
+    """In a run's folder: that of the released fit, and then each refit's."""
+    return [folder, *sorted(folder.glob(f"{REFITS}/*"))]
 
 
 def _holds_amounts(cells: pl.Series) -> bool:
