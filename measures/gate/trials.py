@@ -71,7 +71,7 @@ class InnerSplits:
         except InputError:  # its rows cannot meet the edit rules. If that is so of the first step, its own fit says why
             return Trial(method=method, too_poor=["rule_violations"])
         floor = list(gate.checks(file, among=FLOOR))
-        too_poor = [one.name for one in floor if self._policy.requires(one.name) and (one.high or 0) > one.limit]
+        too_poor = [one.name for one in floor if self._policy.requires(one.name) and _is_too_poor(one)]
         if not any(map(self._is_too_risky, checks)):
             checks += gate.checks(file, among=OTHER_ATTACKS)
         risky = list(filter(self._is_too_risky, checks))
@@ -101,3 +101,8 @@ class InnerSplits:
         """A count of faults does not say how far to go, so it asks for one step."""
         excess = (check.value or 0) - check.definition.chance
         return 1.0 if check.high == check.value else 1 - (self._bound(check) - check.limit) / excess
+
+
+def _is_too_poor(check: Check) -> bool:
+    """With half of its interval. The way back leads to a riskier step, so a mere doubt is no reason to take it."""
+    return ((check.value or 0) + (check.high or 0)) / 2 > check.limit

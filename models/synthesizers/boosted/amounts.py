@@ -33,6 +33,7 @@ BOUND_RATIO, BOUND_EXCESS = 5, 0.01  # a bound: passed this many times less ofte
 COMPARED_ROWS = 2_000  # enough to see shares of that size
 MOST_LOG_ODDS = 9  # where the mixture is sure and wrong, the trees must still be able to overrule it
 NEWTON_STEPS = 4  # the intercepts start close
+MAPPED_SHARES = np.array([0, 0.01, 0.03, *np.linspace(0.06, 0.94, 12), 0.97, 0.99, 1])  # closer in the tails
 TAIL_START = 2.5  # in log odds: only a branch that is already unlikely is thinned
 PARAMETERS = {"learning_rate": 0.25, "num_leaves": 32, "min_data_in_leaf": 50, "lambda_l2": 25.0, "path_smooth": 100}
 """A row is counted at every node on its path, so these trees are larger, and regularised more."""
@@ -53,6 +54,8 @@ class AmountModel(Fitted):
     tail_exponent: float = 0.0
     thresholds: Array = np.empty((0, 2))
     """(nodes, 2): the probabilities below which the left branch, and the right, are structural zeros."""
+    drawn_quantiles: Array | None = None
+    """Where the `MAPPED_SHARES` of the draws would fall in the values' weighted distribution, if left alone."""
 
     @classmethod
     def fit(
@@ -94,6 +97,21 @@ class AmountModel(Fitted):
         self.thresholds = zero_thresholds(branches, expit(_thinned(taken, self.tail_exponent)), shares).reshape(-1, 2)
 
     def draw(self, x: Predictors, positions: Vector, rng: np.random.Generator) -> Vector:
+        ranks = self._ranks(x, positions, rng)
+        if self.drawn_quantiles is not None:
+            shares = np.interp(self._share_below(ranks), self.drawn_quantiles, MAPPED_SHARES)
+            ranks = weighted_ranks(self.cumulative, 0 * ranks, 0 * ranks + len(self.bins.values), shares)
+        return self.bins.values[ranks]
+
+    def keep_margin(self, x: Predictors, positions: Vector, rng: np.random.Generator) -> None:
+        """Quantile mapping, on drawn predictors. A simple model's misfit would otherwise pile up in the margins."""
+        inner = np.quantile(self._share_below(self._ranks(x, positions, rng)), MAPPED_SHARES[1:-1])
+        self.drawn_quantiles = np.r_[0, inner, 1]
+
+    def _share_below(self, ranks: Indices) -> Vector:
+        return (self.cumulative[ranks] + self.cumulative[ranks + 1]) / (2 * self.cumulative[-1])
+
+    def _ranks(self, x: Predictors, positions: Vector, rng: np.random.Generator) -> Indices:
         """Descends to a bin, and takes one of its training values by its weight and the mixture's density there."""
         bins, components, reached = self.bins, self._components(x), np.zeros(len(x.inputs), dtype=np.intp)
         while len(rows := np.flatnonzero(bins.left[reached] >= 0)):
@@ -106,7 +124,7 @@ class AmountModel(Fitted):
         uniforms = stratified_uniforms(reached, rng)
         ranks = bins.rank_at(components.draw_between(scores[0], scores[2], uniforms, rng))
         shares = np.where((ranks >= low) & (ranks < high), (ranks - low) / (high - low), uniforms)
-        return bins.values[weighted_ranks(self.cumulative, low, high, shares)]
+        return weighted_ranks(self.cumulative, low, high, shares)
 
     def _components(self, x: Predictors) -> Components:
         return self.mixture.predict(x, self.bins.score_of(x.inputs[:, self.close].T))

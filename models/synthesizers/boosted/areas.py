@@ -21,6 +21,7 @@ LEAST_AGREEMENT, LEAST_LIFT = 0.1, 3
 """Two rows of an area must share a number so often, and so many times more often than chance or a trend explains."""
 MOST_CORRELATION = 0.7  # of ranks. An area's values are scattered
 FEWEST_DIFFERENT = 100  # pairs of strangers that differ, as a nearly constant column agrees within anything
+SOFT_UNITS = 15  # as for the values of a number
 FEWEST_POOLED = 100  # a model of fewer units would describe them
 NEARLY_ALWAYS = 0.95  # Cohen's kappa. A category that agrees less is left to its model, which has other predictors too
 
@@ -35,11 +36,16 @@ class AreaTable(Fitted):
     cumulative: Array
 
     @classmethod
-    def fit(cls, source: int, areas: Vector, values: Vector, units: Indices, weights: Vector) -> tuple[Self, Mask]:
-        """Also gives the rows that the column's model is to learn from: the pooled ones, if they are enough."""
+    def fit(
+        cls, source: int, areas: Vector, values: Vector, units: Indices, weights: Vector, softness: Vector | float = 0.0
+    ) -> tuple[Self, Mask]:
+        """Also gives the rows that the column's model is to learn from: the pooled ones, if they are enough.
+
+        Whether a cell reaches a sharp threshold shows who holds it. A random `softness` from 0 to 1 raises each row's.
+        """
         pairs = np.nan_to_num([areas, values], nan=BLANK)
         cells = np.unique(pairs, axis=1, return_inverse=True)[1]
-        is_pooled = np.bincount(np.unique([cells, units], axis=1)[0])[cells] < UNITS_PER_VALUE
+        is_pooled = np.bincount(np.unique([cells, units], axis=1)[0])[cells] < UNITS_PER_VALUE + softness * SOFT_UNITS
         pairs[1, is_pooled] = BLANK
         (areas, pooled, values), cells = np.unique([pairs[0], is_pooled, pairs[1]], axis=1, return_inverse=True)
         cumulative = np.append(0, np.cumsum(np.bincount(cells, weights)))

@@ -18,6 +18,7 @@ from .validation import Validation
 EQUAL_SHARE = 0.03  # of rows that must equal a predictor; a value that is itself this common is equal by chance
 MOST_EQUAL = 3  # each such predictor is one more outcome to model
 FEWEST_AMOUNTS = 3  # fewer distinct amounts are modelled as levels
+FEWEST_MAPPED = 200  # drawn amounts. With fewer, their quantiles would add more error than they take away
 MODE_SHARE, MODE_RATIO = 0.05, 8  # a mode that so dwarfs its neighbours, as zero often does, has causes of its own
 
 
@@ -73,6 +74,12 @@ class ColumnModel(Fitted):
         if self.amounts and (rows := values == BLANK).any():
             values[rows] = self.amounts.draw(x.take(rows), positions[rows], rng)
         return values
+
+    def keep_margin(self, x: Predictors, positions: Vector, rng: np.random.Generator) -> None:
+        if self.amounts:
+            rows = self.kind.draw(x, positions, rng) == len(self.fixed) + len(self.equal)
+            if rows.sum() >= FEWEST_MAPPED:
+                self.amounts.keep_margin(x.take(rows), positions[rows], rng)
 
 
 def _equal_valued(x: Predictors, values: Vector, is_free: Mask) -> tuple[list[int], Indices]:

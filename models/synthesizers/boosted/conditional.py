@@ -11,6 +11,7 @@ from ..stored import Array, Fitted
 from .analyses import Analysis
 from .areas import AreaTable
 from .column import ColumnModel
+from .detail import Detail
 from .moments import Evidence, Scored, choose_moments
 from .predictors import ColumnEncoder, EncodedColumn, Predictors
 from .probabilities import sort_positions
@@ -64,6 +65,8 @@ class Conditional(Fitted):
     def calibrate(self, block: Block, real: Scored, evidence: Evidence, rng: np.random.Generator) -> Vector:
         """Fits the tilt on drawn rows, so that it also makes up for the earlier columns' errors. Gives their draws."""
         scores, field, everyone = block.scores[self.column], block.fields[self.column], slice(None)
+        if evidence.detail < Detail.FULL and not self.table:
+            self.model.keep_margin(*self._predictors(block, everyone, rng), rng)
         draws = in_parallel(lambda own: self._untilted(block, everyone, own), rng.spawn(2))
         # Each side has its own means and variances, or the tilt would undo the noise that protects the counts.
         scores.standardise(np.concatenate(draws), field)
@@ -80,10 +83,14 @@ class Conditional(Fitted):
         self.tilt = Tilt.fit(first, changes := second - first, gaps, np.pad(caution, (0, len(gaps) - len(caution))))
         return np.where(rng.random(len(block.rows)) < self.tilt.reach * self.tilt.probabilities(changes), *draws[::-1])
 
-    def _untilted(self, block: Block, rows: Indices | slice, rng: np.random.Generator) -> Vector:
+    def _predictors(self, block: Block, rows: Indices | slice, rng: np.random.Generator) -> tuple[Predictors, Vector]:
+        """And the rows' positions for systematic sampling."""
         columns, count = [block.encoded[j].take(rows) for j in self.predictors], len(block.rows[rows, 0])
         x = Predictors.of(columns, count, len(block.encoders[self.column].points))
-        values = self.model.draw(x, sort_positions([each.strata for each in columns], count, rng), rng)
+        return x, sort_positions([each.strata for each in columns], count, rng)
+
+    def _untilted(self, block: Block, rows: Indices | slice, rng: np.random.Generator) -> Vector:
+        values = self.model.draw(*self._predictors(block, rows, rng), rng)
         return self.table.draw(block.rows[rows, self.table.source], values, rng) if self.table else values
 
     def _moments(self, block: Block, rows: Indices | slice, draws: list[Vector]) -> list[np.ndarray]:

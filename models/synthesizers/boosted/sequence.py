@@ -155,7 +155,10 @@ class Boosted(Synthesizer):
         sample = sample[with_every_level(is_sampled, rows[sample, column], self.fields[column])]
         weights, table = bootstrap_weights(rows[sample, column], units[sample], rng), None
         if area is not None:
-            table, left = AreaTable.fit(area, rows[sample, area], rows[sample, column], units[sample], weights)
+            softness = 0.0 if self._detail == Detail.FULL else rng.random(len(sample))
+            table, left = AreaTable.fit(
+                area, rows[sample, area], rows[sample, column], units[sample], weights, softness
+            )
             sample, weights = sample[left], weights[left]
         values, units = rows[sample, column], units[sample]
         encoded = [encoders[j].encode(rows[sample, j], self.fields[j]) for j in predictors]
