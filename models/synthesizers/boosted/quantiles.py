@@ -15,7 +15,7 @@ from ....core.heaps import common_step, find_heaps
 FEW_HOLDERS, FINE_SHARE = 10, 0.3  # where fewer rows have a value that few hold, the values are points of a scale
 FEWEST_AMOUNTS = 30
 HEAP_SHARE = 0.01  # a smaller heap may be chance
-DEGREES = (3, 5, 7)
+DEGREES = (3, 5, 7, 11, 17)
 KOLMOGOROV = 1.0  # in roots of the rows. The distance of a sample from its own distribution is mostly within this
 SCALES = (0.01, 0.1, 1, 10)  # in median amounts: from nearly a logarithm to nearly the amounts themselves
 

@@ -9,6 +9,7 @@ from scipy.stats import ks_2samp, norm
 
 from synthgate.core.encoding import Field
 from synthgate.models import synthesize
+from synthgate.models.synthesizers.boosted.areas import AreaTable
 from synthgate.models.synthesizers.boosted.detail import sampled
 from synthgate.models.synthesizers.boosted.quantiles import smooth_quantiles
 from synthgate.models.synthesizers.frontier import FRONTIER
@@ -75,3 +76,31 @@ def test_smoothing_keeps_order_heaps_mean_range_and_grid(seed, skew, shift, step
 def test_the_points_of_a_scale_are_not_smoothed():
     midpoints = RNG(0).choice(np.arange(1, 41) ** 2 * 125.0, 2000)
     assert (smooth_quantiles(midpoints, Field("x", decimals=0)) == midpoints).all()
+
+
+def test_a_linear_fit_keeps_the_margins_at_the_end_of_a_chain_that_is_not_linear():
+    rng, chain = RNG(0), [RNG(1).lognormal(0, 1.5, 1500)]
+    for _ in range(8):
+        chain.append(chain[-1] * rng.lognormal(0, 0.05 + 0.6 * (chain[-1] < np.median(chain[-1]))) + rng.random(1500))
+    real = pl.DataFrame(chain)
+    made = synthesize(real, method={"name": "boosted", "detail": "linear"}, rows=6000, seed=0)
+    assert np.mean([ks_2samp(made[name], real[name]).statistic for name in real.columns]) < 0.038
+
+
+def test_a_soft_threshold_keeps_an_area_cell_more_often_the_more_units_hold_it():
+    areas = np.repeat(np.arange(90.0), np.tile([5, 12, 20], 30))
+    count = len(areas)
+    sharp, soft = (
+        AreaTable.fit(0, areas, areas, np.arange(count), np.ones(count), softness)[0]
+        for softness in (0.0, RNG(0).random(count))
+    )
+    kept = [
+        [(~np.isnan(one.draw(areas, np.full(count, np.nan), RNG(1))))[areas % 3 == k].mean() for k in range(3)]
+        for one in (sharp, soft)
+    ]
+    assert kept == [[1, 1, 1], [0, pytest.approx(0.47, abs=0.1), 1]]
+
+
+def test_two_modes_survive_smoothing():
+    amounts = RNG(0).normal(np.repeat([0, 7], 1000))
+    assert ks_2samp(amounts, smooth_quantiles(amounts, Field("x"))).statistic < 0.03
