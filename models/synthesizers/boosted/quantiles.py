@@ -16,12 +16,16 @@ FEW_HOLDERS, FINE_SHARE = 10, 0.3  # where fewer rows have a value that few hold
 FEWEST_AMOUNTS = 30
 HEAP_SHARE = 0.01  # a smaller heap may be chance
 DEGREES = (3, 5, 7, 11, 17)
-KOLMOGOROV = 1.0  # in roots of the rows. The distance of a sample from its own distribution is mostly within this
+KOLMOGOROV = 1.0
+"""In roots of the rows. A sample mostly lies within this of its own distribution. The last degree is allowed twice."""
 SCALES = (0.01, 0.1, 1, 10)  # in median amounts: from nearly a logarithm to nearly the amounts themselves
 
 
 def smooth_quantiles(amounts: Vector, field: Field) -> Vector:
-    """Each amount moves to the curve at its rank. Heaps stay, and so do the mean, the range and the grid."""
+    """Each amount moves to the curve at its rank. Heaps stay, and so do the mean, the range and the grid.
+
+    A shape that no curve follows, such as two modes far apart, is no chance, and is left as it is.
+    """
     distinct, counts = np.unique(amounts, return_counts=True)
     free = np.flatnonzero(~np.isin(amounts, find_heaps(amounts, HEAP_SHARE, FEW_HOLDERS)))
     free = free[np.argsort(amounts[free], kind="stable")]
@@ -30,11 +34,11 @@ def smooth_quantiles(amounts: Vector, field: Field) -> Vector:
     ordered, step = amounts[free], common_step(distinct, field.decimals)
     for degree in DEGREES:
         curve = min((_curve(ordered, degree, scale) for scale in SCALES), key=lambda one: _distance(ordered, one))
-        if _distance(ordered, curve) <= KOLMOGOROV / np.sqrt(len(ordered)):
-            break
-    smoothed = amounts.copy()
-    smoothed[free] = np.round(curve / step) * step if step else curve  # pyright: ignore[reportPossiblyUnboundVariable]
-    return smoothed
+        if _distance(ordered, curve) <= KOLMOGOROV * (1 + (degree == DEGREES[-1])) / np.sqrt(len(ordered)):
+            smoothed = amounts.copy()
+            smoothed[free] = np.round(curve / step) * step if step else curve
+            return smoothed
+    return amounts
 
 
 def _curve(ordered: Vector, degree: int, scale: float) -> Vector:
