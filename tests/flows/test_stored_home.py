@@ -60,7 +60,10 @@ def test_its_digests_survive_a_new_key_and_a_new_default(first_home):
     later = create_model("LaterSpec", __base__=Spec, synthesis=(synthesis, synthesis()))
     for entry in read_ledger(first_home):
         spec = load_spec(first_home.root.parent / entry.spec_file)
-        for read in (spec, later.model_validate(spec.model_dump(exclude_unset=True))):
+        spelt = spec.model_copy(
+            update={"synthesis": spec.synthesis.model_copy(update={"methods": spec.synthesis.methods})}
+        )
+        for read in (spec, spelt, later.model_validate(spec.model_dump(exclude_unset=True))):
             assert (spec_digest(read), masking_digest(read)) == (entry.spec, entry.masking)
 
 
