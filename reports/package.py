@@ -38,6 +38,7 @@ def notice_of(
         training_rows=training_rows,
         loosened=spec.loosened,
         design=SurveyDesign(weights=released("weight"), cluster=released("household"), strata=spec.synthesis.strata),
+        masked=list(spec.synthesis.mask),
         absent_levels={name: len(levels) for name, levels in assessment.absent_levels.items()},
     )
 
@@ -61,6 +62,6 @@ def _completed(entry: dict[str, Any], table: pl.DataFrame, columns: Columns, not
     if special := [code for code in entry["codes"] if column.is_number and float(code) in column.special_codes]:
         entry = entry | {"special_codes": special}
     if count := notice.absent_levels.get(entry["name"]):
-        note = f"Levels of the real data or its code list that are not in this file: {count:,}."
+        note = f"Number of levels of the real data or its code list that are not in this file: {count:,}."
         entry = entry | {"absent_levels": count, "notes": [*entry["notes"], note]}
     return entry

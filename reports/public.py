@@ -63,6 +63,8 @@ class Notice(BaseModel):
     design: SurveyDesign
     absent_levels: dict[str, int]
     """How many levels each column lacks. Which they are stays in the vault."""
+    masked: list[str] = []
+    """The columns that were put into bands or groups, or capped."""
     is_update: bool = False
     """Some of its rows were carried over from the release before it."""
 
@@ -96,6 +98,8 @@ def _uses(figures: dict[str, Figure], assessment: Assessment) -> Iterator[str]:
 
     if shortfall("columns") < CLOSE:
         yield "Exploring single columns: on average they are nearly as close to the real ones as a real sample's."
+    if assessment.purpose not in ("teaching", "analysis"):  # a column that follows from a rule is predicted even so
+        return
     # A table's distance hardly moves when a correlation is lost, so it cannot carry this claim alone.
     if shortfall("pairs") < CLOSE and assessment.is_within("lost_relations", MOST_LOST):
         some = " Some pairs of columns are related differently than in the real data." * bool(assessment.relations)

@@ -99,7 +99,7 @@ def _outcome(home: Home, judged: str, status: Status) -> Outcome:
         report=report,
         checks=found.checks,
         loosened=found.loosened,
-        purpose=found.purpose,
+        purpose=found.purpose if found.passed else None,
         advice=found.advice.summary,
     )
 

@@ -25,7 +25,7 @@ class Outcome(Record):
     checks: list[Check]
     loosened: Loosened = {}
     purpose: Purpose | None = None
-    """The highest that the file was shown to be fit for."""
+    """The highest that the file was shown to be fit for. A blocked file has none."""
     is_kept: bool = False
     """The data have changed, but an earlier run's file still describes them."""
     notes: list[str] = []

@@ -9,6 +9,7 @@ from ...schemas.spec.section import Method
 
 MOST_TRIALS = 3  # with the candidate itself, they cost under three times as much as one
 FARTHEST_JUMP = 2  # the steps beyond this one cost too much utility to be reached on a forecast alone
+WORSE = 2  # times the risk of an earlier trial. Beyond it, smoothing does this table harm
 
 
 class Trial(BaseModel):
@@ -48,4 +49,6 @@ def walk(frontier: Sequence[Method], relative_risks: Sequence[float], attempt: C
             break
         if step == risky:
             break
-    return Search(trials=trials, chosen=frontier[step])
+    safest = min((one for one in trials if not one.too_poor), key=lambda one: one.risk, default=trials[0])
+    is_worse = trials[-1].too_risky and trials[-1].risk > WORSE * safest.risk
+    return Search(trials=trials, chosen=safest.method if is_worse else frontier[step])

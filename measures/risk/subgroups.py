@@ -91,7 +91,8 @@ class _Scan:
         groups = sorted({int(crossed[suspect[0][named]]), int(suspect[1][named])} - {0})
         columns, conditions = zip(*map(self._groups.describe, groups or [0]), strict=True)
         seen, unseen = seen.at(named), unseen.at(named)
-        note = f"In a group by {' and '.join(columns)}, the file matches {seen} members, against {unseen} controls"
+        where = f"In a group by {' and '.join(columns)}" if groups else "Among everyone"
+        note = f"{where}, the file matches {seen} members, against {unseen} controls"
         share, detail = Estimate.exactly(float(shares[named])), f"The group: {' and '.join(conditions)}."
         return Finding(
             "subgroup_copies", share, seen.rate, unseen.rate, note, detail=detail, columns=columns[: len(groups)]

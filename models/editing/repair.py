@@ -187,9 +187,11 @@ class Repair:
             is_own = attempt <= TRIES_ON_OWN_COLUMN and edit.column in names
             name = edit.column if is_own else names[rng.integers(len(names))]
             if len(values := self._pool[name].drop_nulls().sort()):
-                places = values.search_sorted(table[name].fill_null(values[len(values) // 2])).to_numpy()
+                places = values.search_sorted(table[name].fill_null(values[0])).to_numpy()
                 reach = len(values) * min(1.0, 0.01 * 1.5**attempt)
-                picks = np.abs(places + reach * rng.uniform(-1, 1, table.height))
+                moves = rng.uniform(-1, 1, table.height)
+                # A blank has no value to stay near, so it takes any.
+                picks = np.abs(np.where(table[name].is_null().to_numpy(), len(values) * moves, places + reach * moves))
                 picks = np.minimum(picks, 2 * len(values) - 1 - picks).clip(0).astype(int)  # mirrored at both ends
                 table = table.with_columns(values[picks].zip_with(pl.Series(rows & free[name]), table[name]))
         return table

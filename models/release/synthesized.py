@@ -68,7 +68,9 @@ class Synthesized(ReleaseMethod):
             treatment.postprocessing(),
         )
         self._strata = [self._working.names.index(name) for name in self._settings.strata]
-        self._structure = self._structured(dataset, treatment, self._working.rewrite(self._formulas))
+        filters = {name: column.skip_rule.columns for name, column in self.columns.items() if column.skip_rule}
+        declared = self._working.rewrite(self._formulas)._replace(filters=filters)
+        self._structure = self._structured(dataset, treatment, declared)
         return treatment
 
     def _kept(self, dataset: Dataset) -> list[str]:

@@ -1,6 +1,6 @@
-"""The regressions that a file's users will run, in terms of the columns that a synthesizer sees."""
+"""The regressions that a file's users will run, and its skips, in terms of the columns that a synthesizer sees."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,8 @@ class Declared(NamedTuple):
     formulas: Sequence[Formula] = ()
     computed: Sequence[Computed] = ()
     """Each comes after any that it is computed from."""
+    filters: Mapping[str, Sequence[str]] = {}
+    """For each column with a skip, the columns that decide it."""
 
 
 class Extension:

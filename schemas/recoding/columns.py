@@ -1,5 +1,7 @@
 """One column put into bands or groups, or top- and bottom-coded."""
 
+import re
+from difflib import get_close_matches
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -11,12 +13,15 @@ from ...core.scales import in_order
 from ..spec.columns import Column
 from ..spec.masking import Masking
 
+ALIKE = 0.8  # difflib's ratio, which one wrong letter in five reaches
+
 
 def mask_column(series: pl.Series, column: Column, masking: Masking) -> tuple[pl.Series, Column]:
     """The column recoded or capped, and its new description. Blanks and special codes stay."""
     if merged := _merged(masking):
         if not (codes := as_code(series)).is_in(list(merged)).any():
             raise InputError(f"mask.{series.name}: no listed level is in the data. Check the spelling.")
+        _refuse_misspelt(series.name, set(merged), set(codes.drop_nulls().unique()), column)
         return mask_cells(series, column, masking), _grouped(column, codes, merged)
     cells = mask_cells(series, column, masking)
     if masking.bands:
@@ -41,6 +46,17 @@ def mask_cells(series: pl.Series, column: Column, masking: Masking) -> pl.Series
     capped = amounts.clip(masking.bottom, masking.top)
     is_capped = (capped != amounts).fill_null(False) & ~special
     return capped.cast(series.dtype, strict=False).zip_with(is_capped, series)
+
+
+def _refuse_misspelt(name: str, listed: set[str], held: set[str], column: Column) -> None:
+    """An edition may lack a level. But a slip of the pen would leave the real one ungrouped."""
+    for level in sorted(listed - held - set(column.allowed_codes or [])):
+        numbered_alike = [one.casefold() for one in held - listed if re.sub(r"\D", "", one) == re.sub(r"\D", "", level)]
+        if get_close_matches(level.casefold(), numbered_alike, 1, ALIKE):
+            raise InputError(
+                f"mask.{name}: {level} is not in the data, but a level much like it is in no group. Check its "
+                "spelling. If it is right, list it under the column's `levels`."
+            )
 
 
 def _merged(masking: Masking) -> dict[str, str]:

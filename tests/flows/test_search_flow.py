@@ -14,6 +14,6 @@ def test_one_run_and_one_try_end_in_a_smoother_file_that_says_what_it_is_for(off
     assert "detail=" in tried.method
     internal, release = Path(done.outcome["report"]).read_text(), Path(done.outcome["release"])
     assert "1. boosted</td>" in internal
-    assert "Too little room under" in internal
+    assert "Too near or above the limit on" in internal
     assert json.loads((release / "manifest.json").read_text())["purpose"] == "teaching"
     assert "supports is <b>teaching</b>" in (release / "report.html").read_text()

@@ -108,3 +108,10 @@ def test_a_step_whose_rows_cannot_meet_the_rules_is_too_poor(attempt):
         raise InputError("The rules cannot be met.")
 
     assert attempt(fail)[0].too_poor == ["rule_violations"]
+
+
+def test_where_smoothing_adds_risk_the_safest_trial_is_taken():
+    def attempt(method):
+        return Trial(method=method, too_risky=["partial_copies"], risk=1.1 if method == FRONTIER[0] else 5)
+
+    assert walk(FRONTIER, RELATIVE_RISKS, attempt).chosen == FRONTIER[0]

@@ -147,3 +147,12 @@ def test_earlier_bands_are_translated_only_where_they_tell_our_values():
     assert crosswalk((age + 1) // 10, age // 10)(pl.Series([3])).to_list() == [3]
     assert crosswalk(age // 10, age) is None
     assert crosswalk(age // 20, age // 15) is None
+
+
+def test_a_misspelt_level_is_refused_but_one_that_this_edition_lacks_is_not():
+    table, columns = pl.DataFrame({"state": ["California", "Oregon", "Zone 12"]}), {"state": Column(type="category")}
+    with pytest.raises(InputError, match="Californa is not in the data") as refusal:
+        recoded(table, columns, state={"groups": {"west": ["Californa", "Oregon"]}})
+    assert "California" not in str(refusal.value)
+    made = recoded(table, columns, state={"groups": {"west": ["California", "Oregon", "Washington", "Zone 13"]}})
+    assert made.table["state"].to_list() == ["west", "west", "Zone 12"]

@@ -9,7 +9,7 @@ from ....core.encoding import Field, Indices, Mask, Vector
 
 class Detail(IntEnum):
     MARGINS = 0
-    """No column has predictors."""
+    """No column has predictors, but for those that say where it is skipped."""
     SPARSE = 1
     """A column has only its few best predictors."""
     LINEAR = 2

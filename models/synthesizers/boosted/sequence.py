@@ -136,7 +136,8 @@ class Boosted(Synthesizer):
         self._sequence = FittedSequence(order=order, encoders=encoders, scores=scores, conditionals={})
         self._sequence.conditionals |= {j: FunctionalDependency.fit(rows, source, j) for j, source in sources.items()}
         if self._detail == Detail.MARGINS:
-            return {j: [] for j in drawn}, {}
+            names, filters = [field.name for field in self.fields], self.declared.filters
+            return {j: [k for k in order[: order.index(j)] if names[k] in filters.get(names[j], ())] for j in drawn}, {}
         places = choose_predictors((encoders[j].encode(*columns[j]) for j in order), len(order))
         most = SPARSE_PREDICTORS if self._detail == Detail.SPARSE else None
         return {j: [order[place] for place in places[order.index(j)][:most]] for j in drawn}, areas

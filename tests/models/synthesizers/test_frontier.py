@@ -24,6 +24,8 @@ def test_every_step_keeps_the_structure_and_all_but_the_last_the_relations(town,
     assert made.schema == real.schema
     assert (made["job"].is_null() == (made["age"] < 15)).all()
     assert made["job"].null_count() == pytest.approx(real["job"].null_count(), rel=0.25)
+    assert (made["hours"] == 40).mean() == pytest.approx((real["hours"] == 40).mean(), abs=0.06)
+    assert ks_2samp(made["income"].drop_nulls(), real["income"].drop_nulls()).statistic < 0.08
     assert ks_2samp(made["weight"], real["weight"]).statistic < 0.08
     ours, theirs = (one.select(pl.corr("height", "weight", method="spearman")).item() for one in (made, real))
     assert ours == pytest.approx(0 if FRONTIER[step] is FRONTIER[-1] else theirs, abs=0.1)
