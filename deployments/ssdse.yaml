@@ -140,3 +140,6 @@ columns:
   I6200: {type: integer}
   I6300: {type: integer}
   J250302: {type: integer}
+
+policy:
+  purpose: code  # with 125 numbers for so few units, a file that passes may not keep the regression, or every relation
