@@ -81,14 +81,19 @@ def synthesized(table: pl.DataFrame, seed: int) -> Trials:
     gate, parts = as_in_the_flow(source, seed)
 
     def judged(method: Method) -> Iterator[Check]:
-        files = []
-        for fit, training in enumerate(parts):
-            model = synthesis_method(method, Synthesis())
-            model.fit(training, stream(seed, fit, "train"))
-            files.append(model.generate(stream(seed, fit, "draw"), Population.of(source, Synthesis())))
-        return gate.checks(pooled(files))
+        return gate.checks(pooled(fitted(method, source, parts, seed)))
 
     return {name: partial(judged, method) for name, method in SYNTHESIZERS.items()}
+
+
+def fitted(method: Method, source: Dataset, parts: list[Dataset], seed: int) -> list[Candidate]:
+    """A file from each training part."""
+    files = []
+    for fit, training in enumerate(parts):
+        model = synthesis_method(method, Synthesis())
+        model.fit(training, stream(seed, fit, "train"))
+        files.append(model.generate(stream(seed, fit, "draw"), Population.of(source, Synthesis())))
+    return files
 
 
 def as_in_the_flow(source: Dataset, seed: int) -> tuple[Gate, list[Dataset]]:

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core.dataset import Dataset
 from ..core.parallel import Progress, quietly
 from ..measures.gate.search import MOST_TRIALS, Search, Trial, walk
+from ..measures.split.folds import Pseudonyms
 from ..models.release import synthesis_method
 from ..models.survey.strata import Population
 from ..models.synthesizers.frontier import FRONTIER, RELATIVE_RISKS
@@ -39,17 +39,17 @@ def search(run: Run, version: Path, parts: Artifact, completed: Artifact) -> Art
         training, filled = (run.dataset(one.table("training")) for one in (parts, completed))
         pseudonyms = parts.table("training-pseudonyms").to_series().to_numpy()
         with shown_progress("Searching") as progress:
-            write_record(folder, search_frontier(spec, training, filled, pseudonyms, population, size, rng, progress))
+            write_record(folder, _search(spec, training, filled, pseudonyms, population, size, rng, progress))
 
     judged_by = [policy.limits, policy.confidence, policy.holdout, policy.purpose]
     return run.drawn("search", [parts, completed], [spec.synthesis, spec.analysis.regressions], build, judged_by)
 
 
-def search_frontier(
+def _search(
     spec: Spec,
     training: Dataset,
     completed: Dataset,
-    pseudonyms: NDArray[np.uint64],
+    pseudonyms: Pseudonyms,
     population: Population,
     source_rows: int,
     rng: np.random.Generator,
