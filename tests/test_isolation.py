@@ -42,4 +42,4 @@ def test_a_benchmark_that_starts_a_program_or_reaches_prefect_or_a_home_is_isola
     for file in (ROOT / "benchmarks").glob("*.py"):
         text = file.read_text()
         if re.search(r"import subprocess|from synthgate\.(tasks|flows|cli|storage\.vault)", text):
-            assert "\nimport isolation" in text.partition("\nfrom synthgate")[0], file.name
+            assert re.search(r"\n *import isolation", text.partition("\nfrom synthgate")[0]), file.name

@@ -92,9 +92,8 @@ def test_data_that_came_before_the_server_is_picked_up_and_shown(here, first, we
     own = {"flow_runs": {"id": {"any_": [first["id"]]}}}
     shown = {one["key"]: one["data"] for one in here.api.post("/artifacts/filter", json=own).json()}
     assert shown["training"] == 100
-    assert {"check": "tries", "verdict": "pass", "value": "1", "at most": "1", "limit": "2"} in json.loads(
-        shown["checks"]
-    )
+    tries = {"check": "tries", "verdict": "pass", "value": "1", "at most": "1", "limit": "2", "advice": ""}
+    assert tries in json.loads(shown["checks"])
     assert shown["risk-utility-map"].startswith("data:image/svg")
     stages = {stage["name"]: stage for stage in here.api.post("/task_runs/filter", json=own).json()}
     assert stages["train"]["id"] in json.dumps(stages["synthesize"]["task_inputs"])

@@ -114,7 +114,7 @@ def test_followed_to_its_end_advice_always_loads_never_repeats_and_loosens_nothi
     [
         ({"synthesis": {"methods": ["cart"]}}, failed("partial_copies", "income"), "Remove synthesis.methods", "Band"),
         ({}, Finding("outlier_auc", Estimate(0.556, 0.549, 0.563)), f"name {FRONTIER[1]}", "purpose"),
-        ({}, Finding("outlier_auc", Estimate(0.58, 0.573, 0.587)), f"name {FRONTIER[2]}", "purpose"),
+        ({}, Finding("outlier_auc", Estimate(0.57, 0.563, 0.577)), f"name {FRONTIER[2]}", "purpose"),
         ({}, Finding("outlier_auc", Estimate(0.8, 0.79, 0.81)), "purpose to code", "Remove"),
         ({"policy": {"holdout": 0.2}}, UNDECIDED, "Remove policy.holdout", "Fit less"),
         ({}, UNDECIDED, "Fit less closely", "holdout"),

@@ -62,7 +62,7 @@ def test_the_working_rows_give_the_real_ones_back_except_at_the_extremes(learnt,
 def test_regressions_name_a_set_of_dummies_by_its_category_and_can_compute_the_rest(learnt, rng):
     cells = survey(rng)
     working, _, rows = learnt(cells)
-    formulas, computed = working.rewrite([Formula.parse("lwage ~ expersq * r1 + r2 + old")])
+    formulas, computed, _ = working.rewrite([Formula.parse("lwage ~ expersq * r1 + r2 + old")])
     assert formulas == [Formula.parse("lwage ~ expersq * `r0 to r3` + old")]
     extension = Extension(working.fields, computed)
     found = dict(zip((field.name for field in extension.fields), extension.of(rows).T, strict=True))
