@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.dataset import Dataset
-from ..core.parallel import Progress, quietly
+from ..core.parallel import Progress
 from ..measures.gate.search import MOST_TRIALS, Search, Trial, walk
 from ..measures.split.folds import Pseudonyms
 from ..models.release import synthesis_method
@@ -53,7 +53,7 @@ def _search(
     population: Population,
     source_rows: int,
     rng: np.random.Generator,
-    progress: Progress = quietly,
+    progress: Progress,
 ) -> Search:
     from ..measures.gate.trials import InnerSplits  # a rerun should not wait for its libraries
 

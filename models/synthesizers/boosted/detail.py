@@ -26,6 +26,8 @@ def sampled(units: Indices, share: float, rng: np.random.Generator) -> Mask:
 
 def with_every_level(is_sampled: Mask, values: Vector, field: Field) -> Mask:
     """With a row for each level, special code or blank that the sample missed, since code must be tested on those."""
+    if is_sampled.all():
+        return is_sampled
     kinds = values if field.is_category else np.where(field.is_amount(values), np.inf, values)
     _, firsts, which = np.unique(kinds, return_index=True, return_inverse=True)
     return is_sampled | np.isin(np.arange(len(values)), firsts[np.bincount(which, is_sampled) == 0])
